@@ -1,0 +1,3 @@
+//! Bytes to syntax tree. Knows nothing of variables or files.
+
+pub mod tree;
