@@ -1,3 +1,30 @@
 //! Bytes to syntax tree. Knows nothing of variables or files.
+//!
+//! A word is read in two passes, as bash reads it. `scan` finds where it ends, and parses the commands in it. `word`
+//! and `parameter` then split its text into parts. Commands are parsed once and remembered by position, so no
+//! ambiguity costs more than a second scan.
 
+mod assignment;
+pub mod brace;
+mod command;
+mod compound;
+mod condition;
+mod error;
+mod escape;
+mod input;
+mod lexer;
+mod parameter;
+mod parser;
+pub mod print;
+mod reader;
+mod redirect;
+mod scan;
 pub mod tree;
+mod word;
+
+pub use error::{Error, ErrorKind};
+pub use lexer::{RESERVED_WORDS, is_name, is_reserved_word};
+pub use parser::{
+    Context, Options, Parser, parse_arithmetic_word, parse_elements, parse_quoted_text, parse_subscript, parse_word,
+    subscript_end,
+};

@@ -1,7 +1,8 @@
 //! The syntax tree, as one schema.
 //!
 //! Sequences are vectors, so only real nesting recurses, and the parser bounds that. Each `text` field is the source
-//! as written, which messages, `declare -f` and brace expansion need.
+//! as bash keeps it, which messages, `declare -f` and brace expansion need: as written, but with continued lines
+//! joined, `$'…'` turned into `'…'`, and single spaces between the elements of an array.
 
 use std::sync::{Arc, OnceLock};
 
@@ -19,6 +20,8 @@ pub struct Item {
     pub first: Pipeline,
     pub rest: Vec<(Connector, Pipeline)>,
     pub background: bool,
+    /// A newline follows, not `;`. Bash keeps the difference when it prints a substitution.
+    pub ends_line: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
