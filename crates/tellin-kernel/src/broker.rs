@@ -1,0 +1,189 @@
+//! The one door for the clock, randomness and the standard streams.
+//!
+//! Whatever the outside answers comes through [`Host`] or, for files, [`Provider`](crate::Provider). Grants, audit
+//! and a journal are decorators of those two traits.
+
+use std::cell::{Cell, RefCell};
+use std::io::SeekFrom;
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::{Errno, Result, Timestamp, fuel};
+
+/// One of the root process's two output streams.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Output,
+    Error,
+}
+
+/// What stands behind one of the standard streams.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StreamKind {
+    Pipe,
+    Terminal,
+    /// A regular file of this size.
+    File(u64),
+    /// A character device that is not a terminal, such as `/dev/null`.
+    Device,
+}
+
+/// The real side of the broker, for the length of one call.
+pub trait Host {
+    fn now(&self) -> Timestamp;
+
+    /// Real time since the call began.
+    fn elapsed(&self) -> Duration;
+
+    fn fill_random(&self, bytes: &mut [u8]) -> Result<()>;
+
+    fn is_cancelled(&self) -> bool;
+
+    /// Blocks until `timeout` passes, the call is cancelled or, if `for_input`, standard input is ready. It may
+    /// return early.
+    fn wait(&self, timeout: Option<Duration>, for_input: bool);
+
+    /// Whether [`Host::read_input`] would return at once.
+    fn is_input_ready(&self) -> bool;
+
+    /// Reads standard input, once it is ready. `EAGAIN` means that it was not ready after all.
+    fn read_input(&self, buffer: &mut [u8]) -> Result<usize>;
+
+    fn seek_input(&self, position: SeekFrom) -> Result<u64>;
+
+    /// Writes all of `bytes`, or gives `ETIMEDOUT` if the reader has not taken them within `timeout`.
+    fn write_output(&self, stream: Stream, bytes: &[u8], timeout: Option<Duration>) -> Result<()>;
+
+    /// The kind of an output stream, or of standard input for `None`.
+    fn stream_kind(&self, stream: Option<Stream>) -> StreamKind;
+}
+
+/// Where a seeded sandbox's clock starts: 2025-01-01T00:00:00Z.
+const VIRTUAL_EPOCH: Timestamp = 1_735_689_600 * 1_000_000_000;
+const OUTPUT_BATCH: usize = 32 << 10;
+
+/// The part of the broker that lasts between calls.
+#[derive(Clone, Default)]
+pub(crate) struct Chronicle {
+    /// The monotonic clock when the last call ended.
+    pub(crate) uptime: Duration,
+    /// The real time of the first call, so that uptime goes on between calls.
+    pub(crate) boot_time: Option<Timestamp>,
+    pub(crate) seeded: Option<fastrand::Rng>,
+}
+
+pub(crate) struct Broker {
+    pub(crate) host: Rc<dyn Host>,
+    timeout: Option<Duration>,
+    boot_time: Timestamp,
+    /// The monotonic clock at the start of the call, and under a seed all the sleep skipped since.
+    origin: Cell<Duration>,
+    seeded: Option<RefCell<fastrand::Rng>>,
+    batch: RefCell<Vec<u8>>,
+    batch_stream: Cell<Stream>,
+    streams: [Cell<StreamState>; 2],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum StreamState {
+    /// The next write goes straight through, so that its writer sees any error.
+    Untried,
+    Working,
+    /// A batch failed, and nobody has been told yet.
+    Failed(Errno),
+}
+
+impl Broker {
+    pub(crate) fn new(host: Rc<dyn Host>, chronicle: &Chronicle, timeout: Option<Duration>) -> Broker {
+        let now = if chronicle.seeded.is_some() { VIRTUAL_EPOCH } else { host.now() };
+        let boot_time = chronicle.boot_time.unwrap_or(now);
+        let since_boot = Duration::from_nanos(u64::try_from(now - boot_time).unwrap_or(0));
+        Broker {
+            host,
+            timeout,
+            boot_time,
+            origin: Cell::new(chronicle.uptime.max(since_boot)),
+            seeded: chronicle.seeded.clone().map(RefCell::new),
+            batch: RefCell::default(),
+            batch_stream: Cell::new(Stream::Output),
+            streams: [Cell::new(StreamState::Untried), Cell::new(StreamState::Untried)],
+        }
+    }
+
+    pub(crate) fn chronicle(&self) -> Chronicle {
+        let seeded = self.seeded.as_ref().map(|generator| generator.borrow().clone());
+        Chronicle { uptime: self.monotonic(), boot_time: Some(self.boot_time), seeded }
+    }
+
+    pub(crate) fn is_virtual(&self) -> bool {
+        self.seeded.is_some()
+    }
+
+    pub(crate) fn monotonic(&self) -> Duration {
+        self.origin.get().saturating_add(if self.is_virtual() { fuel::elapsed() } else { self.host.elapsed() })
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        if self.is_virtual() { VIRTUAL_EPOCH + self.monotonic().as_nanos() as Timestamp } else { self.host.now() }
+    }
+
+    /// Moves the virtual clock forward.
+    pub(crate) fn skip(&self, time: Duration) {
+        self.origin.set(self.origin.get().saturating_add(time));
+    }
+
+    /// Real time until the call's timeout.
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.timeout.map(|timeout| timeout.saturating_sub(self.host.elapsed()))
+    }
+
+    pub(crate) fn fill_random(&self, bytes: &mut [u8]) -> Result<()> {
+        let Some(generator) = &self.seeded else { return self.host.fill_random(bytes) };
+        generator.borrow_mut().fill(bytes);
+        Ok(())
+    }
+
+    /// Writes to a host stream. Small writes are batched, in order across both streams.
+    pub(crate) fn write_output(&self, stream: Stream, bytes: &[u8]) -> Result<()> {
+        if self.batch_stream.get() != stream || self.batch.borrow().len() + bytes.len() > OUTPUT_BATCH {
+            self.flush();
+            self.batch_stream.set(stream);
+        }
+        let state = &self.streams[stream as usize];
+        let result = match state.get() {
+            StreamState::Failed(errno) => Err(errno),
+            StreamState::Working if bytes.len() < OUTPUT_BATCH => {
+                self.batch.borrow_mut().extend_from_slice(bytes);
+                return Ok(());
+            }
+            _ => self.send(stream, bytes),
+        };
+        state.set(if result.is_ok() { StreamState::Working } else { StreamState::Untried });
+        result
+    }
+
+    fn send(&self, stream: Stream, bytes: &[u8]) -> Result<()> {
+        fuel::burn(fuel::HOST_REQUEST);
+        self.host.write_output(stream, bytes, self.time_left())
+    }
+
+    pub(crate) fn flush(&self) {
+        if self.batch.borrow().is_empty() {
+            return;
+        }
+        let (stream, mut batch) = (self.batch_stream.get(), self.batch.take());
+        if let Err(errno) = self.send(stream, &batch) {
+            self.streams[stream as usize].set(StreamState::Failed(errno));
+        }
+        batch.clear();
+        self.batch.replace(batch);
+    }
+
+    /// The error of a batch that failed after its writer had gone.
+    pub(crate) fn unreported_error(&self) -> Option<Errno> {
+        self.streams.iter().find_map(|state| match state.get() {
+            StreamState::Failed(errno) => Some(errno),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! Everything that exists only while a call runs, and the loop that drives its tasks.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::broker::Broker;
+use crate::budget::Budget;
+use crate::filesystem::Volume;
+use crate::pipe::Pipe;
+use crate::process::ProcessTable;
+use crate::programs::Programs;
+use crate::scheduler::Scheduler;
+use crate::{NoticeKind, Signal, StopKind, fuel};
+
+pub(crate) struct Call {
+    pub(crate) budget: Rc<Budget>,
+    pub(crate) broker: Rc<Broker>,
+    pub(crate) scheduler: Scheduler,
+    pub(crate) processes: ProcessTable,
+    pub(crate) volume: Rc<RefCell<Volume>>,
+    pub(crate) programs: Arc<Programs>,
+    /// The pipe behind each fifo that is open, by inode.
+    pub(crate) fifos: RefCell<HashMap<u64, Weak<Pipe>, foldhash::fast::FixedState>>,
+    pub(crate) pipes_made: Cell<u64>,
+    pub(crate) root_ended: Cell<bool>,
+    /// When the remaining jobs are ended, once the root process has gone.
+    pub(crate) linger_deadline: Cell<Option<Duration>>,
+    /// Whether the embedder was already unwinding when it made this call.
+    pub(crate) began_panicking: bool,
+}
+
+impl Call {
+    /// Runs until every task has finished. Tasks are never dropped while suspended: they are made to fail, and
+    /// resumed to their end.
+    pub(crate) fn drive(&self) {
+        while self.scheduler.live_tasks.get() > 0 {
+            if !self.scheduler.run_next() {
+                self.contain(|| self.idle());
+            }
+        }
+        self.scheduler.queue.borrow_mut().clear();
+        self.contain(|| self.broker.flush());
+    }
+
+    /// Runs code that may panic, turning a panic into the end of the call.
+    pub(crate) fn contain<T>(&self, body: impl FnOnce() -> T) -> Option<T> {
+        catch_unwind(AssertUnwindSafe(body)).map_err(|payload| self.budget.record_panic(&*payload)).ok()
+    }
+
+    pub(crate) fn end_root(&self) {
+        self.root_ended.set(true);
+        if self.scheduler.live_tasks.get() > 1 {
+            let linger = self.budget.limits.linger;
+            self.linger_deadline.set(linger.map(|linger| self.broker.monotonic().saturating_add(linger)));
+        }
+    }
+
+    /// Lets the outside in: cancellation, deadlines, timers and input. Wall time enters the sandbox only here.
+    pub(crate) fn deliver_events(&self) {
+        self.broker.flush();
+        if self.broker.host.is_cancelled() {
+            self.budget.end(StopKind::Cancelled, "cancelled".to_owned());
+        } else if self.broker.time_left() == Some(Duration::ZERO) {
+            if self.root_ended.get() {
+                self.end_jobs();
+            } else {
+                self.budget.time_out();
+            }
+        }
+        if self.linger_deadline.get().is_some() || self.scheduler.next_timer().is_some() {
+            let now = self.broker.monotonic();
+            self.scheduler.fire_timer(now);
+            if self.linger_deadline.get().is_some_and(|deadline| deadline <= now) {
+                self.end_jobs();
+            }
+        }
+        if !self.scheduler.input_waiters.is_empty() && self.broker.host.is_input_ready() {
+            self.scheduler.input_waiters.wake_all();
+        }
+    }
+
+    /// Every task is blocked: waits for the next event, if one can come.
+    fn idle(&self) {
+        if self.budget.stop().is_none() {
+            self.deliver_events();
+        }
+        if self.budget.stop().is_some() {
+            return self.processes.wake_all();
+        }
+        if self.scheduler.has_runnable() {
+            return;
+        }
+        let for_input = !self.scheduler.input_waiters.is_empty();
+        let linger = self.linger_deadline.get();
+        let timer = self.scheduler.next_timer().filter(|timer| linger.is_none_or(|linger| *timer <= linger));
+        if timer.is_none() && !for_input {
+            if self.root_ended.get() {
+                return self.end_jobs();
+            }
+            let message = "deadlock: every process is waiting for another, so the script could never finish";
+            self.budget.end(StopKind::Timeout, message.to_owned());
+            return;
+        }
+        let until_timer = timer.or(linger).map(|deadline| deadline.saturating_sub(self.broker.monotonic()));
+        if self.broker.is_virtual() && !for_input && timer != Some(Duration::MAX) {
+            return self.broker.skip(until_timer.unwrap_or_default());
+        }
+        let before = self.broker.host.elapsed();
+        self.broker.host.wait(until_timer.into_iter().chain(self.broker.time_left()).min(), for_input);
+        // Input takes real time to come, so a timer that races it has to take real time too.
+        if let Some(until_timer) = until_timer.filter(|_| self.broker.is_virtual() && for_input)
+            && !self.broker.host.is_input_ready()
+        {
+            self.broker.skip(until_timer.min(self.broker.host.elapsed().saturating_sub(before)));
+        }
+    }
+
+    fn end_jobs(&self) {
+        for process in self.processes.all().iter().filter(|process| !process.is_killed()) {
+            if !process.has_inline_child() {
+                let message = [b"ended a job that outlived the script: ", &*process.command_line()].concat();
+                self.budget.notice(NoticeKind::JobEnded, &message);
+            }
+            process.terminate(Signal::KILL);
+        }
+        fuel::interrupt();
+    }
+}

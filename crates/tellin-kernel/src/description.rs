@@ -1,0 +1,108 @@
+//! Open file descriptions: what descriptors refer to, and share an offset through.
+
+use std::cell::{Cell, RefCell};
+use std::io::SeekFrom;
+use std::rc::Rc;
+
+use crate::filesystem::{MemoryFile, Node, ProvidedFile};
+use crate::memory::{Buffer, Charge};
+use crate::pipe::Pipe;
+use crate::{Host, OpenFlags, Stream};
+
+/// A reference to an open file description. The description is closed when the last reference goes.
+#[derive(Clone)]
+pub struct Handle(pub(crate) Rc<Description>);
+
+pub(crate) struct Description {
+    pub(crate) object: Object,
+    pub(crate) flags: OpenFlags,
+    pub(crate) offset: Cell<u64>,
+    _charge: Charge,
+}
+
+pub(crate) enum Object {
+    File(MemoryFile),
+    Provided(Box<ProvidedFile>),
+    Directory(Node),
+    /// A pipe, or with its node a fifo.
+    Pipe(Rc<Pipe>, Option<Node>),
+    /// Fixed text: a here-document, or with its node an entry of `/proc`.
+    Bytes(Buffer, Option<Node>),
+    Device(Device, Node),
+    Input(Input),
+    Output(Stream),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Device {
+    Null,
+    Zero,
+    Random,
+}
+
+/// The host's standard input, with what has been read ahead of the sandbox's processes.
+pub(crate) struct Input {
+    pub(crate) host: Rc<dyn Host>,
+    pub(crate) ahead: RefCell<Buffer>,
+    pub(crate) start: Cell<usize>,
+}
+
+impl Input {
+    pub(crate) fn unread(&self) -> usize {
+        self.ahead.borrow().len() - self.start.get()
+    }
+}
+
+impl Drop for Input {
+    /// Leaves a seekable input where the script stopped reading, for whoever reads it next.
+    fn drop(&mut self) {
+        if self.unread() > 0 {
+            let _ = self.host.seek_input(SeekFrom::Current(-(self.unread() as i64)));
+        }
+    }
+}
+
+impl Handle {
+    pub(crate) fn new(object: Object, flags: OpenFlags) -> Handle {
+        if let Object::Pipe(pipe, _) = &object {
+            pipe.count_end(flags.reads(), flags.writes(), true);
+        }
+        Handle(Rc::new(Description { object, flags, offset: Cell::new(0), _charge: Charge::noted(256) }))
+    }
+
+    /// A description that reads these bytes, as for a here-document.
+    pub fn from_bytes(bytes: Buffer) -> Handle {
+        Handle::new(Object::Bytes(bytes, None), OpenFlags::READ)
+    }
+
+    /// Whether both refer to the same description.
+    pub fn is_same(&self, other: &Handle) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub fn is_readable(&self) -> bool {
+        self.0.flags.reads()
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.0.flags.writes()
+    }
+
+    pub fn is_appending(&self) -> bool {
+        self.0.flags.contains(OpenFlags::APPEND)
+    }
+}
+
+impl std::fmt::Debug for Handle {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("Handle").field(&self.0.flags).finish()
+    }
+}
+
+impl Drop for Description {
+    fn drop(&mut self) {
+        if let Object::Pipe(pipe, _) = &self.object {
+            pipe.count_end(self.flags.reads(), self.flags.writes(), false);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The log of the paths that a call has dirtied.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use foldhash::fast::FixedState;
+
+use super::{Located, Node, ROOT, Volume};
+use crate::Errno;
+use crate::memory::Charge;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChangeKind {
+    Created,
+    Modified,
+    Deleted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub path: Vec<u8>,
+    pub kind: ChangeKind,
+}
+
+const ENTRY_OVERHEAD: usize = 96;
+
+#[derive(Default)]
+pub(super) struct Log {
+    /// Whether each path existed when the call began.
+    existed: HashMap<Vec<u8>, bool, FixedState>,
+    charge: Charge,
+}
+
+impl Log {
+    pub(super) fn record(&mut self, path: Vec<u8>, existed: bool) {
+        if let Entry::Vacant(entry) = self.existed.entry(path) {
+            self.charge.note(entry.key().len() + ENTRY_OVERHEAD);
+            entry.insert(existed);
+        }
+    }
+
+    /// Forgets a path that this call made, so that temporary files leave nothing behind.
+    pub(super) fn record_removal(&mut self, path: Vec<u8>) {
+        if self.existed.get(&path) == Some(&false) {
+            self.existed.remove(&path);
+            self.charge.shrink(path.len() + ENTRY_OVERHEAD);
+        } else {
+            self.record(path, true);
+        }
+    }
+}
+
+impl Volume {
+    pub(super) fn log(&mut self, located: &Located, existed: bool) {
+        if let Ok(path) = self.path_of(located) {
+            self.changes.record(path, existed);
+        }
+    }
+
+    pub(super) fn log_removal(&mut self, located: &Located) {
+        if let Ok(path) = self.path_of(located) {
+            self.changes.record_removal(path);
+        }
+    }
+
+    /// Judges each dirtied path by whether it exists now.
+    pub(super) fn take_changes(&mut self) -> Vec<Change> {
+        self.is_privileged = true;
+        let mut changes = Vec::new();
+        for (path, existed) in std::mem::take(&mut self.changes).existed {
+            let exists = match self.locate_entry(&Node::Memory(ROOT), &path) {
+                Ok(located) => located.node.is_some(),
+                Err(errno) => errno == Errno::ENAMETOOLONG,
+            };
+            let kind = match (existed, exists) {
+                (false, true) => ChangeKind::Created,
+                (true, true) => ChangeKind::Modified,
+                (true, false) => ChangeKind::Deleted,
+                (false, false) => continue,
+            };
+            changes.push(Change { path, kind });
+        }
+        changes.sort_unstable_by(|left, right| left.path.cmp(&right.path));
+        changes
+    }
+}

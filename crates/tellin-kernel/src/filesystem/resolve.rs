@@ -1,0 +1,283 @@
+//! The one resolver. Every link, a host's too, is followed here in the virtual namespace, so none leads out of it.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Body, Lower, NAME_LIMIT, Name, Node, PATH_LIMIT, ROOT, Volume};
+use crate::memory::Charge;
+use crate::{Access, DirectoryEntry, Errno, FileKind, Metadata, MountMode, Result, fuel};
+
+const LINK_LIMIT: usize = 40;
+const KNOWN_DIRECTORIES: usize = 1024;
+/// Mounts with no device number of their own are numbered from here.
+const FIRST_MOUNT_DEVICE: u64 = 32;
+
+/// Where a path leads: an entry of a directory, which need not exist.
+pub(crate) struct Located {
+    pub(super) parent: Node,
+    /// It may be `.` or `..`, or empty for the root.
+    pub(super) name: Name,
+    pub(crate) node: Option<Node>,
+    pub(super) ends_in_slash: bool,
+}
+
+impl Located {
+    /// Whether the path names a directory by way of `/`, `.` or `..`, and so no entry that could be changed.
+    pub(super) fn is_indirect(&self) -> bool {
+        matches!(&*self.name, b"" | b"." | b"..")
+    }
+}
+
+pub(super) fn join(directory: &[u8], name: &[u8]) -> SmallVec<[u8; 128]> {
+    let mut path = SmallVec::from_slice(directory);
+    if !directory.is_empty() && !directory.ends_with(b"/") {
+        path.push(b'/');
+    }
+    path.extend_from_slice(name);
+    path
+}
+
+/// A provider's path as its directory and its name.
+pub(super) fn split(path: &[u8]) -> (&[u8], &[u8]) {
+    memchr::memrchr(b'/', path).map_or((&[], path), |slash| (&path[..slash], &path[slash + 1..]))
+}
+
+fn skip_slashes(path: &[u8], from: usize) -> usize {
+    from + path[from..].iter().take_while(|byte| **byte == b'/').count()
+}
+
+impl Volume {
+    /// Finds a path, following a last symbolic link if `follow` or if the path ends in a slash.
+    pub(crate) fn locate(&mut self, start: &Node, path: &[u8], follow: bool) -> Result<Located> {
+        let located = self.walk(start, path, follow || path.ends_with(b"/"))?;
+        match &located.node {
+            Some(node) if located.ends_in_slash && self.kind(node)? != FileKind::Directory => Err(Errno::ENOTDIR),
+            _ => Ok(located),
+        }
+    }
+
+    /// Finds a path, never following its last component.
+    pub(crate) fn locate_entry(&mut self, start: &Node, path: &[u8]) -> Result<Located> {
+        self.walk(start, path, false)
+    }
+
+    fn walk(&mut self, start: &Node, path: &[u8], follow: bool) -> Result<Located> {
+        match path.len() {
+            0 => return Err(Errno::ENOENT),
+            length if length > PATH_LIMIT => return Err(Errno::ENAMETOOLONG),
+            _ if path.contains(&0) => return Err(Errno::EINVAL),
+            _ => {}
+        }
+        let mut directory = if path[0] == b'/' { Node::Memory(ROOT) } else { self.current(start) };
+        let (mut path, mut position, mut links) = (Cow::Borrowed(path), 0, 0);
+        loop {
+            fuel::burn(4);
+            position = skip_slashes(&path, position);
+            let end = position + path[position..].iter().take_while(|byte| **byte != b'/').count();
+            let name = &path[position..end];
+            let is_last = skip_slashes(&path, end) == path.len();
+            let node = self.step(&directory, name, is_last)?;
+            if let Some(link) = node.as_ref().filter(|_| follow || !is_last)
+                && self.kind(link)? == FileKind::Symlink
+            {
+                links += 1;
+                if links > LINK_LIMIT {
+                    return Err(Errno::ELOOP);
+                }
+                let mut target = self.read_link(link)?;
+                match target.first() {
+                    Some(b'/') => directory = Node::Memory(ROOT),
+                    Some(_) if !target.contains(&0) => {}
+                    _ => return Err(Errno::ENOENT),
+                }
+                target.extend_from_slice(&path[end..]);
+                (path, position) = (Cow::Owned(target), 0);
+            } else if is_last {
+                return Ok(Located { parent: directory, name: name.into(), node, ends_in_slash: end < path.len() });
+            } else {
+                (directory, position) = (node.ok_or(Errno::ENOENT)?, end);
+            }
+        }
+    }
+
+    /// Looks up one component. A provider is always asked afresh about the last.
+    fn step(&mut self, directory: &Node, name: &[u8], is_last: bool) -> Result<Option<Node>> {
+        if name.len() > NAME_LIMIT {
+            return Err(Errno::ENAMETOOLONG);
+        }
+        if let b"" | b"." | b".." = name {
+            self.require_search(directory)?;
+            return match if name == b".." { self.parent(directory)? } else { directory.clone() } {
+                Node::Lower(lower) if is_last => self.find_lower(lower.mount, &lower.path, false),
+                node => Ok(Some(node)),
+            };
+        }
+        let lower = match directory {
+            Node::Lower(lower) => {
+                self.require_search(directory)?;
+                lower
+            }
+            Node::Memory(id) => {
+                let inode = self.files.inode(*id)?;
+                let Body::Directory(directory) = &inode.body else { return Err(Errno::ENOTDIR) };
+                self.require(&inode.metadata, Access::EXECUTE)?;
+                match (directory.entries.get(name), &directory.lower) {
+                    (Some(entry), _) => return Ok(entry.map(Node::Memory)),
+                    (None, None) => return Ok(None),
+                    (None, Some(lower)) => lower,
+                }
+            }
+        };
+        let (mount, path) = (lower.mount, join(&lower.path, name));
+        self.find_lower(mount, &path, !is_last)
+    }
+
+    fn find_lower(&mut self, mount: u32, path: &[u8], may_remember: bool) -> Result<Option<Node>> {
+        if path.len() > PATH_LIMIT {
+            return Err(Errno::ENAMETOOLONG);
+        }
+        let key = may_remember.then(|| join(&mount.to_le_bytes(), path));
+        if let Some(known) = key.as_ref().and_then(|key| self.known_directories.get(&**key)) {
+            return Ok(Some(Node::Lower(known.clone())));
+        }
+        let metadata = match self.query(mount, path) {
+            Err(Errno::ENOENT) => return Ok(None),
+            result => result?,
+        };
+        let lower = Arc::new(Lower { mount, path: path.into(), metadata });
+        if let Some(key) = key.filter(|_| metadata.is_directory()) {
+            if self.known_directories.len() == KNOWN_DIRECTORIES {
+                self.known_directories.clear();
+            }
+            self.known_directories.insert((*key).into(), lower.clone());
+        }
+        Ok(Some(Node::Lower(lower)))
+    }
+
+    pub(super) fn query(&self, mount: u32, path: &[u8]) -> Result<Metadata> {
+        Ok(self.on_device(mount, self.provider(mount).metadata(path)?))
+    }
+
+    /// An overlay's files are not the provider's, so they get a device of their own.
+    pub(super) fn on_device(&self, mount: u32, mut metadata: Metadata) -> Metadata {
+        if metadata.device == 0 || self.mode_of(mount) == MountMode::Overlay {
+            metadata.device = FIRST_MOUNT_DEVICE + u64::from(mount);
+        }
+        metadata
+    }
+
+    /// What a node that was found earlier has become since.
+    pub(super) fn current(&self, node: &Node) -> Node {
+        match node {
+            Node::Lower(lower) => self.copy_of(lower.mount, &lower.path).map_or_else(|| node.clone(), Node::Memory),
+            Node::Memory(_) => node.clone(),
+        }
+    }
+
+    fn parent(&mut self, directory: &Node) -> Result<Node> {
+        match directory {
+            Node::Memory(id) => Ok(Node::Memory(self.files.directory(*id)?.parent)),
+            Node::Lower(lower) => match self.copy_of(lower.mount, split(&lower.path).0) {
+                Some(id) => Ok(Node::Memory(id)),
+                None => self.find_lower(lower.mount, split(&lower.path).0, true)?.ok_or(Errno::ENOENT),
+            },
+        }
+    }
+
+    #[inline]
+    fn known_metadata<'a>(&'a self, node: &'a Node) -> Result<&'a Metadata> {
+        Ok(match node {
+            Node::Memory(id) => &self.files.inode(*id)?.metadata,
+            Node::Lower(lower) => &lower.metadata,
+        })
+    }
+
+    #[inline]
+    pub(super) fn kind(&self, node: &Node) -> Result<FileKind> {
+        Ok(self.known_metadata(node)?.kind)
+    }
+
+    pub(crate) fn require_search(&self, node: &Node) -> Result<()> {
+        let metadata = self.known_metadata(node)?;
+        if metadata.is_directory() { self.require(metadata, Access::EXECUTE) } else { Err(Errno::ENOTDIR) }
+    }
+
+    pub(crate) fn read_link(&self, node: &Node) -> Result<Vec<u8>> {
+        match node {
+            Node::Lower(lower) if lower.metadata.is_symlink() => self.provider(lower.mount).read_link(&lower.path),
+            Node::Lower(_) => Err(Errno::EINVAL),
+            Node::Memory(id) => match &self.files.inode(*id)?.body {
+                Body::Symlink(target) => Ok(target.to_vec()),
+                _ => Err(Errno::EINVAL),
+            },
+        }
+    }
+
+    /// The entries of a directory, sorted.
+    pub(crate) fn list(&self, node: &Node) -> Result<Vec<DirectoryEntry>> {
+        let (upper, lower) = match node {
+            Node::Lower(lower) => (None, Some(lower)),
+            Node::Memory(id) => self.files.directory(*id).map(|upper| (Some(upper), upper.lower.as_ref()))?,
+        };
+        let (mut entries, mut charge) = (Vec::new(), Charge::default());
+        let mut add = |entry: DirectoryEntry| charge.grow(entry.name.len() + 64).map(|()| entries.push(entry));
+        for (name, id) in upper.iter().flat_map(|upper| upper.entries.iter()) {
+            if let Some(id) = id {
+                add(DirectoryEntry { name: name.to_vec(), kind: self.files.inode(*id)?.metadata.kind })?;
+            }
+        }
+        if let Some(lower) = lower {
+            self.provider(lower.mount).read_dir(&lower.path, &mut |entry| {
+                let is_covered = upper.is_some_and(|upper| upper.entries.contains_key(&*entry.name));
+                if is_covered { Ok(()) } else { add(entry) }
+            })?;
+            entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));
+        }
+        Ok(entries)
+    }
+
+    pub(crate) fn directory_path(&self, node: &Node) -> Result<Vec<u8>> {
+        let mut names = SmallVec::<[&[u8]; 12]>::new();
+        let mut id = match node {
+            Node::Memory(id) => *id,
+            Node::Lower(lower) => {
+                let mut path = &*lower.path;
+                // This ends, because a mount's root is always in memory.
+                loop {
+                    if let Some(id) = self.copy_of(lower.mount, path) {
+                        break id;
+                    }
+                    names.push(split(path).1);
+                    path = split(path).0;
+                }
+            }
+        };
+        while id != ROOT {
+            let directory = self.files.directory(id)?;
+            names.push(&directory.name);
+            id = directory.parent;
+        }
+        fuel::burn(names.len() * 2);
+        let mut path = Vec::with_capacity(64);
+        for name in names.iter().rev() {
+            path.push(b'/');
+            path.extend_from_slice(name);
+        }
+        path.resize(path.len().max(1), b'/');
+        Ok(path)
+    }
+
+    pub(crate) fn path_of(&self, located: &Located) -> Result<Vec<u8>> {
+        if let Some(node) = located.node.as_ref().filter(|_| located.is_indirect()) {
+            return self.directory_path(node);
+        }
+        let mut path = self.directory_path(&located.parent)?;
+        if path.len() > 1 {
+            path.push(b'/');
+        }
+        path.extend_from_slice(&located.name);
+        Ok(path)
+    }
+}

@@ -1,0 +1,149 @@
+//! What lasts from call to call, and how a call is set up and wound down.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::broker::{Broker, Chronicle};
+use crate::budget::Budget;
+use crate::call::Call;
+use crate::filesystem::{Filesystem, Node, Volume};
+use crate::process::{ProcessTable, ROOT_PID};
+use crate::programs::Programs;
+use crate::scheduler::Scheduler;
+use crate::task::Task;
+use crate::{
+    AddedProgram, Change, DiskUsage, Errno, ExitStatus, Host, Limit, Limits, Notice, Pid, Process, ProgramTable,
+    Signal, Stop, fuel, memory,
+};
+
+/// A sandbox between calls: plain data, with no thread or stack. A clone shares its files copy-on-write.
+#[derive(Clone)]
+pub struct Kernel {
+    filesystem: Filesystem,
+    programs: Arc<Programs>,
+    directory: Node,
+    umask: u32,
+    last_pid: Pid,
+    memory: usize,
+    chronicle: Chronicle,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CallOptions {
+    pub limits: Limits,
+    /// The call is the embedder's own: permission bits do not apply, and it may mount.
+    pub privileged: bool,
+    /// The root process's changes of directory end with the call.
+    pub keep_directory: bool,
+}
+
+#[derive(Debug)]
+pub struct CallReport {
+    /// The root process's status. It means nothing if the call was stopped.
+    pub status: ExitStatus,
+    pub stop: Option<Stop>,
+    /// Why the last of the live output could not be written.
+    pub output_error: Option<Errno>,
+    pub notices: Vec<Notice>,
+    pub changes: Vec<Change>,
+    pub peak_memory: usize,
+    pub disk: DiskUsage,
+    pub commands: u64,
+}
+
+impl Kernel {
+    /// A kernel with the base filesystem and these programs in `/usr/bin`. Build one and clone it for each sandbox.
+    pub fn new(tables: &[ProgramTable]) -> Kernel {
+        let programs = Arc::new(Programs::new(tables));
+        let (filesystem, home) = Filesystem::base(programs.clone());
+        let chronicle = Chronicle::default();
+        Kernel { filesystem, programs, directory: home, umask: 0o022, last_pid: ROOT_PID, memory: 0, chronicle }
+    }
+
+    /// Makes randomness repeatable and the clock virtual.
+    pub fn seed(&mut self, seed: u64) {
+        self.chronicle = Chronicle { seeded: Some(fastrand::Rng::with_seed(seed)), ..Chronicle::default() };
+    }
+
+    /// Adds a program to this kernel's `/usr/bin`, in place of any with that name.
+    pub fn add_program(&mut self, name: &[u8], program: AddedProgram) {
+        Arc::make_mut(&mut self.programs).add(name, program);
+        self.filesystem.set_programs(self.programs.clone());
+    }
+
+    /// Runs `body` outside any call, adding what it charges to this kernel's baseline.
+    pub fn metered<T>(&mut self, body: impl FnOnce() -> T) -> T {
+        let _meter = memory::Scope::enter(self.memory, None);
+        let result = body();
+        self.memory = memory::used();
+        result
+    }
+
+    /// Runs `root` as the root process, and returns when it and all that it started have ended.
+    pub fn call(&mut self, host: Rc<dyn Host>, options: CallOptions, root: impl FnOnce(&Process) -> u8) -> CallReport {
+        let _fuel = fuel::Scope::enter();
+        let _meter = memory::Scope::enter(self.memory, options.limits.memory);
+        let call = self.begin(host, &options);
+        let process = Process::root(&call, self.directory.clone(), self.umask);
+        let state = process.state();
+        let mut status = ExitStatus::Signaled(Signal::KILL);
+        let body = Box::new(|| {
+            status = process.run_as_task(root);
+            call.end_root();
+        });
+        let driven = Task::scope(&call.scheduler.queue, body, |task| {
+            state.start_on(task);
+            call.scheduler.live_tasks.set(1);
+            call.drive();
+        });
+        if driven.is_none() {
+            call.budget.exceed(Limit::Memory);
+        }
+        if !options.keep_directory {
+            self.directory = state.directory();
+        }
+        self.umask = state.umask();
+        drop(state);
+        self.finish(&call, status)
+    }
+
+    fn begin(&mut self, host: Rc<dyn Host>, options: &CallOptions) -> Rc<Call> {
+        let budget = Rc::new(Budget::new(options.limits));
+        let broker = Rc::new(Broker::new(host, &self.chronicle, options.limits.timeout));
+        // The files are moved rather than cloned, so that a write finds them unshared and copies nothing.
+        let volume = Volume::new(self.filesystem.take(), budget.clone(), broker.clone(), options.privileged);
+        Rc::new(Call {
+            budget,
+            broker,
+            scheduler: Scheduler::default(),
+            processes: ProcessTable::new(self.last_pid),
+            volume: Rc::new(RefCell::new(volume)),
+            programs: self.programs.clone(),
+            fifos: RefCell::default(),
+            pipes_made: Cell::new(0),
+            root_ended: Cell::new(false),
+            linger_deadline: Cell::new(None),
+            began_panicking: std::thread::panicking(),
+        })
+    }
+
+    fn finish(&mut self, call: &Call, status: ExitStatus) -> CallReport {
+        let mut volume = call.volume.borrow_mut();
+        let changes = call.contain(|| volume.end_call()).unwrap_or_default();
+        self.filesystem = volume.take_filesystem();
+        self.last_pid = call.processes.last_pid();
+        self.chronicle = call.broker.chronicle();
+        self.memory = memory::used();
+        CallReport {
+            status,
+            stop: call.budget.stop().cloned(),
+            output_error: call.broker.unreported_error(),
+            notices: call.budget.notices.take(),
+            changes,
+            peak_memory: memory::peak(),
+            disk: self.filesystem.usage(),
+            commands: call.budget.commands.get(),
+        }
+    }
+}

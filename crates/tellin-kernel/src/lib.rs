@@ -1,0 +1,55 @@
+//! A small Unix kernel that lives inside the calling process.
+//!
+//! A [`Kernel`] is the plain data that lasts between calls. [`Kernel::call`] runs a root [`Process`], and whatever
+//! that starts, under one budget and one deterministic scheduler. Programs see only their process handle. The
+//! outside world is reached through two traits, [`Host`] and [`Provider`]; this crate does no I/O of its own, and
+//! knows no shell syntax and no command.
+
+mod broker;
+mod budget;
+mod call;
+mod description;
+mod environment;
+mod errno;
+mod filesystem;
+mod fuel;
+pub mod io;
+mod kernel;
+pub mod memory;
+mod pipe;
+mod process;
+mod programs;
+mod scheduler;
+mod signal;
+mod task;
+
+pub use broker::{Host, Stream, StreamKind};
+pub use budget::{Limit, Limits, Notice, NoticeKind, Stop, StopKind};
+pub use description::Handle;
+pub use environment::Environment;
+pub use errno::{Errno, Result};
+pub use filesystem::{
+    Access, Change, ChangeKind, DirectoryEntry, DiskUsage, FileKind, Metadata, MountMode, OpenFile, OpenFlags,
+    Provider, Timestamp,
+};
+pub use kernel::{CallOptions, CallReport, Kernel};
+pub use process::{Capture, DepthGuard, ExitStatus, Process, ProcessInfo, Wait};
+pub use programs::{AddedProgram, Program, ProgramTable};
+pub use signal::{Disposition, Signal};
+
+/// A file descriptor.
+pub type Fd = i32;
+/// A process id, or a process group's.
+pub type Pid = i32;
+
+pub const STDIN: Fd = 0;
+pub const STDOUT: Fd = 1;
+pub const STDERR: Fd = 2;
+/// Descriptors are below this number, as under `ulimit -n 1024`.
+pub const DESCRIPTOR_LIMIT: Fd = 1024;
+/// The id of the sandbox's user, and of that user's group.
+pub const USER_ID: u32 = 1000;
+pub const USER_NAME: &str = "user";
+pub const HOME: &str = "/home/user";
+pub const HOST_NAME: &str = "tellin";
+pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";

@@ -1,0 +1,121 @@
+//! Finding programs, and running a file in the current process.
+
+use super::{Process, Wait};
+use crate::filesystem::system;
+use crate::programs::MAGIC;
+use crate::{Access, Errno, FileKind, NoticeKind, OpenFlags, Result};
+
+/// How much of a file is read to learn how it runs, and so the longest `#!` line.
+const HEADER_LENGTH: usize = 256;
+/// How many interpreters may themselves be scripts.
+const INTERPRETER_LEVELS: usize = 4;
+
+impl Process {
+    /// Runs the file at `path` in this process, as `execve` would, and gives its status. An error means that it did
+    /// not start, and then the process is unchanged. A file that is neither a program nor a `#!` script is `ENOEXEC`.
+    pub fn execute(&self, path: &[u8], argv: &[&[u8]]) -> Result<u8> {
+        self.execute_at_level(path, argv, 0)
+    }
+
+    fn execute_at_level(&self, path: &[u8], argv: &[&[u8]], level: usize) -> Result<u8> {
+        let node = self.resolve(path, true)?;
+        let metadata = self.metadata(&node)?;
+        if metadata.kind != FileKind::File {
+            return Err(Errno::EACCES);
+        }
+        self.volume().require(&metadata, Access::EXECUTE)?;
+        if let Some(name) = system::program_name(&node) {
+            return self.start_program(name, argv);
+        }
+        let mut header = [0; HEADER_LENGTH];
+        let length =
+            self.read_description(&self.open_node(&node, None, OpenFlags::READ)?.0, &mut header, Wait::FOREVER)?;
+        if let Some(name) = header[..length].strip_prefix(MAGIC) {
+            return self.start_program(name, argv);
+        }
+        let (interpreter, argument) = interpreter_line(&header[..length]).ok_or(Errno::ENOEXEC)?;
+        if level > INTERPRETER_LEVELS {
+            return Err(Errno::ELOOP);
+        }
+        let rest = argv.iter().skip(1).copied();
+        let argv: Vec<&[u8]> = [interpreter].into_iter().chain(argument).chain([path]).chain(rest).collect();
+        self.execute_at_level(interpreter, &argv, level + 1)
+    }
+
+    fn start_program(&self, name: &[u8], argv: &[&[u8]]) -> Result<u8> {
+        let program = self.0.call.programs.get(name).ok_or(Errno::ENOEXEC)?;
+        let _depth = self.descend()?;
+        let nameless = [name];
+        let argv = if argv.is_empty() { &nameless } else { argv };
+        self.close_for_exec();
+        self.0.caught.set(0);
+        self.0.pending.set(0);
+        self.set_command_line(argv);
+        self.count_command();
+        Ok(program(self, argv))
+    }
+
+    /// Searches the directories of `path_variable` for an executable file. An empty one is the working directory, and
+    /// a name with a slash is given back as it is. `EACCES` means that only files that cannot be run were found.
+    pub fn find_program(&self, name: &[u8], path_variable: &[u8]) -> Result<Vec<u8>> {
+        if name.contains(&b'/') {
+            return Ok(name.to_vec());
+        }
+        let mut failure = Errno::ENOENT;
+        let mut candidate = Vec::with_capacity(32 + name.len());
+        for directory in path_variable.split(|byte| *byte == b':').filter(|_| !name.is_empty()) {
+            candidate.clear();
+            candidate.extend_from_slice(if directory.is_empty() { b"." } else { directory });
+            if !candidate.ends_with(b"/") {
+                candidate.push(b'/');
+            }
+            candidate.extend_from_slice(name);
+            match self.stat(&candidate) {
+                Ok(metadata) if metadata.kind == FileKind::Directory => {}
+                Ok(metadata) if self.volume().require(&metadata, Access::EXECUTE).is_ok() => return Ok(candidate),
+                Ok(_) => failure = Errno::EACCES,
+                Err(Errno::Stopped) => return Err(Errno::Stopped),
+                Err(_) => {}
+            }
+        }
+        Err(failure)
+    }
+
+    /// Runs `argv` in this process as `execvp` would: by this process's `PATH`, and with `/bin/sh` for a file of no
+    /// known format. A name that is not found leaves a notice.
+    pub fn execute_command(&self, argv: &[&[u8]]) -> Result<u8> {
+        self.execute_command_as(argv.first().ok_or(Errno::ENOENT)?, argv)
+    }
+
+    /// Like [`Process::execute_command`], where the name to search for is not the first argument.
+    pub fn execute_command_as(&self, name: &[u8], argv: &[&[u8]]) -> Result<u8> {
+        let path =
+            self.find_program(name, self.env().get(b"PATH").unwrap_or(b"/bin:/usr/bin")).inspect_err(|errno| {
+                if *errno == Errno::ENOENT {
+                    self.notice(NoticeKind::NotFound, [name, b": command not found"].concat());
+                }
+            })?;
+        match self.execute(&path, argv) {
+            Err(Errno::ENOEXEC) => {
+                let argv: Vec<&[u8]> =
+                    [&b"/bin/sh"[..], &path].into_iter().chain(argv.iter().skip(1).copied()).collect();
+                self.execute(argv[0], &argv)
+            }
+            result => result,
+        }
+    }
+}
+
+/// The interpreter of a `#!` line, and its one optional argument.
+fn interpreter_line(header: &[u8]) -> Option<(&[u8], Option<&[u8]>)> {
+    fn trim(bytes: &[u8]) -> &[u8] {
+        let start = bytes.iter().position(|byte| !is_blank(byte)).unwrap_or(bytes.len());
+        &bytes[start..bytes.iter().rposition(|byte| !is_blank(byte)).map_or(start, |last| last + 1)]
+    }
+    fn is_blank(byte: &u8) -> bool {
+        matches!(byte, b' ' | b'\t')
+    }
+    let line = trim(header.strip_prefix(b"#!")?.split(|byte| matches!(byte, b'\n' | 0)).next()?);
+    let (interpreter, argument) = line.split_at(line.iter().position(is_blank).unwrap_or(line.len()));
+    (!interpreter.is_empty()).then(|| (interpreter, Some(trim(argument)).filter(|argument| !argument.is_empty())))
+}
