@@ -1,0 +1,327 @@
+//! Regular expressions: POSIX with GNU's extensions, awk's, and Perl's.
+//!
+//! Every pattern compiles quickly to a program for our backtracker, which is fuelled and remembers the states that
+//! failed. That alone serves small inputs, captures, backreferences and lookaround. Once a regex has been given enough
+//! text to pay for them, it also builds the automata of `regex-automata`, which find spans and lines. A plain literal
+//! uses neither.
+
+mod automata;
+mod backtrack;
+mod parse;
+mod perl;
+mod program;
+mod tree;
+
+use crate::{Fuel, Meter, Stopped};
+use automata::Automata;
+use backtrack::Search;
+use memchr::memmem::Finder;
+use program::Program;
+use smallvec::SmallVec;
+use std::fmt;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use tree::{Node, Tree};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Syntax {
+    #[default]
+    Basic,
+    /// As `regcomp` reads it, for `[[ =~ ]]`.
+    Extended,
+    /// `sed -E`: an unmatched `)` is an error.
+    SedExtended,
+    /// `grep -E`: a `{` that begins no interval is literal, and a repetition of nothing is ignored.
+    GrepExtended,
+    /// gawk's: C escapes, also in brackets, `\y` for a word boundary, and no backreferences.
+    Awk,
+    /// find's default: basic, but `+` and `?` repeat and there are no intervals.
+    Emacs,
+    /// PCRE's. The first match wins, not the longest.
+    Perl,
+    Fixed,
+}
+
+/// How the text divides into lines, with the byte that ends one.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Lines {
+    /// Not at all: `^` and `$` match at its ends, and `.` matches a newline.
+    #[default]
+    Whole,
+    /// sed's `M`: `^` and `$` also match at each line, and `.` does not match a newline.
+    Multiple(u8),
+    /// grep's: buffers go to [`Regex::find_line`], and single lines, without their terminator, to the other methods.
+    Separate(u8),
+}
+
+/// What a match must cover.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Extent {
+    #[default]
+    Any,
+    /// `grep -w`
+    Word,
+    /// `grep -x`, `find -regex`
+    Whole,
+    /// `expr`: it starts where the text does.
+    Start,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub syntax: Syntax,
+    pub ignore_case: bool,
+    pub utf8: bool,
+    pub lines: Lines,
+    pub extent: Extent,
+    /// Read sed's `\n`, `\t`, `\xHH`, `\oNNN`, `\dNNN` and `\cX`, also in brackets.
+    pub sed_escapes: bool,
+}
+
+/// Why a pattern was refused. It displays as the real tools word it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Error {
+    Syntax(&'static str),
+    /// The real tool has this feature and we lack it.
+    Unsupported(&'static str),
+    TooBig,
+    TooDeep,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Error::Syntax(message) | Error::Unsupported(message) => message,
+            Error::TooBig => "Regular expression too big",
+            Error::TooDeep => "Regular expression nested too deeply",
+        })
+    }
+}
+
+/// Why a search has no answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MatchError {
+    Stopped,
+    /// The backtracker's stack reached its limit of about 48 MiB.
+    TooComplex,
+}
+
+impl From<Stopped> for MatchError {
+    fn from(_: Stopped) -> Self {
+        MatchError::Stopped
+    }
+}
+
+const UNSET: usize = usize::MAX;
+
+/// The spans of one match. Reuse it from search to search.
+#[derive(Debug, Clone, Default)]
+pub struct Captures(SmallVec<[usize; 20]>);
+
+impl Captures {
+    /// The span of a group, if it took part. Group 0 is the whole match.
+    #[inline]
+    pub fn get(&self, group: usize) -> Option<Range<usize>> {
+        let (&start, &end) = (self.0.get(2 * group)?, self.0.get(2 * group + 1)?);
+        (start <= end && end != UNSET).then_some(start..end)
+    }
+}
+
+#[derive(Debug)]
+pub struct Regex {
+    engine: Engine,
+    terminator: u8,
+}
+
+#[derive(Debug)]
+enum Engine {
+    Literal(Box<Finder<'static>>),
+    General(Box<General>),
+}
+
+#[derive(Debug)]
+struct General {
+    tree: Tree,
+    program: Program,
+    /// Bytes times instructions given to the backtracker so far.
+    work: AtomicUsize,
+    automata: OnceLock<Option<Box<Automata>>>,
+}
+
+/// The work after which the automata are built.
+const WORTH_AUTOMATA: usize = 1 << 18;
+
+/// How much of a buffer the automata search between calls for fuel.
+const WINDOW: usize = 1 << 16;
+
+impl General {
+    /// The automata, if they are worth having and may be trusted with this much text without fuel.
+    #[inline]
+    fn automata(&self, length: usize) -> Option<&Automata> {
+        let built = match self.automata.get() {
+            Some(built) => built,
+            None => {
+                let work = self.work.load(Relaxed).saturating_add((length + 16).saturating_mul(self.program.size()));
+                self.work.store(work, Relaxed);
+                if work < WORTH_AUTOMATA {
+                    return None;
+                }
+                self.automata.get_or_init(|| Automata::new(&self.tree, &self.program).map(Box::new))
+            }
+        };
+        built.as_deref().filter(|automata| length <= automata.longest_text)
+    }
+
+    fn backtrack(&self, text: &[u8], search: Search, captures: &mut Captures, fuel: Fuel) -> Result<bool, MatchError> {
+        backtrack::search(&self.program, &self.tree, text, search, captures, &mut Meter::new(fuel))
+    }
+}
+
+/// Pays for a scan of `length` bytes that has been made or is about to be.
+#[inline]
+fn pay(length: usize, fuel: Fuel) -> Result<(), Stopped> {
+    Meter::new(fuel).spend(length / 64)
+}
+
+impl Regex {
+    pub fn new(pattern: &[u8], options: Options) -> Result<Regex, Error> {
+        Regex::any_of(&[pattern], options)
+    }
+
+    /// A regex that matches where any of `patterns` does. Each has its own backreferences.
+    pub fn any_of(patterns: &[impl AsRef<[u8]>], options: Options) -> Result<Regex, Error> {
+        let terminator = match options.lines {
+            Lines::Multiple(byte) | Lines::Separate(byte) => byte,
+            Lines::Whole => b'\n',
+        };
+        let literal =
+            |bytes: &[u8]| Regex { engine: Engine::Literal(Box::new(Finder::new(bytes).into_owned())), terminator };
+        let tree = parse::parse(patterns, options)?;
+        if let Node::Literal(bytes) = &tree.root
+            && !(matches!(options.lines, Lines::Separate(_)) && bytes.contains(&terminator))
+        {
+            return Ok(literal(bytes));
+        }
+        let program = Program::new(&tree)?;
+        let general = General { tree, program, work: AtomicUsize::new(0), automata: OnceLock::new() };
+        Ok(Regex { engine: Engine::General(Box::new(general)), terminator })
+    }
+
+    /// The number of parenthesised groups, not counting the whole match.
+    pub fn group_count(&self) -> usize {
+        match &self.engine {
+            Engine::Literal(_) => 0,
+            Engine::General(general) => general.tree.groups,
+        }
+    }
+
+    /// The number of a group that Perl's syntax named.
+    pub fn group_named(&self, name: &[u8]) -> Option<usize> {
+        let Engine::General(general) = &self.engine else { return None };
+        general.tree.group_named(name)
+    }
+
+    /// Whether the pattern holds a bracket like `[:space:]`, which grep and sed refuse as a slip for `[[:space:]]`.
+    pub fn has_bare_class(&self) -> bool {
+        matches!(&self.engine, Engine::General(general) if general.tree.bare_class)
+    }
+
+    pub fn is_match(&self, text: &[u8], fuel: Fuel) -> Result<bool, MatchError> {
+        let Engine::General(general) = &self.engine else { return Ok(self.find_at(text, 0, fuel)?.is_some()) };
+        if let Some(automata) = general.automata(text.len()) {
+            pay(text.len(), fuel)?;
+            let found = automata.earliest_end(text, 0..text.len()).is_some();
+            if !found || automata.exact {
+                return Ok(found);
+            }
+        }
+        general.backtrack(text, Search::Any, &mut Captures::default(), fuel)
+    }
+
+    /// The leftmost longest match that starts at `from` or later. Anchors still see all of `text`.
+    pub fn find_at(&self, text: &[u8], from: usize, fuel: Fuel) -> Result<Option<Range<usize>>, MatchError> {
+        let Some(rest) = text.get(from..) else { return Ok(None) };
+        let found = match &self.engine {
+            Engine::Literal(finder) => finder.find(rest).map(|at| from + at..from + at + finder.needle().len()),
+            Engine::General(general) => match general.automata(rest.len()).filter(|automata| automata.exact) {
+                Some(automata) => automata.find(text, from),
+                None => {
+                    let mut captures = Captures::default();
+                    let found = general.backtrack(text, Search::From(from), &mut captures, fuel)?;
+                    return Ok(captures.get(0).filter(|_| found));
+                }
+            },
+        };
+        pay(found.as_ref().map_or(text.len(), |found| found.end) - from, fuel)?;
+        Ok(found)
+    }
+
+    /// As [`Regex::find_at`], with the groups. `captures` means nothing unless the result is true.
+    pub fn captures_at(
+        &self,
+        text: &[u8],
+        from: usize,
+        captures: &mut Captures,
+        fuel: Fuel,
+    ) -> Result<bool, MatchError> {
+        if let Engine::General(general) = &self.engine
+            && general.tree.groups > 0
+            && from <= text.len()
+        {
+            let automata = if general.program.anchored { None } else { general.automata(text.len() - from) };
+            if !automata.is_some_and(|automata| automata.exact) {
+                return general.backtrack(text, Search::From(from), captures, fuel);
+            }
+            let Some(span) = self.find_at(text, from, fuel)? else { return Ok(false) };
+            return general.backtrack(text, Search::Exactly(span), captures, fuel);
+        }
+        let Some(span) = self.find_at(text, from, fuel)? else { return Ok(false) };
+        captures.0.clear();
+        captures.0.extend_from_slice(&[span.start, span.end]);
+        Ok(true)
+    }
+
+    /// The first line with a match, without its terminator. `from` is the start of a line, the last line need not be
+    /// terminated, and the regex was made with [`Lines::Separate`].
+    pub fn find_line(&self, buffer: &[u8], mut from: usize, fuel: Fuel) -> Result<Option<Range<usize>>, MatchError> {
+        let end_of_line =
+            |at: usize| memchr::memchr(self.terminator, &buffer[at..]).map_or(buffer.len(), |end| at + end);
+        let line_at = |from: usize, at: usize| {
+            memchr::memrchr(self.terminator, &buffer[from..at]).map_or(from, |start| from + start + 1)..end_of_line(at)
+        };
+        let mut meter = Meter::new(fuel);
+        let mut window_end = 0;
+        while from < buffer.len() {
+            let Engine::General(general) = &self.engine else {
+                return Ok(self.find_at(buffer, from, fuel)?.map(|found| line_at(from, found.start)));
+            };
+            if window_end <= from {
+                window_end = end_of_line((from + WINDOW).min(buffer.len() - 1));
+            }
+            let (line, certain) = match general.automata(window_end - from) {
+                Some(automata) => match automata.earliest_end(buffer, from..window_end) {
+                    Some(end) => (line_at(from, end), automata.exact),
+                    None => {
+                        meter.spend(1 + (window_end - from) / 64)?;
+                        from = window_end + 1;
+                        continue;
+                    }
+                },
+                None => (from..end_of_line(from), false),
+            };
+            meter.spend(1 + (line.end - from) / 64)?;
+            if certain || general.backtrack(&buffer[line.clone()], Search::Any, &mut Captures::default(), fuel)? {
+                return Ok(Some(line));
+            }
+            from = line.end + 1;
+        }
+        Ok(None)
+    }
+}
+
+/// Whether a byte needs a backslash to be literal in an extended regex, outside brackets.
+#[inline]
+pub fn is_special(byte: u8) -> bool {
+    matches!(byte, b'\\' | b'.' | b'[' | b'(' | b')' | b'*' | b'+' | b'?' | b'{' | b'|' | b'^' | b'$')
+}
