@@ -109,6 +109,11 @@ impl<'a> Parser<'a> {
         self.tree.options.syntax
     }
 
+    /// sed and expr refuse a misplaced repetition that grep takes for text.
+    fn is_strict_basic(&self) -> bool {
+        self.syntax() == Syntax::Basic && !matches!(self.tree.options.lines, Lines::Separate(_))
+    }
+
     pub fn accept(&mut self, text: &str) -> bool {
         self.rest.strip_prefix(text.as_bytes()).map(|rest| self.rest = rest).is_some()
     }
@@ -181,6 +186,9 @@ impl<'a> Parser<'a> {
             } else if !matches!(node, Node::Look(_)) || self.syntax() == Syntax::GrepExtended {
                 while let Some((min, max)) = self.quantifier()? {
                     node = self.repeat(node, min, max, false)?;
+                    if self.is_strict_basic() && (self.rest.starts_with(b"*") || self.rest.starts_with(b"\\{")) {
+                        return Err(NOTHING_TO_REPEAT);
+                    }
                 }
             }
             height = height.max(self.height);
@@ -266,7 +274,9 @@ impl<'a> Parser<'a> {
             Some(rest) if comma || min.is_some() => rest,
             Some(_) => return Err(invalid),
             None if matches!(self.syntax(), Syntax::GrepExtended | Syntax::Awk | Syntax::Perl) => return Ok(None),
-            None if memchr::memmem::find(rest, close).is_some() => return Err(invalid),
+            None if memchr::memmem::find_iter(rest, close).any(|at| !rest[..at].ends_with(b"\\")) => {
+                return Err(invalid);
+            }
             None => return Err(Error::Syntax("Unmatched \\{")),
         };
         let min = min.unwrap_or(0);
@@ -352,6 +362,9 @@ impl<'a> Parser<'a> {
             if let Ok(Some(_)) = self.quantifier() {
                 return Ok(Node::empty());
             }
+        }
+        if self.is_strict_basic() && self.rest.starts_with(b"\\{") {
+            return Err(NOTHING_TO_REPEAT);
         }
         Ok(match self.character() {
             0x2e => self.dot(self.flags.dot_all),
