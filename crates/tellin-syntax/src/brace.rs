@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
+use crate::reader::Reader;
 
 /// The words that one word expands to, as a flat program, so that running it needs no recursion.
 #[derive(Debug)]
@@ -33,10 +34,13 @@ struct Sequence {
 impl Braces {
     /// `None` if `text` expands only to itself.
     pub fn parse(text: &[u8], max_depth: usize) -> Result<Option<Self>, Error> {
-        if memchr::memchr(b'{', text).is_none() {
+        let Some(first) = memchr::memchr_iter(b'{', text).find(|&open| !is_parameter(&text[..open])) else {
+            return Ok(None);
+        };
+        if !text[first..].contains(&b',') && memchr::memmem::find(&text[first..], b"..").is_none() {
             return Ok(None);
         }
-        let marks = marks(text);
+        let marks = Reader::scan(text, |reader| marks(text, reader))?;
         let mut builder = Builder { text, marks: &marks, steps: Vec::new(), expands: false };
         let count = builder.concatenation(0..text.len(), 0..marks.len(), max_depth)?;
         Ok(builder.expands.then(|| Self { text: text.into(), steps: builder.steps, count }))
@@ -137,7 +141,12 @@ struct Mark {
 
 const NONE: usize = usize::MAX;
 
-fn marks(text: &[u8]) -> Vec<Mark> {
+/// Whether a `{` after `before` surely opens a parameter.
+fn is_parameter(before: &[u8]) -> bool {
+    before.ends_with(b"$") && !before.ends_with(b"\\$")
+}
+
+fn marks(text: &[u8], reader: &mut Reader) -> Result<Vec<Mark>, Error> {
     let mut marks: Vec<Mark> = Vec::new();
     let mut open = Vec::new();
     let mut position = 0;
@@ -152,7 +161,7 @@ fn marks(text: &[u8]) -> Vec<Mark> {
             (b',', _) => MarkKind::Comma,
             (b'.', [b'.', rest @ ..]) if !rest.starts_with(b"}") => MarkKind::Dots,
             _ => {
-                position = skip_quoted(text, position);
+                position = skip_quoted(text, position, reader)?;
                 continue;
             }
         };
@@ -174,34 +183,35 @@ fn marks(text: &[u8]) -> Vec<Mark> {
         mark.close = if mark.kind == MarkKind::Close { index } else { close };
         mark.end = if matches!(mark.kind, MarkKind::Comma | MarkKind::Dots) { close } else { end };
     }
-    marks
+    Ok(marks)
 }
 
 /// The position after the byte, escape, quotation or substitution at `position`.
-fn skip_quoted(text: &[u8], mut position: usize) -> usize {
-    let mut closers = Vec::new();
+fn skip_quoted(text: &[u8], mut position: usize, reader: &mut Reader) -> Result<usize, Error> {
+    let mut quote = None;
     while let Some(&byte) = text.get(position) {
         position += 1;
-        let opens = text.get(position) == Some(&b'(');
-        match (byte, closers.last().copied()) {
-            (_, Some(closer)) if byte == closer => drop(closers.pop()),
+        match (byte, quote) {
+            _ if quote == Some(byte) => quote = None,
             (_, Some(b'\'')) => {}
             (b'\\', _) => position += 1,
-            (_, Some(b'`')) => {}
-            (b'$', _) | (b'<' | b'>', None) if opens => {
-                position += 1;
-                closers.push(b')');
+            (b'$', None | Some(b'"')) | (b'<' | b'>', None) if text.get(position) == Some(&b'(') => {
+                // Only the parser can tell which `)` ends commands.
+                reader.input.position = position - 1;
+                match reader.skip_construct(b'$') {
+                    Ok(()) => position = reader.input.position,
+                    Err(error) if error.kind == ErrorKind::Syntax => position = text.len(),
+                    Err(error) => return Err(error),
+                }
             }
-            (_, Some(b'"')) => {}
-            (b'\'' | b'"' | b'`', _) => closers.push(byte),
-            (b'(', Some(_)) => closers.push(b')'),
+            (b'\'' | b'"' | b'`', None) => quote = Some(byte),
             _ => {}
         }
-        if closers.is_empty() {
+        if quote.is_none() {
             break;
         }
     }
-    position
+    Ok(position)
 }
 
 struct Builder<'a> {

@@ -170,7 +170,7 @@ impl Reader<'_> {
                 continue;
             };
             if (arguments.is_empty() || declares) && self.is_assignment(&mut word)? {
-                line.get_or_insert(word.line);
+                word.line = *line.get_or_insert(word.line);
                 match self.assignment(word)? {
                     Argument::Assignment(assignment) if arguments.is_empty() => assignments.push(assignment),
                     argument => arguments.push(argument),
@@ -193,6 +193,7 @@ impl Reader<'_> {
                 }
                 line = Some(self.token_line);
             }
+            word.line = line.unwrap_or(word.line);
             arguments.push(Argument::Word(self.argument(word)?));
         }
         let Some(line) = line else { return Err(self.unexpected()) };

@@ -43,7 +43,9 @@ impl Reader<'_> {
         while self.peek_token(if redirects.is_empty() { Mode::Command } else { Mode::Argument })?.starts_redirect() {
             redirects.push(self.redirect()?);
         }
-        Ok(Command { kind, redirects, line: line.unwrap_or(first_line) })
+        // Bash has no line of its own for these, and blames a failed redirection on the last one read.
+        let line = line.unwrap_or(if redirects.is_empty() { first_line } else { self.token_line });
+        Ok(Command { kind, redirects, line })
     }
 
     fn list_until(&mut self, end: &str) -> Result<List> {

@@ -45,15 +45,23 @@ impl Reader<'_> {
     /// Bash 5.2 stops at these errors, but sets a status only if nothing more is left to read.
     fn condition_error(&mut self, message: Option<Vec<u8>>) -> Error {
         let at_end = matches!(self.token, Some(Token::Newline | Token::End)) && self.input.unread() == 0;
-        let status = if at_end { 2 } else { 0 };
+        let status = match (self.in_substitution, at_end) {
+            (true, _) => 127,
+            (false, true) => 2,
+            (false, false) => 0,
+        };
         let messages = Vec::from_iter(message);
         Error { kind: ErrorKind::Syntax, line: self.token_line, messages, status, recoverable: false }
     }
 
-    /// The error for the token that has been peeked at. Bash names the token unless it is a word.
+    /// The error for the token that has been peeked at. For a word, bash says `for_word` instead, if there is one.
     fn misplaced(&mut self, before: &str, after: &str, for_word: &str) -> Error {
         let message = match &self.token {
-            Some(token) if !matches!(token, Token::Word(_)) || token.is_word("]]") => {
+            Some(token)
+                if for_word.is_empty()
+                    || !matches!(token, Token::Word(_) | Token::Descriptor(..))
+                    || token.is_word("]]") =>
+            {
                 quoting(before, token.text(), after)
             }
             _ => for_word.into(),
@@ -91,6 +99,7 @@ impl Reader<'_> {
     }
 
     fn parenthesized(&mut self) -> Result<Condition> {
+        let line = self.token_line;
         let inner = self.alternatives().map_err(|mut error| {
             if error.kind == ErrorKind::Syntax {
                 error.messages.push(b"expected `)'".to_vec());
@@ -98,7 +107,7 @@ impl Reader<'_> {
             error
         })?;
         if !self.accept(Mode::Argument, ")")? {
-            return Err(self.misplaced("unexpected token ", ", expected `)'", "expected `)'"));
+            return Err(Error { line, ..self.misplaced("unexpected token ", ", expected `)'", "expected `)'") });
         }
         Ok(Condition::Parenthesized(Box::new(inner)))
     }

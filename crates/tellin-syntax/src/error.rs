@@ -15,7 +15,7 @@ pub struct Error {
     pub line: u32,
     /// Lines to print, each after the `bash: line N: ` prefix. Bash has none for some faults in `[[ … ]]`.
     pub messages: Vec<Vec<u8>>,
-    /// What `bash -c` exits with.
+    /// What `bash -c` exits with. Zero, for most faults in `[[ … ]]`, means that bash exits with `$?` as it was.
     pub status: u8,
     /// Bash drops the rest of the line and carries on.
     pub recoverable: bool,

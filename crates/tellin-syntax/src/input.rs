@@ -39,13 +39,14 @@ pub(crate) struct Input {
     expansions: Vec<Expansion>,
     /// Where the text of the latest alias ends. Lines are not counted before it.
     alias_end: usize,
+    pub first_line: u32,
     counted_to: usize,
     counted_line: u32,
 }
 
 impl Input {
     pub fn new(source: Bytes, line: u32) -> Self {
-        Self { limit: source.len(), source, counted_line: line, ..Self::default() }
+        Self { limit: source.len(), source, first_line: line, counted_line: line, ..Self::default() }
     }
 
     #[inline]

@@ -195,8 +195,9 @@ impl Reader<'_> {
 
     pub fn starts_word(&mut self, byte: u8, mode: Mode) -> bool {
         match byte {
+            // Before an operator, it is an empty word.
+            _ if mode == Mode::Regex => true,
             b'<' | b'>' => self.peek_at(1) == Some(b'('),
-            b'(' | b'|' => mode == Mode::Regex,
             _ => !is_metacharacter(byte),
         }
     }

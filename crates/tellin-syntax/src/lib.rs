@@ -13,6 +13,7 @@ mod error;
 mod escape;
 mod input;
 mod lexer;
+mod lines;
 mod parameter;
 mod parser;
 pub mod print;

@@ -106,7 +106,7 @@ impl Reader<'_> {
             b'~' => self.case(CaseChange::Toggle, operator)?,
             b'/' => self.replace()?,
             b':' if self.peek().is_some() => {
-                let (offset, length) = self.two_words(self.rest(), b':', Quoting::Arithmetic)?;
+                let (offset, length) = self.two_words(self.rest(), b':', [Quoting::Arithmetic; 2])?;
                 Operation::Slice { offset, length }
             }
             b'@' => match self.input.ahead() {
@@ -123,6 +123,7 @@ impl Reader<'_> {
 
     fn test(&mut self, kind: TestKind, colon: bool, outer: Quoting) -> Result<Operation> {
         let quoting = match outer {
+            _ if kind == TestKind::Error => PATTERN,
             Quoting::Unquoted(Tildes::InValue) if kind != TestKind::Assign => outer,
             Quoting::Unquoted(_) | Quoting::Subscript => PATTERN,
             _ => Quoting::Operand,
@@ -145,16 +146,23 @@ impl Reader<'_> {
         self.advance((anchor != Anchor::First).into());
         // After `//`, a third slash belongs to the pattern.
         let skipped = usize::from(anchor == Anchor::All && self.peek() == Some(b'/'));
-        let (pattern, replacement) = self.two_words(self.input.position + skipped..self.input.limit, b'/', PATTERN)?;
+        let searched = self.input.position + skipped..self.input.limit;
+        let tildes = if matches!(anchor, Anchor::Start | Anchor::End) { Tildes::Never } else { Tildes::AtStart };
+        let (pattern, replacement) = self.two_words(searched, b'/', [Quoting::Unquoted(tildes), PATTERN])?;
         Ok(Operation::Replace { anchor, pattern, replacement })
     }
 
     /// The rest, split at the first `delimiter` in `searched`.
-    fn two_words(&mut self, searched: Range<usize>, delimiter: u8, quoting: Quoting) -> Result<(Word, Option<Word>)> {
+    fn two_words(
+        &mut self,
+        searched: Range<usize>,
+        delimiter: u8,
+        [first, second]: [Quoting; 2],
+    ) -> Result<(Word, Option<Word>)> {
         let Range { start, end } = self.rest();
         Ok(match self.find_delimiter(searched, delimiter)? {
-            Some(middle) => (self.word_at(start..middle, quoting)?, Some(self.word_at(middle + 1..end, quoting)?)),
-            None => (self.word_at(start..end, quoting)?, None),
+            Some(middle) => (self.word_at(start..middle, first)?, Some(self.word_at(middle + 1..end, second)?)),
+            None => (self.word_at(start..end, first)?, None),
         })
     }
 }

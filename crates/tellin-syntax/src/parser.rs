@@ -38,7 +38,7 @@ pub trait Context {
     }
 
     /// Told roughly how much tree was made or text was scanned, in batches of some KiB. It is also called at every
-    /// few levels of nesting, so that it can check the stack. False ends parsing with
+    /// few levels of nesting, so that it can check the stack: an unoptimised build uses up to 64 KiB between calls. False ends parsing with
     /// [`ErrorKind::Stopped`](crate::ErrorKind::Stopped).
     fn charge(&mut self, _bytes: usize) -> bool {
         true
@@ -68,7 +68,7 @@ impl Parser {
         let result = reader.complete_command();
         self.input = reader.input;
         self.consumed = self.input.finish_command();
-        result
+        if reader.stopped { Err(Error::stopped(self.line())) } else { result }
     }
 
     /// The source that the last call read, with the blank lines and comments before the command.
@@ -139,7 +139,7 @@ pub fn parse_arithmetic_word(text: Bytes, options: Options, context: &mut dyn Co
 pub fn parse_elements(text: Bytes, options: Options, context: &mut dyn Context) -> Result<Vec<Element>, Error> {
     let mut reader = Reader::new(Input::new(text, 1), options, context);
     reader.input.exhausted = true;
-    reader.skip_elements(None)?;
+    reader.without_later_lines(|reader| reader.skip_elements(None))?;
     let word = reader.take_word(0..reader.input.position, 0)?;
     reader.inside(word, Reader::elements)
 }
@@ -152,10 +152,7 @@ pub fn subscript_end(text: &[u8], open_index: usize) -> Option<usize> {
     if rest[first] == b']' {
         return Some(start + first);
     }
-    // No context watches the stack here, so little nesting is allowed.
-    let options = Options { extglob: true, max_depth: 16, ..Options::default() };
-    let word = RawWord { text: Bytes::copy_from_slice(rest), ..RawWord::default() };
-    let end = text_reader(options, &mut ()).inside(word, |reader, _| {
+    let end = Reader::scan(rest, |reader| {
         reader.skip_group(Group::Subscript)?;
         Ok(reader.input.position)
     });

@@ -49,6 +49,19 @@ pub fn item(item: &Item) -> Vec<u8> {
     printed(|printer| printer.item(item))
 }
 
+/// For each command of a substitution, in order, how many lines come before it once it is printed.
+pub(crate) fn line_offsets(list: &List) -> Vec<u32> {
+    let mut printer = Printer { in_substitution: true, starts: Some(Vec::new()), ..Printer::default() };
+    printer.list(list);
+    let (mut counted, mut lines) = (0, 0);
+    let offsets = printer.starts.iter().flatten().map(|&start| {
+        lines += memchr::memchr_iter(b'\n', &printer.text[counted..start]).count() as u32;
+        counted = start;
+        lines
+    });
+    offsets.collect()
+}
+
 fn printed<'a>(print: impl FnOnce(&mut Printer<'a>)) -> Vec<u8> {
     let mut printer = Printer { step: 4, ..Printer::default() };
     print(&mut printer);
@@ -68,6 +81,8 @@ struct Printer<'a> {
     deferred: Vec<&'a HereDocument>,
     /// Bash leaves out the next `;` between commands once it has printed a here-document.
     after_document: bool,
+    /// Where each command starts, if only that is wanted.
+    starts: Option<Vec<usize>>,
 }
 
 impl<'a> Printer<'a> {
@@ -149,11 +164,12 @@ impl<'a> Printer<'a> {
         let after_document = take(&mut self.after_document);
         self.flush("");
         let ended = self.text.ends_with(b"\n");
-        if self.in_function {
-            self.put(if ended || after_document || newline { "" } else { ";" });
+        let mark = if newline { "\n" } else { ";" };
+        if self.in_function || (newline && (ended || after_document)) {
+            self.put(if ended || after_document { "" } else { mark });
             self.new_line("");
         } else if newline {
-            self.new_line("");
+            self.put(mark);
         } else {
             self.put(if ended { " " } else { "; " });
         }
@@ -194,11 +210,18 @@ impl<'a> Printer<'a> {
 
     fn command(&mut self, command: &'a Command) {
         let start = self.text.len();
+        self.note_command();
         self.command_kind(&command.kind);
         if !command.redirects.is_empty() && self.text.len() > start {
             self.put(" ");
         }
         self.redirects(&command.redirects);
+    }
+
+    fn note_command(&mut self) {
+        if let Some(starts) = &mut self.starts {
+            starts.push(self.text.len());
+        }
     }
 
     fn command_kind(&mut self, kind: &'a CommandKind) {
@@ -278,6 +301,7 @@ impl<'a> Printer<'a> {
         let mut redirects: &[Redirect] = &[];
         match &function.body.kind {
             CommandKind::Group(list) => {
+                self.note_command();
                 self.list(list);
                 redirects = &function.body.redirects;
             }
@@ -286,6 +310,7 @@ impl<'a> Printer<'a> {
         self.flush("");
         self.indentation -= step;
         self.in_function = in_function;
+        self.after_document = false;
         self.new_line(if redirects.is_empty() { "}" } else { "} " });
         self.redirects(redirects);
     }
@@ -445,6 +470,9 @@ impl<'a> Printer<'a> {
 
     /// Prints `text` with its substitutions laid out afresh. Their texts are slices of it, which tells where they are.
     fn source(&mut self, text: &[u8], substitutions: Vec<&'a Substitution>) {
+        if self.starts.is_some() {
+            return self.put(text);
+        }
         let mut from = 0;
         for substitution in substitutions {
             let start = substitution.text.as_ptr().addr().wrapping_sub(text.as_ptr().addr());

@@ -15,7 +15,9 @@ use crate::scan::Group;
 use crate::tree::List;
 
 const CHARGE_BATCH: usize = 8 << 10;
-const LEVELS_BETWEEN_STACK_CHECKS: usize = 4;
+const LEVELS_BETWEEN_STACK_CHECKS: usize = 2;
+/// How deep a word may nest when no context watches the stack.
+const UNWATCHED_DEPTH: usize = 16;
 
 /// The commands of a substitution, parsed while its word was scanned.
 #[derive(Debug)]
@@ -35,7 +37,7 @@ pub(crate) struct RawWord {
     pub plain: bool,
     /// Has the form `name=( … )`.
     pub array: bool,
-    /// Where it ends.
+    /// Where it ends, or the line of its command once that is known.
     pub line: u32,
 }
 
@@ -60,6 +62,8 @@ pub(crate) struct Reader<'a> {
     /// The ends of long groups in sealed text, so that each level of nesting does not scan them again.
     pub extents: BTreeMap<(usize, Group), usize>,
     pub edits: Vec<Edit>,
+    /// The budget ran out while a line was read, and the input was cut short there.
+    pub stopped: bool,
     depth: usize,
     uncharged: usize,
 }
@@ -78,9 +82,17 @@ impl<'a> Reader<'a> {
             nested: BTreeMap::new(),
             extents: BTreeMap::new(),
             edits: Vec::new(),
+            stopped: false,
             depth: 0,
             uncharged: 0,
         }
+    }
+
+    /// Runs `read` on a copy of `text`, to find where things in it end.
+    pub fn scan<T>(text: &[u8], read: impl FnOnce(&mut Reader) -> Result<T>) -> Result<T> {
+        let options = Options { extglob: true, posix: false, max_depth: UNWATCHED_DEPTH };
+        let word = RawWord { text: Bytes::copy_from_slice(text), ..RawWord::default() };
+        Reader::new(Input::default(), options, &mut ()).inside(word, |reader, _| read(reader))
     }
 
     #[inline]
@@ -158,7 +170,11 @@ impl<'a> Reader<'a> {
                 return false;
             }
             match self.context.read_line() {
-                Some(line) => self.input.append(without_nul(line)),
+                Some(line) => {
+                    self.stopped |= self.charge(2 * line.len()).is_err();
+                    self.input.exhausted = self.stopped;
+                    self.input.append(without_nul(line));
+                }
                 None => self.input.exhausted = true,
             }
         }

@@ -9,7 +9,7 @@ use crate::error::{Result, quoting};
 use crate::lexer::{Mode, Token};
 use crate::reader::{RawWord, Reader};
 use crate::tree::{Descriptor, HereDocument, Part, Redirect, RedirectKind, RedirectOperator, Word};
-use crate::word::{Quoting, literal};
+use crate::word::{Quoting, Tildes, literal};
 
 pub(crate) const OPERATORS: [(&str, RedirectOperator); 10] = [
     ("<", RedirectOperator::Read),
@@ -69,7 +69,11 @@ impl Reader<'_> {
             }
         }
         let word = self.expect_word()?;
-        if operator == RedirectOperator::HereString { self.word(word) } else { self.argument(word) }
+        if operator == RedirectOperator::HereString {
+            self.unquoted_word(word, Tildes::InValue)
+        } else {
+            self.argument(word)
+        }
     }
 
     pub fn read_documents(&mut self) -> Result<()> {
@@ -85,11 +89,17 @@ impl Reader<'_> {
             };
             document.body.get_or_init(|| body);
         }
-        // A substitution in a body cannot have a document outside it.
-        for document in take(&mut self.documents) {
+        Ok(())
+    }
+
+    /// Runs `read` on text that no lines follow, so that the documents it leaves unread are empty.
+    pub fn without_later_lines<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = take(&mut self.documents);
+        let result = read(self);
+        for document in std::mem::replace(&mut self.documents, outer) {
             document.body.get_or_init(Word::default);
         }
-        Ok(())
+        result
     }
 
     fn document_text(&mut self, delimiter: &[u8], quoted: bool, strips_tabs: bool) -> Result<Bytes> {

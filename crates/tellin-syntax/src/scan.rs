@@ -305,9 +305,9 @@ impl Reader<'_> {
         }
         // Aliases must not move sealed text, so the commands get a tape of their own.
         let available = self.input.limit - start;
-        let input = Input::new(self.input.slice(start..self.input.limit), self.input.line());
+        let input = Input::new(self.input.slice(start..self.input.limit), self.input.first_line);
         self.reading(input, BTreeMap::new(), |reader| {
-            let body = reader.substitution_body()?;
+            let body = reader.without_later_lines(Self::substitution_body)?;
             Ok(Nested { length: available.saturating_sub(reader.input.unread()).max(1), body })
         })
     }
@@ -322,7 +322,7 @@ impl Reader<'_> {
             let plural = if unread.len() == 1 { "" } else { "s" };
             let message = format!("warning: command substitution: {} unterminated here-document{plural}", unread.len());
             self.context.warn(self.input.line(), message.as_bytes());
-            self.documents.splice(..0, unread);
+            self.documents.extend(unread);
         }
         result
     }

@@ -14,6 +14,7 @@ use crate::tree::{Name, Operation, Parameter, Part, Substitution, Word};
 /// Where a tilde expands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tildes {
+    Never,
     AtStart,
     /// At the start and after each colon: the value of an assignment.
     InValue,
@@ -56,10 +57,14 @@ impl Quoting {
 impl Reader<'_> {
     /// A word in which a tilde expands only at the start.
     pub fn word(&mut self, word: RawWord) -> Result<Word> {
-        if word.plain && !word.text.starts_with(b"~") {
+        self.unquoted_word(word, Tildes::AtStart)
+    }
+
+    pub fn unquoted_word(&mut self, word: RawWord, tildes: Tildes) -> Result<Word> {
+        if word.plain && !word.text.is_empty() && !word.text.contains(&b'~') {
             return Ok(literal(word.text));
         }
-        self.inside(word, |reader, range| reader.word_at(range, Quoting::Unquoted(Tildes::AtStart)))
+        self.inside(word, |reader, range| reader.word_at(range, Quoting::Unquoted(tildes)))
     }
 
     /// A word that, if it looks like an assignment, has its tildes expanded like one.
@@ -140,7 +145,10 @@ impl Reader<'_> {
             }
             (b'"', Quoting::HereDocument | Quoting::DoubleQuotes | Quoting::OperandQuotes) => return Ok(None),
             (b'"', _) => self.double_quoted(quoting)?,
-            (b'`', _) if self.peek().is_some() => self.backquoted(quoting)?,
+            (b'`', _) if self.peek().is_some() => {
+                let part = self.backquoted(quoting);
+                self.or_unclosed(part, "\"`\"", after - 1)?
+            }
             (b'$', _) => return self.dollar(quoting, start),
             (b'<' | b'>', Quoting::Unquoted(_)) if self.eat(b'(') => {
                 Part::Process { writes: byte == b'>', body: self.substitution()? }
@@ -149,6 +157,7 @@ impl Reader<'_> {
                 let here = after - 1;
                 let follows_colon = here > literal_start && self.input.tape()[here - 1] == b':';
                 let expands = match tildes {
+                    Tildes::Never => false,
                     Tildes::AtStart => here == start,
                     Tildes::InValue => here == start || follows_colon,
                     Tildes::From(value) => here == value || (here > value && follows_colon),
@@ -195,16 +204,20 @@ impl Reader<'_> {
         })
     }
 
+    /// Turns a syntax error into bash's complaint that the text from `start` lacks `closer`.
+    fn or_unclosed(&self, part: Result<Part>, closer: &str, start: usize) -> Result<Part> {
+        match part {
+            Err(error) if error.kind == ErrorKind::Syntax => {
+                let before = format!("bad substitution: no closing {closer} in ");
+                Ok(Part::Invalid([before.as_bytes(), &self.input.tape()[start..self.input.limit]].concat().into()))
+            }
+            _ => part,
+        }
+    }
+
     fn backquoted(&mut self, quoting: Quoting) -> Result<Part> {
         let start = self.input.position;
-        if let Err(error) = self.skip_group(Group::Backquotes) {
-            let message = [b"bad substitution: no closing \"`\" in ", &self.input.tape()[start - 1..self.input.limit]];
-            return if error.kind == ErrorKind::Syntax {
-                Ok(Part::Invalid(message.concat().into()))
-            } else {
-                Err(error)
-            };
-        }
+        self.skip_group(Group::Backquotes)?;
         let text = self.input.slice(start..self.input.position - 1);
         if !text.contains(&b'\\') {
             return Ok(Part::Backquoted(text));
@@ -225,11 +238,17 @@ impl Reader<'_> {
         self.advance(1);
         let name = match byte {
             b'{' => return self.deeper(|reader| reader.braced_parameter(quoting, word_start)).map(Some),
-            b'(' if self.peek() == Some(b'(') => return self.deeper(Self::double_parenthesized).map(Some),
+            b'(' if self.peek() == Some(b'(') => {
+                let part = self.deeper(Self::double_parenthesized);
+                return self.or_unclosed(part, "`)'", word_start).map(Some);
+            }
             b'(' => return Ok(Some(Part::Substitution(self.substitution()?))),
             b'[' => {
-                self.skip_group(Group::Brackets)?;
-                return self.deeper(|reader| reader.arithmetic(start + 1..reader.input.position - 1)).map(Some);
+                let part = self.deeper(|reader| {
+                    reader.skip_group(Group::Brackets)?;
+                    reader.arithmetic(start + 1..reader.input.position - 1)
+                });
+                return self.or_unclosed(part, "`]'", word_start).map(Some);
             }
             b'\'' if !quoting.is_quoted() => {
                 let end = self.quotation_end(|reader| reader.skip_single_quotes(true))?;
@@ -274,7 +293,9 @@ impl Reader<'_> {
     fn substitution(&mut self) -> Result<Box<Substitution>> {
         let start = self.input.position;
         self.skip_substitution()?;
-        let body = self.nested.remove(&start).map(|nested| nested.body).unwrap_or_default();
+        let mut body = self.nested.remove(&start).map(|nested| nested.body).unwrap_or_default();
+        self.charge(self.input.position - start)?;
+        crate::lines::renumber(&mut body, self.input.first_line);
         Ok(Box::new(Substitution { body, text: self.input.slice(start..self.input.position - 1) }))
     }
 
