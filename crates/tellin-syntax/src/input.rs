@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use bytes::{Buf, Bytes};
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memrchr};
 
 const PIECE: usize = 256;
 
@@ -169,7 +169,8 @@ impl Input {
         let position = position.max(self.alias_end);
         if position != self.counted_to {
             let between = self.tape().get(position.min(self.counted_to)..position.max(self.counted_to));
-            let count = memchr_iter(b'\n', between.unwrap_or_default()).count() as u32;
+            // The stretch is usually one token, too short for `memchr` to pay.
+            let count = between.unwrap_or_default().iter().filter(|&&byte| byte == b'\n').count() as u32;
             self.counted_line = if position > self.counted_to {
                 self.counted_line.saturating_add(count)
             } else {

@@ -14,7 +14,7 @@ pub const RESERVED_WORDS: [&str; 22] = [
 ];
 
 fn reserved_word(text: &[u8]) -> Option<&'static str> {
-    RESERVED_WORDS.into_iter().find(|word| word.as_bytes() == text)
+    RESERVED_WORDS.into_iter().find(|word| word.len() == text.len() && word.bytes().eq(text.iter().copied()))
 }
 
 pub fn is_reserved_word(text: &[u8]) -> bool {
@@ -34,7 +34,7 @@ pub(crate) fn name_length(text: &[u8]) -> usize {
     text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count()
 }
 
-pub(crate) fn is_metacharacter(byte: u8) -> bool {
+pub(crate) const fn is_metacharacter(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
 }
 
@@ -93,11 +93,18 @@ impl Token {
 
 impl Reader<'_> {
     /// The mode counts only if the token has not been read yet.
+    #[inline]
     pub fn peek_token(&mut self, mode: Mode) -> Result<&Token> {
         if self.token.is_none() {
-            self.token = Some(self.lex(mode)?);
+            self.read_token(mode)?;
         }
-        Ok(self.token.get_or_insert(Token::End))
+        Ok(self.token.as_ref().unwrap_or(&Token::End))
+    }
+
+    #[inline(never)]
+    fn read_token(&mut self, mode: Mode) -> Result<()> {
+        self.token = Some(self.lex(mode)?);
+        Ok(())
     }
 
     pub fn next_token(&mut self, mode: Mode) -> Result<Token> {
@@ -108,11 +115,13 @@ impl Reader<'_> {
     }
 
     /// Takes the next token if it passes `test`.
+    #[inline]
     pub fn accept_if(&mut self, mode: Mode, test: impl FnOnce(&Token) -> bool) -> Result<bool> {
         self.peek_token(mode)?;
         Ok(self.token.take_if(|token| test(token)).is_some())
     }
 
+    #[inline]
     pub fn accept(&mut self, mode: Mode, symbol: &str) -> Result<bool> {
         self.accept_if(mode, |token| token.symbol() == symbol)
     }
@@ -161,7 +170,7 @@ impl Reader<'_> {
     pub fn skip_blanks(&mut self) -> Option<u8> {
         let edits = self.edits.len();
         while matches!(self.peek_joined(), Some(b' ' | b'\t')) {
-            self.advance(1);
+            self.advance_while(|byte| byte == b' ' || byte == b'\t');
         }
         self.edits.truncate(edits);
         if self.peek() == Some(b'#') {

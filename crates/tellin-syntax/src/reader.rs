@@ -189,6 +189,14 @@ impl<'a> Reader<'a> {
     /// The next byte once continued lines are joined.
     #[inline]
     pub fn peek_joined(&mut self) -> Option<u8> {
+        match self.peek() {
+            Some(b'\\') => self.join_lines(),
+            byte => byte,
+        }
+    }
+
+    #[cold]
+    fn join_lines(&mut self) -> Option<u8> {
         loop {
             let byte = self.peek();
             if byte != Some(b'\\') || self.peek_at(1) != Some(b'\n') {

@@ -77,6 +77,9 @@ impl Reader<'_> {
     }
 
     pub fn read_documents(&mut self) -> Result<()> {
+        if self.documents.is_empty() {
+            return Ok(());
+        }
         let line = self.token_line;
         for document in take(&mut self.documents) {
             let (delimiter, quoted) = unquote(&document.delimiter);

@@ -55,8 +55,21 @@ pub(crate) enum Shape {
     Other,
 }
 
+/// Whether no scan needs to stop at `byte`.
+#[inline]
 fn is_ordinary(byte: u8) -> bool {
-    !is_metacharacter(byte) && !matches!(byte, b'\\' | b'\'' | b'"' | b'`' | b'$' | b'[' | b']' | b'}')
+    static TABLE: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut index = 0;
+        while index < table.len() {
+            let byte = index as u8;
+            table[index] =
+                !is_metacharacter(byte) && !matches!(byte, b'\\' | b'\'' | b'"' | b'`' | b'$' | b'[' | b']' | b'}');
+            index += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 impl Reader<'_> {
@@ -81,6 +94,7 @@ impl Reader<'_> {
             let Some(byte) = self.peek_joined() else { break };
             let before = start..self.input.position;
             match byte {
+                b' ' | b'\n' => break,
                 b'\\' if self.peek_at(1).is_none() => {
                     self.advance(1);
                     self.edit(before.end, Bytes::from_static(b"\\\\"));
