@@ -120,3 +120,11 @@ pub fn code_width(code: u32) -> Option<usize> {
 pub fn width(text: &[u8], utf8: bool) -> usize {
     codes(text, utf8).map(|(code, _)| code_width(code).unwrap_or(usize::from(code >= RAW))).sum()
 }
+
+/// Whether the locale that these variables choose has UTF-8 characters. With none set, it is C.
+pub fn locale_is_utf8<'a>(variable: impl Fn(&[u8]) -> Option<&'a [u8]>) -> bool {
+    let names: [&[u8]; 3] = [b"LC_ALL", b"LC_CTYPE", b"LANG"];
+    let locale = names.into_iter().filter_map(variable).find(|value| !value.is_empty()).unwrap_or_default();
+    let encoding = locale.split(|byte| matches!(byte, b'.' | b'@')).nth(1).unwrap_or_default();
+    encoding.eq_ignore_ascii_case(b"UTF-8") || encoding.eq_ignore_ascii_case(b"utf8")
+}

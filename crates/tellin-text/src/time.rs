@@ -210,6 +210,8 @@ impl Moment<'_> {
             b'W' => return number((local.day_of_year() + 6 - (weekday + 6) % 7) / 7, 2, b'0'),
             b'V' => return number(local.iso_week_date().week().into(), 2, b'0'),
             b'c' => "%a %b %e %H:%M:%S %Y",
+            b'D' if gnu && field.pad == Some(b'_') => "%m/%d/%_y",
+            b'D' if gnu && field.pad == Some(b'-') => "%m/%d/%-y",
             b'D' | b'x' => "%m/%d/%y",
             b'F' if !gnu => "%Y-%m-%d",
             b'r' => "%I:%M:%S %p",

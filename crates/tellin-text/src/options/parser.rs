@@ -32,6 +32,7 @@ pub struct Parser<'a, A> {
     arguments: &'a [A],
     /// The letters that remain of an argument like `-abc`.
     cluster: &'a [u8],
+    stops_at_operand: bool,
     operands: SmallVec<[&'a [u8]; 4]>,
 }
 
@@ -42,7 +43,19 @@ fn usage<T>(pieces: &[&[u8]]) -> Result<T, Error> {
 impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
     /// `arguments` leaves out the command's name.
     pub fn new(declaration: &'a Declaration, arguments: &'a [A]) -> Self {
-        Parser { declaration, arguments, cluster: &[], operands: SmallVec::new() }
+        Parser {
+            declaration,
+            arguments,
+            cluster: &[],
+            stops_at_operand: declaration.stops_at_operand,
+            operands: SmallVec::new(),
+        }
+    }
+
+    /// Makes the first operand end the options in any command, as `POSIXLY_CORRECT` does.
+    pub fn strict(mut self, strict: bool) -> Self {
+        self.stops_at_operand |= strict;
+        self
     }
 
     /// The operands, once the options have run out.
@@ -61,7 +74,7 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
                 [b'-', letters @ ..] if !letters.is_empty() && !negative => self.cluster = letters,
                 _ => {
                     self.operands.push(argument);
-                    if self.declaration.stops_at_operand {
+                    if self.stops_at_operand {
                         self.finish();
                     }
                 }

@@ -150,7 +150,7 @@ impl<'a, A: AsRef<[u8]>, C: Context> Printer<'a, A, C> {
         match escape::decode_one(text, flavour, self.utf8, output) {
             Effect::None if !self.bash && text.len() == before => output.extend(text.split_off_first()),
             Effect::None => {}
-            Effect::Stop => return Err(End::Status(if self.bash { self.status } else { 0 })),
+            Effect::Stop => return Err(End::Status(0)),
             Effect::MissingDigits(_) if !self.bash => {
                 output.truncate(length);
                 return Err(self.fatal(&[b"missing hexadecimal number in escape"]));

@@ -274,6 +274,7 @@ impl<'a> Parser<'a> {
             Some(rest) if comma || min.is_some() => rest,
             Some(_) => return Err(invalid),
             None if matches!(self.syntax(), Syntax::GrepExtended | Syntax::Awk | Syntax::Perl) => return Ok(None),
+            None if rest.contains(&b',') => return Err(invalid),
             None if memchr::memmem::find_iter(rest, close).any(|at| !rest[..at].ends_with(b"\\")) => {
                 return Err(invalid);
             }

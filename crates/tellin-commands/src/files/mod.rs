@@ -1,0 +1,7 @@
+//! Commands about files, directories and their names.
+
+mod pwd;
+
+family! {
+    pwd::PWD,
+}

@@ -1,0 +1,77 @@
+//! Options, their values, and the count of operands.
+
+use super::{Errno, Error, Found, Result, Run};
+use smallvec::SmallVec;
+use tellin_text::options::{self, Parser, SizeError};
+
+pub type Operands<'a> = SmallVec<[&'a [u8]; 4]>;
+
+impl<'a> Run<'a> {
+    /// Shows each option to `visit`, in order, and gives the operands. `--help` and `--version` end the command.
+    pub fn options(&mut self, mut visit: impl FnMut(&mut Self, Found<'a>) -> Result) -> Result<Operands<'a>> {
+        let mut parser = self.parser();
+        while let Some(option) = self.next_option(&mut parser)? {
+            visit(self, option)?;
+        }
+        Ok(parser.operands())
+    }
+
+    /// The operands of a command that has no options of its own.
+    pub fn operands(&mut self) -> Result<Operands<'a>> {
+        self.options(|_, option| Err(option.into()))
+    }
+
+    /// For a command that drives the parser itself, with [`Run::next_option`].
+    pub fn parser(&self) -> Parser<'a, &'a [u8]> {
+        Parser::new(self.declaration, self.arguments).strict(self.has_variable("POSIXLY_CORRECT"))
+    }
+
+    pub fn next_option(&mut self, parser: &mut Parser<'a, &'a [u8]>) -> Result<Option<Found<'a>>> {
+        let option = parser.next_option().map_err(|error| match error {
+            options::Error::Usage(message) => Error::usage(message),
+            options::Error::Missing(key) => Error::unsupported(format!("option {key}")),
+        })?;
+        option.map_or(Ok(()), |option| self.answer(option.key.as_bytes()))?;
+        Ok(option)
+    }
+
+    /// For commands like `echo`, which know `--help` and `--version` only as their sole argument.
+    pub fn answer_lone_option(&mut self) -> Result {
+        if let [argument] = self.arguments { self.answer(argument) } else { Ok(()) }
+    }
+
+    fn answer(&mut self, option: &[u8]) -> Result {
+        let text = match option {
+            b"--help" => self.declaration.help(),
+            b"--version" => {
+                format!("{} (tellin, GNU compatible) {}\n", self.declaration.name, env!("CARGO_PKG_VERSION"))
+            }
+            _ => return Ok(()),
+        };
+        self.output.write(text.as_bytes())?;
+        Err(Error::Exit(self.status))
+    }
+
+    /// The meaning of the word that an option's value is, or abbreviates. Keep synonyms next to each other.
+    pub fn choose<T: Copy + PartialEq>(&self, option: Found, words: &[(&str, T)]) -> Result<T> {
+        options::choose(option.key, option.value, words, self.utf8).map_err(Error::usage)
+    }
+
+    /// A count with one of `suffixes`, as in [`options::size`]. The error is `PROBLEM: ‘text’`.
+    pub fn size(&self, text: &[u8], suffixes: &str, problem: &str) -> Result<u64> {
+        options::size(text, suffixes).map_err(|error| match error {
+            SizeError::Overflow => Error::message(format!("{problem}: {}: {}", self.quote(text), Errno::EOVERFLOW)),
+            _ => Error::message(format!("{problem}: {}", self.quote(text))),
+        })
+    }
+
+    /// Checks that there are from `least` to `most` operands.
+    pub fn expect_operands(&self, operands: &[&[u8]], least: usize, most: usize) -> Result {
+        Err(Error::usage(match (operands.get(most), operands.last()) {
+            (Some(extra), _) => format!("extra operand {}", self.quote(extra)),
+            _ if operands.len() >= least => return Ok(()),
+            (_, Some(last)) => format!("missing operand after {}", self.quote(last)),
+            _ => "missing operand".to_owned(),
+        }))
+    }
+}

@@ -1,0 +1,15 @@
+//! The small commands that scripts are made of. The shell has builtins of some; these serve `env`, `xargs` and `find`.
+
+mod echo;
+mod printf;
+mod test;
+mod truth;
+
+family! {
+    echo::ECHO,
+    printf::PRINTF,
+    test::BRACKET,
+    test::TEST,
+    truth::FALSE,
+    truth::TRUE,
+}
