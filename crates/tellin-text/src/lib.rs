@@ -31,7 +31,7 @@ pub const MAX_DEPTH: usize = 200;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stopped;
 
-/// Groups nest deeper than [`MAX_DEPTH`].
+/// Groups nest deeper than [`MAX_DEPTH`], or a glob has hundreds of thousands of parts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TooDeep;
 

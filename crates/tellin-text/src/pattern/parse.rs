@@ -7,10 +7,18 @@ use crate::set::Set;
 use crate::{Class, MAX_DEPTH, TooDeep};
 use smallvec::SmallVec;
 
+/// The most atoms in a pattern, which bounds its memory. One with groups may have an eighth as many.
+const MAX_ATOMS: usize = 1 << 21;
+
+/// Whether an unescaped `(` may open a group.
+fn has_parenthesis(source: &[u8]) -> bool {
+    source.windows(2).any(|pair| matches!(pair, [b'*' | b'?' | b'+' | b'@' | b'!', b'(']))
+}
+
 pub(super) fn parse(source: &[u8], options: Options) -> Result<Pattern, TooDeep> {
     let mut pattern =
         Pattern { atoms: SmallVec::new(), bytes: SmallVec::new(), sets: Vec::new(), machines: None, options };
-    let mut grouped = options.extglob && source.contains(&b'(');
+    let mut grouped = options.extglob && has_parenthesis(source);
     // For each open parenthesis, whether it began a group.
     let mut open = SmallVec::<[bool; 16]>::new();
     // The source offset and atom count at the outermost open group, and the offset from which all is literal.
@@ -26,6 +34,9 @@ pub(super) fn parse(source: &[u8], options: Options) -> Result<Pattern, TooDeep>
             open.clear();
             pattern.atoms.truncate(outermost.1);
             (at, literal_from) = (outermost.0, outermost.0);
+        }
+        if pattern.atoms.len() + 16 * pattern.sets.len() > MAX_ATOMS >> if grouped { 3 } else { 0 } {
+            return Err(TooDeep);
         }
         let (byte, next) = (source[at], source.get(at + 1));
         let atom = match byte {

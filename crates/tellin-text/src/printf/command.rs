@@ -235,7 +235,7 @@ impl<'a, A: AsRef<[u8]>, C: Context> Printer<'a, A, C> {
 
     fn time(&mut self, spec: &Spec, whole: &[u8], format: &mut &[u8]) -> io::Result<()> {
         let mut depth = 1;
-        let length = format.iter().position(|&byte| {
+        let length = format.iter().take(4096).position(|&byte| {
             depth += i32::from(byte == b'(') - i32::from(byte == b')');
             depth == 0
         });

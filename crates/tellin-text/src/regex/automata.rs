@@ -3,13 +3,14 @@
 use super::Lines;
 use super::program::Program;
 use super::tree::{Inner, Look, Node, Tree, UNBOUNDED};
+use memchr::memmem::{self, Finder};
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::util::look::LookMatcher;
 use regex_automata::{Anchored, Input, MatchKind, meta};
 use regex_syntax::hir::{self, ClassBytes, ClassBytesRange, Hir, Repetition};
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 const SIZE_LIMIT: usize = 16 << 20;
 /// The library compiles by recursion, with large frames.
@@ -23,6 +24,8 @@ pub struct Automata {
     leftmost: meta::Regex,
     /// Finds the longest end from a start, where that can differ.
     longest: Option<(DFA, Mutex<Cache>)>,
+    /// A literal that every match holds and few lines do, judged by the first text searched for lines.
+    rare: OnceLock<Option<Finder<'static>>>,
     /// Whether a match here is a match of the regex.
     pub exact: bool,
     pub longest_text: usize,
@@ -31,7 +34,7 @@ pub struct Automata {
 impl Automata {
     /// `None` if they would be too big.
     pub fn new(tree: &Tree, program: &Program) -> Option<Automata> {
-        if tree.depth > MAX_DEPTH || tree.sets.len() > 2000 {
+        if tree.depth > MAX_DEPTH || tree.sets.len() > 500 {
             return None;
         }
         let mut lowering = Lowering { tree, classes: vec![None; tree.sets.len()], exact: true };
@@ -61,12 +64,40 @@ impl Automata {
             longest = Some((dfa, cache));
         }
         let states = if properties.is_alternation_literal() { 1 } else { tree.root.positions().max(1) };
-        Some(Automata { leftmost, longest, exact: lowering.exact, longest_text: MAX_WORK / states })
+        Some(Automata {
+            leftmost,
+            longest,
+            rare: OnceLock::new(),
+            exact: lowering.exact,
+            longest_text: MAX_WORK / states,
+        })
     }
 
     #[inline]
     pub fn earliest_end(&self, text: &[u8], span: Range<usize>) -> Option<usize> {
         self.leftmost.search_half(&Input::new(text).span(span).earliest(true)).map(|found| found.offset())
+    }
+
+    /// Like [`Automata::earliest_end`] for a span of whole lines, looking only at those with a rare literal.
+    #[inline]
+    pub fn propose(&self, tree: &Tree, text: &[u8], mut span: Range<usize>, terminator: u8) -> Option<usize> {
+        let Some(rare) = self.rare.get_or_init(|| rarest(tree, &text[span.clone()], terminator)) else {
+            return self.earliest_end(text, span);
+        };
+        loop {
+            let rest = text.get(span.clone())?;
+            let at = rare.find(rest)?;
+            let start = span.start + memchr::memrchr(terminator, &rest[..at]).map_or(0, |start| start + 1);
+            let end = memchr::memchr(terminator, &rest[at..]).map_or(span.end, |end| span.start + at + end);
+            match self.earliest_end(text, start..end) {
+                None => span.start = end + 1,
+                found => return found,
+            }
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.leftmost.memory_usage() + self.longest.as_ref().map_or(0, |longest| longest.0.get_nfa().memory_usage())
     }
 
     #[inline]
@@ -82,7 +113,26 @@ impl Automata {
     }
 }
 
+fn rarest(tree: &Tree, sample: &[u8], terminator: u8) -> Option<Finder<'static>> {
+    let sample = &sample[..sample.len().min(16 << 10)];
+    let mut literals = Vec::new();
+    tree.root.required(&mut literals);
+    let counted = literals.into_iter().take(8).map(|literal| (memmem::find_iter(sample, literal).count(), literal));
+    let (count, literal) = counted.min_by_key(|(count, literal)| (*count, usize::MAX - literal.len()))?;
+    (2 * count <= memchr::memchr_iter(terminator, sample).count()).then(|| Finder::new(literal).into_owned())
+}
+
 impl Node {
+    /// Collects literals that every match holds.
+    fn required<'a>(&'a self, literals: &mut Vec<&'a [u8]>) {
+        match self {
+            Node::Literal(bytes) if !bytes.is_empty() => literals.push(bytes),
+            Node::Sequence(nodes) => nodes.iter().for_each(|node| node.required(literals)),
+            Node::Group(_, node) | Node::Repeat { node, min: 1.., .. } => node.required(literals),
+            _ => {}
+        }
+    }
+
     /// How many states of an automaton can be alive at once, roughly.
     fn positions(&self) -> usize {
         match self {

@@ -91,10 +91,15 @@ pub fn search(
     let (slots, stack) = (&mut captures.0[..], SmallVec::new());
     let mut machine =
         Machine { program, tree, text, utf8, slots, stack, seen: Vec::new(), window, patience, inner: false, meter };
+    let prefix = program.prefix();
     let once = program.anchored || matches!(goal, Goal::EndingAt(_));
     loop {
         if let Some(first) = program.first.as_ref().filter(|_| !once) {
-            let skipped = text[start..].iter().position(|&byte| first.contains(byte));
+            let rest = &text[start..];
+            let skipped = match prefix {
+                Some(prefix) => memchr::memchr_iter(prefix[0], rest).find(|&at| rest[at..].starts_with(prefix)),
+                None => rest.iter().position(|&byte| first.contains(byte)),
+            };
             machine.meter.spend(skipped.unwrap_or(text.len() - start) / 32)?;
             let Some(skipped) = skipped else { return Ok(false) };
             start += skipped;
@@ -300,7 +305,7 @@ impl Machine<'_, '_> {
                     continue;
                 }
                 Frame::Shrink { index, least, at } => {
-                    let wanted = match self.program.code[index as usize + 1] {
+                    let wanted = match self.program.after_saves(index as usize + 1) {
                         Instruction::Byte(byte) => Some(byte),
                         Instruction::Literal(start, _) => Some(self.program.literals[start as usize]),
                         _ => None,

@@ -7,6 +7,7 @@
 
 mod automata;
 mod backtrack;
+mod compiled;
 mod parse;
 mod perl;
 mod program;
@@ -15,14 +16,14 @@ mod tree;
 use crate::{Fuel, Meter, Stopped};
 use automata::Automata;
 use backtrack::Search;
-use memchr::memmem::Finder;
+use compiled::Compiled;
 use program::Program;
 use smallvec::SmallVec;
 use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use tree::{Node, Tree};
+use tree::Tree;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Syntax {
@@ -130,24 +131,15 @@ impl Captures {
 
 #[derive(Debug)]
 pub struct Regex {
-    engine: Engine,
+    compiled: Compiled,
     terminator: u8,
-}
-
-#[derive(Debug)]
-enum Engine {
-    Literal(Box<Finder<'static>>),
-    General(Box<General>),
-}
-
-#[derive(Debug)]
-struct General {
-    tree: Tree,
-    program: Program,
     /// Bytes times instructions given to the backtracker so far.
     work: AtomicUsize,
     automata: OnceLock<Option<Box<Automata>>>,
 }
+
+/// On text this short the backtracker alone is quickest at groups, if the pattern starts with a literal.
+const SHORT_TEXT: usize = 512;
 
 /// The work after which the automata are built.
 const WORTH_AUTOMATA: usize = 1 << 18;
@@ -155,27 +147,34 @@ const WORTH_AUTOMATA: usize = 1 << 18;
 /// How much of a buffer the automata search between calls for fuel.
 const WINDOW: usize = 1 << 16;
 
-impl General {
+impl Regex {
     /// The automata, if they are worth having and may be trusted with this much text without fuel.
     #[inline]
-    fn automata(&self, length: usize) -> Option<&Automata> {
+    fn automata(&self, (tree, program): &(Tree, Program), length: usize) -> Option<&Automata> {
         let built = match self.automata.get() {
             Some(built) => built,
             None => {
-                let work = self.work.load(Relaxed).saturating_add((length + 16).saturating_mul(self.program.size()));
+                let work = self.work.load(Relaxed).saturating_add((length + 16).saturating_mul(program.size()));
                 self.work.store(work, Relaxed);
                 if work < WORTH_AUTOMATA {
                     return None;
                 }
-                self.automata.get_or_init(|| Automata::new(&self.tree, &self.program).map(Box::new))
+                self.automata.get_or_init(|| Automata::new(tree, program).map(Box::new))
             }
         };
         built.as_deref().filter(|automata| length <= automata.longest_text)
     }
+}
 
-    fn backtrack(&self, text: &[u8], search: Search, captures: &mut Captures, fuel: Fuel) -> Result<bool, MatchError> {
-        backtrack::search(&self.program, &self.tree, text, search, captures, &mut Meter::new(fuel))
-    }
+#[inline]
+fn backtrack(
+    (tree, program): &(Tree, Program),
+    text: &[u8],
+    search: Search,
+    captures: &mut Captures,
+    fuel: Fuel,
+) -> Result<bool, MatchError> {
+    backtrack::search(program, tree, text, search, captures, &mut Meter::new(fuel))
 }
 
 /// Pays for a scan of `length` bytes that has been made or is about to be.
@@ -195,60 +194,56 @@ impl Regex {
             Lines::Multiple(byte) | Lines::Separate(byte) => byte,
             Lines::Whole => b'\n',
         };
-        let literal =
-            |bytes: &[u8]| Regex { engine: Engine::Literal(Box::new(Finder::new(bytes).into_owned())), terminator };
-        let tree = parse::parse(patterns, options)?;
-        if let Node::Literal(bytes) = &tree.root
-            && !(matches!(options.lines, Lines::Separate(_)) && bytes.contains(&terminator))
-        {
-            return Ok(literal(bytes));
-        }
-        let program = Program::new(&tree)?;
-        let general = General { tree, program, work: AtomicUsize::new(0), automata: OnceLock::new() };
-        Ok(Regex { engine: Engine::General(Box::new(general)), terminator })
+        let compiled = Compiled::new(patterns, options)?;
+        Ok(Regex { compiled, terminator, work: AtomicUsize::new(0), automata: OnceLock::new() })
+    }
+
+    /// Roughly the bytes that it takes now, for the caller to charge. The automata's caches may add 20 MiB.
+    pub fn size(&self) -> usize {
+        self.compiled.size() + self.automata.get().and_then(Option::as_ref).map_or(0, |automata| automata.size())
     }
 
     /// The number of parenthesised groups, not counting the whole match.
     pub fn group_count(&self) -> usize {
-        match &self.engine {
-            Engine::Literal(_) => 0,
-            Engine::General(general) => general.tree.groups,
+        match &self.compiled {
+            Compiled::Literal(_) => 0,
+            Compiled::General(general) => general.0.groups,
         }
     }
 
     /// The number of a group that Perl's syntax named.
     pub fn group_named(&self, name: &[u8]) -> Option<usize> {
-        let Engine::General(general) = &self.engine else { return None };
-        general.tree.group_named(name)
+        let Compiled::General(general) = &self.compiled else { return None };
+        general.0.group_named(name)
     }
 
     /// Whether the pattern holds a bracket like `[:space:]`, which grep and sed refuse as a slip for `[[:space:]]`.
     pub fn has_bare_class(&self) -> bool {
-        matches!(&self.engine, Engine::General(general) if general.tree.bare_class)
+        matches!(&self.compiled, Compiled::General(general) if general.0.bare_class)
     }
 
     pub fn is_match(&self, text: &[u8], fuel: Fuel) -> Result<bool, MatchError> {
-        let Engine::General(general) = &self.engine else { return Ok(self.find_at(text, 0, fuel)?.is_some()) };
-        if let Some(automata) = general.automata(text.len()) {
+        let Compiled::General(general) = &self.compiled else { return Ok(self.find_at(text, 0, fuel)?.is_some()) };
+        if let Some(automata) = self.automata(general, text.len()) {
             pay(text.len(), fuel)?;
             let found = automata.earliest_end(text, 0..text.len()).is_some();
             if !found || automata.exact {
                 return Ok(found);
             }
         }
-        general.backtrack(text, Search::Any, &mut Captures::default(), fuel)
+        backtrack(general, text, Search::Any, &mut Captures::default(), fuel)
     }
 
     /// The leftmost longest match that starts at `from` or later. Anchors still see all of `text`.
     pub fn find_at(&self, text: &[u8], from: usize, fuel: Fuel) -> Result<Option<Range<usize>>, MatchError> {
         let Some(rest) = text.get(from..) else { return Ok(None) };
-        let found = match &self.engine {
-            Engine::Literal(finder) => finder.find(rest).map(|at| from + at..from + at + finder.needle().len()),
-            Engine::General(general) => match general.automata(rest.len()).filter(|automata| automata.exact) {
+        let found = match &self.compiled {
+            Compiled::Literal(finder) => finder.find(rest).map(|at| from + at..from + at + finder.needle().len()),
+            Compiled::General(general) => match self.automata(general, rest.len()).filter(|automata| automata.exact) {
                 Some(automata) => automata.find(text, from),
                 None => {
                     let mut captures = Captures::default();
-                    let found = general.backtrack(text, Search::From(from), &mut captures, fuel)?;
+                    let found = backtrack(general, text, Search::From(from), &mut captures, fuel)?;
                     return Ok(captures.get(0).filter(|_| found));
                 }
             },
@@ -265,16 +260,17 @@ impl Regex {
         captures: &mut Captures,
         fuel: Fuel,
     ) -> Result<bool, MatchError> {
-        if let Engine::General(general) = &self.engine
-            && general.tree.groups > 0
+        if let Compiled::General(general) = &self.compiled
+            && general.0.groups > 0
             && from <= text.len()
         {
-            let automata = if general.program.anchored { None } else { general.automata(text.len() - from) };
+            let direct = general.1.anchored || text.len() - from <= SHORT_TEXT && general.1.prefix().is_some();
+            let automata = if direct { None } else { self.automata(general, text.len() - from) };
             if !automata.is_some_and(|automata| automata.exact) {
-                return general.backtrack(text, Search::From(from), captures, fuel);
+                return backtrack(general, text, Search::From(from), captures, fuel);
             }
             let Some(span) = self.find_at(text, from, fuel)? else { return Ok(false) };
-            return general.backtrack(text, Search::Exactly(span), captures, fuel);
+            return backtrack(general, text, Search::Exactly(span), captures, fuel);
         }
         let Some(span) = self.find_at(text, from, fuel)? else { return Ok(false) };
         captures.0.clear();
@@ -293,14 +289,14 @@ impl Regex {
         let mut meter = Meter::new(fuel);
         let mut window_end = 0;
         while from < buffer.len() {
-            let Engine::General(general) = &self.engine else {
+            let Compiled::General(general) = &self.compiled else {
                 return Ok(self.find_at(buffer, from, fuel)?.map(|found| line_at(from, found.start)));
             };
             if window_end <= from {
                 window_end = end_of_line((from + WINDOW).min(buffer.len() - 1));
             }
-            let (line, certain) = match general.automata(window_end - from) {
-                Some(automata) => match automata.earliest_end(buffer, from..window_end) {
+            let (line, certain) = match self.automata(general, window_end - from) {
+                Some(automata) => match automata.propose(&general.0, buffer, from..window_end, self.terminator) {
                     Some(end) => (line_at(from, end), automata.exact),
                     None => {
                         meter.spend(1 + (window_end - from) / 64)?;
@@ -311,7 +307,7 @@ impl Regex {
                 None => (from..end_of_line(from), false),
             };
             meter.spend(1 + (line.end - from) / 64)?;
-            if certain || general.backtrack(&buffer[line.clone()], Search::Any, &mut Captures::default(), fuel)? {
+            if certain || backtrack(general, &buffer[line.clone()], Search::Any, &mut Captures::default(), fuel)? {
                 return Ok(Some(line));
             }
             from = line.end + 1;

@@ -27,7 +27,6 @@ pub struct Parser<'a> {
     depth: usize,
     /// How deep the node last read nests.
     height: usize,
-    nodes: usize,
     /// Inside Perl's `\Q…\E`.
     pub quoting: bool,
     /// The sets of single ASCII characters, which a long list of patterns repeats.
@@ -50,6 +49,7 @@ pub fn parse(patterns: &[impl AsRef<[u8]>], options: Options) -> Result<Tree, Er
         groups: 0,
         names: Vec::new(),
         depth: 0,
+        nodes: 0,
         bare_class: false,
         options,
     };
@@ -63,7 +63,6 @@ pub fn parse(patterns: &[impl AsRef<[u8]>], options: Options) -> Result<Tree, Er
         closed: 0,
         depth: 0,
         height: 0,
-        nodes: 0,
         quoting: false,
         singles: SmallVec::new(),
     };
@@ -101,8 +100,8 @@ impl<'a> Parser<'a> {
     }
 
     pub fn count_nodes(&mut self, count: usize) -> Result<(), Error> {
-        self.nodes += count;
-        if self.nodes > MAX_NODES { Err(Error::TooBig) } else { Ok(()) }
+        self.tree.nodes += count;
+        if self.tree.nodes > MAX_NODES { Err(Error::TooBig) } else { Ok(()) }
     }
 
     fn syntax(&self) -> Syntax {

@@ -83,6 +83,8 @@ impl<'a> Parser<'a> {
             [("<", b'>'), ("P<", b'>'), ("'", b'\'')].into_iter().find(|(mark, _)| self.accept(mark))
         {
             let name = self.until(close)?.to_vec();
+            // Names are looked up one by one, so each costs more than the last.
+            self.count_nodes(self.tree.names.len())?;
             self.tree.names.push((name, self.tree.groups + 1));
             return self.group();
         }
@@ -208,7 +210,7 @@ impl<'a> Parser<'a> {
         if negated {
             class.negate();
         }
-        self.count_nodes(class.ranges().len())?;
+        self.count_nodes(64 + class.ranges().len())?;
         class.iter().for_each(|range| set.add_range(range.start().into(), range.end().into()));
         Ok(())
     }

@@ -160,9 +160,25 @@ impl Program {
         self.code.len()
     }
 
-    fn after_saves(&self, index: usize) -> Instruction {
-        let next = self.code[index..].iter().find(|instruction| !matches!(instruction, Instruction::Save(_)));
-        next.copied().unwrap_or(Instruction::Match)
+    /// A literal that every match starts with.
+    #[inline]
+    pub fn prefix(&self) -> Option<&[u8]> {
+        match self
+            .code
+            .iter()
+            .find(|instruction| !matches!(instruction, Instruction::Save(_) | Instruction::Look(_)))?
+        {
+            Instruction::Byte(byte) => Some(std::slice::from_ref(byte)),
+            &Instruction::Literal(start, end) => Some(&self.literals[start as usize..end.min(start + 32) as usize]),
+            _ => None,
+        }
+    }
+
+    /// The next instruction that is not a `Save`, if it is near.
+    #[inline]
+    pub fn after_saves(&self, index: usize) -> Instruction {
+        let next = self.code[index..].iter().take(16).find(|instruction| !matches!(instruction, Instruction::Save(_)));
+        next.copied().unwrap_or(self.code[index])
     }
 
     /// The bytes that can be read first from `start`, or `None` if it can match without reading or `steps` run out.

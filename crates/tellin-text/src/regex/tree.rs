@@ -14,6 +14,8 @@ pub struct Tree {
     pub names: Vec<(Vec<u8>, usize)>,
     /// The deepest nesting of groups and repetitions.
     pub depth: usize,
+    /// Its nodes, and the ranges of its Unicode properties.
+    pub nodes: usize,
     pub bare_class: bool,
     pub options: Options,
 }
@@ -85,7 +87,7 @@ impl Node {
             }
             Node::Set(_) => (1, 1),
             Node::Group(_, node) | Node::Inner(Inner::Atomic, node) => node.width(utf8),
-            Node::Look(_) | Node::Keep | Node::Inner(..) => (0, 0),
+            Node::Look(_) | Node::Keep | Node::Inner(..) | Node::Repeat { max: 0, .. } => (0, 0),
             Node::Sequence(nodes) => nodes
                 .iter()
                 .map(|node| node.width(utf8))

@@ -98,6 +98,7 @@ fn hostile_patterns_take_little_work() {
         assert_eq!(compile(source).matches(&text, &|units| spent.replace(spent.get() + units) < 100_000), Ok(false));
     }
     assert_eq!(compile("*(a)b").matches(&text, &|_| false), Err(Stopped));
+    assert_eq!(Pattern::new(&b"[a]".repeat(1 << 18), OPTIONS).err(), Some(TooDeep));
     let nested = |depth| format!("{}a{}", "!(".repeat(depth), ")".repeat(depth));
     assert_eq!(compile(&nested(200)).matches(b"a", UNLIMITED), Ok(true));
     assert_eq!(Pattern::new(nested(50_000).as_bytes(), OPTIONS).err(), Some(TooDeep));

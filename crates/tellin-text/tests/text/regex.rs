@@ -188,6 +188,24 @@ fn hostile_patterns_are_bounded() {
 }
 
 #[test]
+fn a_rare_literal_finds_every_line_of_a_large_buffer() {
+    let lines: Vec<_> = (0..40_000).map(|number| format!("user{number} status={}", 200 + number % 301)).collect();
+    let buffer = lines.join("\n");
+    let regex = Regex::new(
+        b"user[0-9]*7 .*status=50[0-9]$",
+        Options { lines: Lines::Separate(b'\n'), ..options(Syntax::Basic) },
+    )
+    .unwrap();
+    let (mut found, mut from) = (Vec::new(), 0);
+    while let Some(line) = regex.find_line(buffer.as_bytes(), from, UNLIMITED).unwrap() {
+        from = line.end + 1;
+        found.push(&buffer[line]);
+    }
+    assert_eq!(found, lines.iter().filter(|line| line.ends_with("7 status=500")).collect::<Vec<_>>());
+    assert_eq!(found.len(), 13);
+}
+
+#[test]
 fn no_pattern_or_text_panics() {
     let random = &mut Rng::with_seed(5);
     let alphabet = b"ab()[]{}\\\\*+?|^$.,:=<!-1xpPkQEKc\xc3\xa9\xff\n";
