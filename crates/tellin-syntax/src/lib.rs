@@ -4,6 +4,7 @@
 //! and `parameter` then split its text into parts. Commands are parsed once and remembered by position, so no
 //! ambiguity costs more than a second scan.
 
+pub mod arithmetic;
 mod assignment;
 pub mod brace;
 mod command;

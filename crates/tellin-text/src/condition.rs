@@ -20,6 +20,17 @@ pub enum FileComparison {
     Same,
 }
 
+impl FileComparison {
+    /// Takes the order of two files by age, the newer being greater, and whether they are one file.
+    pub fn holds(self, (age, same): (std::cmp::Ordering, bool)) -> bool {
+        match self {
+            FileComparison::Newer => age.is_gt(),
+            FileComparison::Older => age.is_lt(),
+            FileComparison::Same => same,
+        }
+    }
+}
+
 /// Answers the tests that are not about strings or integers.
 pub trait Facts {
     /// `operator` is the letter of any unary test but `-n` and `-z`. Only bash asks for `a`, `o`, `v` and `R`.

@@ -1,5 +1,5 @@
 use crate::frame::*;
-use tellin_kernel::{Access, FileKind, Process};
+use tellin_kernel::Process;
 use tellin_text::TooDeep;
 use tellin_text::condition::{self, Facts, FileComparison, Flavour};
 
@@ -39,42 +39,15 @@ struct Files<'a>(&'a Process);
 
 impl Facts for Files<'_> {
     fn unary(&mut self, operator: u8, operand: &[u8]) -> bool {
-        let process = self.0;
         match operator {
-            b'r' => process.access(operand, Access::READ).is_ok(),
-            b'w' => process.access(operand, Access::WRITE).is_ok(),
-            b'x' => process.access(operand, Access::EXECUTE).is_ok(),
-            b'h' | b'L' => process.lstat(operand).is_ok_and(|file| file.is_symlink()),
             b't' => condition::parse_integer(operand)
                 .and_then(|fd| fd.try_into().ok())
-                .is_some_and(|fd| process.is_terminal(fd)),
-            _ => process.stat(operand).is_ok_and(|file| match operator {
-                b'f' => file.is_file(),
-                b'd' => file.is_directory(),
-                b'p' => file.kind == FileKind::Fifo,
-                b'S' => file.kind == FileKind::Socket,
-                b'b' => file.kind == FileKind::BlockDevice,
-                b'c' => file.kind == FileKind::CharacterDevice,
-                b's' => file.size > 0,
-                b'u' => file.mode & 0o4000 != 0,
-                b'g' => file.mode & 0o2000 != 0,
-                b'k' => file.mode & 0o1000 != 0,
-                b'O' => file.uid == process.uid(),
-                b'G' => file.gid == process.gid(),
-                b'N' => file.modified > file.accessed,
-                _ => operator == b'e',
-            }),
+                .is_some_and(|fd| self.0.is_terminal(fd)),
+            _ => self.0.test_file(operator, operand),
         }
     }
 
     fn compare_files(&mut self, left: &[u8], comparison: FileComparison, right: &[u8]) -> bool {
-        let (left, right) = (self.0.stat(left).ok(), self.0.stat(right).ok());
-        // A missing file is older than any other, as `None` is less than any `Some`.
-        let age = left.map(|file| file.modified).cmp(&right.map(|file| file.modified));
-        match comparison {
-            FileComparison::Newer => age.is_gt(),
-            FileComparison::Older => age.is_lt(),
-            FileComparison::Same => left.zip(right).is_some_and(|(left, right)| left.is_same_file(&right)),
-        }
+        comparison.holds(self.0.compare_files(left, right))
     }
 }

@@ -3,6 +3,7 @@
 mod children;
 mod descriptors;
 mod execute;
+mod file_tests;
 mod files;
 mod signals;
 mod transfer;

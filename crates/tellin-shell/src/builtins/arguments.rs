@@ -1,0 +1,152 @@
+//! The options and numbers among a builtin's words, read as bash reads them.
+
+use smallvec::SmallVec;
+use tellin_kernel::{Fd, STDERR};
+
+use super::{Early, Outcome};
+use crate::interrupt::Jump;
+use crate::machine::Shell;
+use crate::value::{Value, decimal};
+
+/// The options of one command. A later one does not cancel an earlier one: ask [`Flags::last_of`] for that.
+#[derive(Default)]
+pub struct Flags<'a> {
+    given: SmallVec<[Given<'a>; 4]>,
+    pub operands: &'a [Value],
+}
+
+struct Given<'a> {
+    letter: u8,
+    /// False after `+`.
+    on: bool,
+    value: &'a [u8],
+}
+
+impl<'a> Flags<'a> {
+    /// `letters` is as for `getopts`, after a `+` if that sign is taken too. The error is bash's message.
+    pub fn parse(mut words: &'a [Value], letters: &str) -> Result<Flags<'a>, Vec<u8>> {
+        let (letters, mut given) = (letters.as_bytes(), SmallVec::new());
+        while let Some(&[sign, ref cluster @ ..]) = words.first().map(|word| &**word)
+            && !cluster.is_empty()
+            && (sign == b'-' || (sign == b'+' && letters.starts_with(b"+")))
+        {
+            words = &words[1..];
+            if sign == b'-' && cluster == b"-" {
+                break;
+            }
+            let mut rest = cluster;
+            while let Some(&letter) = rest.split_off_first() {
+                let place = letters.iter().position(|&known| known == letter && letter.is_ascii_alphanumeric());
+                let place = place.ok_or_else(|| text!([sign, letter], ": invalid option"))?;
+                let mut value = &b""[..];
+                if letters.get(place + 1) == Some(&b':') {
+                    let missing = || text!([sign, letter], ": option requires an argument");
+                    value = if rest.is_empty() { words.split_off_first().ok_or_else(missing)? } else { rest };
+                    rest = b"";
+                }
+                given.push(Given { letter, on: sign == b'-', value });
+            }
+        }
+        Ok(Flags { given, operands: words })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.given.is_empty()
+    }
+
+    pub fn has(&self, letter: u8) -> bool {
+        self.given.iter().any(|given| given.letter == letter && given.on)
+    }
+
+    /// Whether it was given with `+`.
+    pub fn removes(&self, letter: u8) -> bool {
+        self.given.iter().any(|given| given.letter == letter && !given.on)
+    }
+
+    /// The argument of the option's last use.
+    pub fn value(&self, letter: u8) -> Option<&'a [u8]> {
+        self.given.iter().rfind(|given| given.letter == letter).map(|given| given.value)
+    }
+
+    pub fn last_of(&self, letters: &[u8]) -> Option<u8> {
+        self.iter().map(|(letter, _)| letter).filter(|letter| letters.contains(letter)).last()
+    }
+
+    /// The letters given with `-`, with their arguments.
+    pub fn iter(&self) -> impl Iterator<Item = (u8, &'a [u8])> {
+        self.given.iter().filter(|given| given.on).map(|given| (given.letter, given.value))
+    }
+}
+
+impl Shell<'_> {
+    #[inline]
+    pub(super) fn flags<'a>(&self, words: &'a [Value], letters: &str) -> Outcome<Flags<'a>> {
+        match words.first() {
+            Some(word) if word == "--help" => Err(self.own_help()),
+            Some(word) if matches!(**word, [b'-' | b'+', _, ..]) => {
+                Flags::parse(words, letters).map_err(|message| self.misuse(message))
+            }
+            _ => Ok(Flags { given: SmallVec::new(), operands: words }),
+        }
+    }
+
+    /// Reports a fault in the words, and the usage line.
+    #[cold]
+    pub(super) fn misuse(&self, message: impl AsRef<[u8]>) -> Early {
+        self.complain(message);
+        self.usage()
+    }
+
+    #[cold]
+    pub(super) fn usage(&self) -> Early {
+        if let Some(builtin) = self.stacks.builtin {
+            self.process.write(STDERR, &text!(builtin.name(), ": usage: ", builtin.synopsis(), "\n")).ok();
+        }
+        Early::Status(2)
+    }
+
+    /// The one optional number of `exit`, `shift` and their kin. The inner `None` is a word that is no number.
+    pub(super) fn lone_number(&mut self, words: &[Value]) -> Outcome<Option<Option<i64>>> {
+        let words = match words {
+            [first, ..] if first == "--help" => return Err(self.own_help()),
+            [first, rest @ ..] if first == "--" => rest,
+            _ => words,
+        };
+        let Some(word) = words.first() else { return Ok(None) };
+        let number = decimal(word);
+        if number.is_none() {
+            self.complain(text!(word, ": numeric argument required"));
+        } else if words.len() > 1 {
+            self.complain("too many arguments");
+            self.finish(1);
+            return Err(Jump::Reset.into());
+        }
+        Ok(Some(number))
+    }
+
+    /// A count given to an option. `fault` ends the message for one that is not a count.
+    pub(super) fn count(&self, text: Option<&[u8]>, fault: &str) -> Outcome<Option<usize>> {
+        let parse = |text| decimal(text).and_then(|number| usize::try_from(number).ok());
+        text.map(|text| parse(text).ok_or_else(|| self.failure(text!(text, ": ", fault)))).transpose()
+    }
+
+    /// The descriptor of `-u`.
+    pub(super) fn input_descriptor(&self, flags: &Flags<'_>) -> Outcome<Fd> {
+        let Some(text) = flags.value(b'u') else { return Ok(tellin_kernel::STDIN) };
+        match decimal(text).and_then(|fd| Fd::try_from(fd).ok()).filter(|&fd| fd >= 0) {
+            Some(fd) if self.process.handle(fd).is_some() => Ok(fd),
+            Some(_) => Err(self.failure(text!(text, ": invalid file descriptor: Bad file descriptor"))),
+            None => Err(self.failure(text!(text, ": invalid file descriptor specification"))),
+        }
+    }
+
+    /// The slot of a word that must be a variable's name.
+    pub(super) fn identifier(&self, name: &[u8]) -> Outcome<crate::variables::Slot> {
+        if tellin_syntax::is_name(name) { Ok(self.shared.slot(name)?) } else { Err(self.bad_identifier(name)) }
+    }
+
+    pub(super) fn bad_identifier(&self, name: &[u8]) -> Early {
+        self.refuse_name(name);
+        Early::Status(1)
+    }
+}

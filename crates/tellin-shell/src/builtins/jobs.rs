@@ -1,0 +1,218 @@
+//! `jobs`, `wait`, `disown`, `fg` and `bg`.
+
+use bstr::ByteSlice;
+use tellin_kernel::{ExitStatus, Pid, Signal};
+
+use super::{Early, Outcome};
+use crate::machine::{Job, Shell};
+use crate::options::Flag;
+use crate::value::{Value, decimal};
+
+impl Shell<'_> {
+    /// The job that `%…` names.
+    pub(super) fn job_named(&self, word: &[u8]) -> Outcome<Job> {
+        let jobs = &*self.jobs;
+        let mut found: Vec<&Job> = match word.strip_prefix(b"%").unwrap_or(word) {
+            b"" | b"%" | b"+" => jobs.last().into_iter().collect(),
+            b"-" => jobs.iter().rev().take(2).next_back().into_iter().collect(),
+            [b'?', part @ ..] => jobs.iter().filter(|job| job.text.contains_str(part)).collect(),
+            digits if let Some(number) = decimal(digits) => {
+                jobs.iter().filter(|job| job.number as i64 == number).collect()
+            }
+            start => jobs.iter().filter(|job| job.text.starts_with(start)).collect(),
+        };
+        if found.len() > 1 {
+            return Err(self.failure(text!(word[1..], ": ambiguous job spec")));
+        }
+        found.pop().cloned().ok_or_else(|| self.failure(text!(word, ": no such job")))
+    }
+
+    fn job_with(&self, pid: Pid) -> Option<Job> {
+        self.jobs.iter().find(|job| job.has(pid)).cloned()
+    }
+}
+
+pub fn process_id(word: &[u8]) -> Option<Pid> {
+    decimal(word)?.try_into().ok()
+}
+
+pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
+    let flags = shell.flags(words, "lpnxrs")?;
+    if let Some(letter) = flags.last_of(b"nx") {
+        return Ok(shell.unsupported([b'-', letter]));
+    }
+    shell.poll_jobs()?;
+    let paused: Vec<Pid> =
+        shell.process.processes().iter().filter(|each| each.is_paused).map(|each| each.pid).collect();
+    let named = flags.operands.iter().map(|word| shell.job_named(word));
+    let chosen = if flags.operands.is_empty() { shell.jobs.to_vec() } else { named.collect::<Outcome<_>>()? };
+    let newest: Vec<usize> = shell.jobs.iter().rev().take(2).map(|job| job.number).collect();
+    for job in chosen {
+        let is_paused = job.running().any(|pid| paused.contains(&pid));
+        let is_running = job.ended.is_none() && !is_paused;
+        if (flags.has(b'r') && !is_running) || (flags.has(b's') && !is_paused) {
+            continue;
+        }
+        if flags.last_of(b"lp") == Some(b'p') {
+            shell.print(&text!(Value::number(job.leader()), "\n"))?;
+            continue;
+        }
+        let state = match job.members.last().and_then(|member| member.1) {
+            _ if is_paused => "Stopped".to_owned(),
+            Some(ExitStatus::Exited(0)) if !is_running => "Done".to_owned(),
+            Some(ExitStatus::Exited(status)) if !is_running => format!("Exit {status}"),
+            Some(ExitStatus::Signaled(signal)) if !is_running => signal.description(),
+            _ => "Running".to_owned(),
+        };
+        let mark = newest.iter().position(|&number| number == job.number).map_or(' ', |age| ['+', '-'][age]);
+        let pid = if flags.has(b'l') { format!("{:5}", job.leader()) } else { String::new() };
+        let head = format!("[{}]{mark} {pid} {state:24}", job.number);
+        shell.print(&text!(head, job.text, if is_running { " &\n" } else { "\n" }))?;
+        if job.ended.is_some() {
+            shell.retire_job(job.number)?;
+        }
+    }
+    Ok(0)
+}
+
+/// Waits for one of these processes. A trapped signal ends the builtin.
+fn await_any(shell: &mut Shell<'_>, pids: &[Pid]) -> Outcome<()> {
+    if shell.await_any(pids)? {
+        return Ok(());
+    }
+    Err(Early::Status(128 + shell.process.peek_pending_signal().map_or(0, Signal::number)))
+}
+
+/// Waits for all of a job, and takes it off the table.
+fn await_job(shell: &mut Shell<'_>, number: usize) -> Outcome {
+    while let Some(pid) = shell.jobs.iter().find(|job| job.number == number).and_then(|job| job.running().next()) {
+        await_any(shell, &[pid])?;
+    }
+    Ok(shell.retire_job(number)?)
+}
+
+pub fn wait(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
+    let flags = shell.flags(words, "fnp:")?;
+    shell.jobs.disown_inherited();
+    let variable = flags.value(b'p').map(|name| shell.identifier(name)).transpose()?;
+    if let Some(slot) = variable
+        && !shell.unset(slot)?
+    {
+        return Ok(1);
+    }
+    let (mut status, mut pid) = (0, None);
+    if flags.has(b'n') {
+        (status, pid) = wait_for_next(shell, flags.operands)?;
+    } else if flags.operands.is_empty() {
+        while let Some(number) = shell.jobs.first().map(|job| job.number) {
+            await_job(shell, number)?;
+        }
+        if let Some(last) = shell.context.last_job.filter(|&pid| shell.jobs.is_substitution(pid)) {
+            await_any(shell, &[last])?;
+        }
+        shell.jobs.forget_statuses();
+    } else {
+        for word in flags.operands {
+            (status, pid) = wait_for_one(shell, word)?;
+        }
+    }
+    if let Some((slot, pid)) = variable.zip(pid) {
+        shell.assign_integer(slot, pid.into())?;
+    }
+    Ok(status)
+}
+
+fn wait_for_one(shell: &mut Shell<'_>, word: &[u8]) -> Outcome<(u8, Option<Pid>)> {
+    if word.starts_with(b"%") {
+        let Ok(job) = shell.job_named(word) else { return Ok((127, None)) };
+        return Ok((await_job(shell, job.number)?, job.members.last().map(|member| member.0)));
+    }
+    let Some(pid) = process_id(word).filter(|&pid| pid >= 0) else {
+        return Ok((shell.failed(text!("`", word, "': not a pid or valid job spec")), None));
+    };
+    if let Some(job) = shell.job_with(pid) {
+        return Ok((await_job(shell, job.number)?, Some(pid)));
+    }
+    while shell.jobs.is_substitution(pid) {
+        await_any(shell, &[pid])?;
+    }
+    let status = shell.jobs.remembered(pid);
+    if status.is_none() {
+        shell.complain(text!("pid ", word, " is not a child of this shell"));
+    }
+    Ok((status.unwrap_or(127), status.map(|_| pid)))
+}
+
+fn wait_for_next(shell: &mut Shell<'_>, words: &[Value]) -> Outcome<(u8, Option<Pid>)> {
+    let by_pid = |word: &Value, pid| shell.job_with(pid).ok_or_else(|| shell.failure(text!(word, ": no such job")));
+    let named =
+        words.iter().map(|word| process_id(word).map_or_else(|| shell.job_named(word), |pid| by_pid(word, pid)));
+    let numbers: Vec<usize> = named.flatten().map(|job| job.number).collect();
+    shell.poll_jobs()?;
+    loop {
+        let candidates = || shell.jobs.iter().filter(|job| words.is_empty() || numbers.contains(&job.number));
+        if let Some(job) = candidates().filter(|job| job.ended.is_some()).min_by_key(|job| job.ended) {
+            let (number, pid) = (job.number, job.members.last().map(|member| member.0));
+            return Ok((shell.retire_job(number)?, pid));
+        }
+        let running: Vec<Pid> = candidates().flat_map(Job::running).collect();
+        if running.is_empty() {
+            return Ok((127, None));
+        }
+        await_any(shell, &running)?;
+    }
+}
+
+pub fn disown(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
+    let flags = shell.flags(words, "ahr")?;
+    shell.poll_jobs()?;
+    // No hang-up is ever sent, so `-h` has nothing to prevent.
+    let release = |shell: &mut Shell<'_>, job: Job| {
+        if !flags.has(b'h') && (!flags.has(b'r') || job.ended.is_none()) {
+            job.running().for_each(|pid| shell.process.disown(pid));
+            shell.jobs.remove(job.number);
+        }
+        0
+    };
+    match flags.operands {
+        [] if flags.has(b'a') || flags.has(b'r') => {
+            let all = shell.jobs.to_vec();
+            Ok(all.into_iter().fold(0, |_, job| release(shell, job)))
+        }
+        [] => current_job(shell, None).map(|job| release(shell, job)),
+        operands => shell.for_each(operands, |shell, word| {
+            let job = process_id(word).and_then(|pid| shell.job_with(pid)).map_or_else(|| shell.job_named(word), Ok)?;
+            Ok(release(shell, job))
+        }),
+    }
+}
+
+fn current_job(shell: &Shell<'_>, word: Option<&Value>) -> Outcome<Job> {
+    word.map_or_else(
+        || shell.jobs.last().cloned().ok_or_else(|| shell.failure("current: no such job")),
+        |word| shell.job_named(word),
+    )
+}
+
+fn resume(shell: &Shell<'_>, words: &[Value]) -> Outcome<Job> {
+    let operands = shell.flags(words, "")?.operands;
+    if !shell.options.has(Flag::Monitor) {
+        return Err(shell.failure("no job control"));
+    }
+    let job = current_job(shell, operands.first())?;
+    for pid in job.running() {
+        shell.process.kill(pid, Signal::CONT).ok();
+    }
+    Ok(job)
+}
+
+pub fn foreground(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
+    let job = resume(shell, words)?;
+    shell.print(&text!(job.text, "\n"))?;
+    await_job(shell, job.number)
+}
+
+pub fn background(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
+    let job = resume(shell, words)?;
+    shell.print(&text!("[", Value::number(job.number), "]+ ", job.text, " &\n")).map(|()| 0)
+}

@@ -1,0 +1,137 @@
+//! `umask`, `ulimit` and `times`.
+
+use std::time::Duration;
+
+use tellin_kernel::DESCRIPTOR_LIMIT;
+use tellin_text::mode;
+
+use super::Outcome;
+use crate::machine::{Shell, minutes_and_seconds};
+use crate::value::{Value, decimal};
+
+pub fn umask(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
+    let flags = shell.flags(words, "Sp")?;
+    if let Some(word) = flags.operands.first() {
+        let mask = if word.first().is_some_and(u8::is_ascii_digit) {
+            mode::octal(word).ok_or_else(|| shell.failure(text!(word, ": octal number out of range")))?
+        } else {
+            !symbolic(word, !shell.process.umask()).map_err(|message| shell.failure(message))?
+        };
+        shell.process.set_umask(mask & 0o777);
+        if !flags.has(b'S') {
+            return Ok(0);
+        }
+    }
+    let (mask, reusable) = (shell.process.umask(), flags.has(b'p') && flags.operands.is_empty());
+    let mut line = text!(if reusable { "umask " } else { "" }, if reusable && flags.has(b'S') { "-S " } else { "" });
+    if flags.has(b'S') {
+        for (who, allowed) in ["u=", ",g=", ",o="].into_iter().zip(mode::render(!mask & 0o777).chunks(3)) {
+            line.extend(who.bytes().chain(allowed.iter().copied().filter(|&letter| letter != b'-')));
+        }
+    } else {
+        line.extend(format!("{mask:04o}").bytes());
+    }
+    shell.print(&text!(line, "\n")).map(|()| 0)
+}
+
+/// Bash takes less than chmod does: one operator a clause, and only `r`, `w` and `x`.
+fn symbolic(text: &[u8], mut allowed: u32) -> Result<u32, Vec<u8>> {
+    for clause in text.split(|&byte| byte == b',') {
+        let bits = |letters: &[u8], bits: &[u32], letter: &u8| {
+            letters.iter().position(|known| known == letter).map(|at| bits[at])
+        };
+        let who: Vec<u32> =
+            clause.iter().map_while(|letter| bits(b"ugoa", &[0o700, 0o070, 0o007, 0o777], letter)).collect();
+        let (operator, letters) =
+            clause[who.len()..].split_first().map_or((0, &[][..]), |(first, rest)| (*first, rest));
+        if !b"+-=".contains(&operator) {
+            return Err(text!("`", [operator], "': invalid symbolic mode operator"));
+        }
+        let who = who.into_iter().reduce(|left, right| left | right).unwrap_or(0o777);
+        let mut named = 0;
+        for letter in letters {
+            named |= who
+                & bits(b"rwx", &[0o444, 0o222, 0o111], letter)
+                    .ok_or_else(|| text!("`", [*letter], "': invalid symbolic mode character"))?;
+        }
+        allowed = match operator {
+            b'+' => allowed | named,
+            b'-' => allowed & !named,
+            _ => allowed & !who | named,
+        };
+    }
+    Ok(allowed)
+}
+
+const RESOURCES: [(u8, &str, &str); 17] = [
+    (b'R', "real-time non-blocking time", "microseconds, "),
+    (b'c', "core file size", "blocks, "),
+    (b'd', "data seg size", "kbytes, "),
+    (b'e', "scheduling priority", ""),
+    (b'f', "file size", "blocks, "),
+    (b'i', "pending signals", ""),
+    (b'l', "max locked memory", "kbytes, "),
+    (b'm', "max memory size", "kbytes, "),
+    (b'n', "open files", ""),
+    (b'p', "pipe size", "512 bytes, "),
+    (b'q', "POSIX message queues", "bytes, "),
+    (b'r', "real-time priority", ""),
+    (b's', "stack size", "kbytes, "),
+    (b't', "cpu time", "seconds, "),
+    (b'u', "max user processes", ""),
+    (b'v', "virtual memory", "kbytes, "),
+    (b'x', "file locks", ""),
+];
+
+/// What holds for a process of the sandbox. The call's budget is shared by all of them, and is not shown here.
+fn limit(shell: &Shell<'_>, letter: u8) -> Option<i64> {
+    match letter {
+        b'c' | b'e' | b'r' => Some(0),
+        b'n' => Some(DESCRIPTOR_LIMIT.into()),
+        b'p' => Some(8),
+        b'u' => shell.process.limits().tasks.map(|tasks| tasks as i64),
+        _ => None,
+    }
+}
+
+/// The limits are fixed: raising one fails as it does for any user, and lowering one is refused.
+pub fn ulimit(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
+    let flags = shell.flags(words, "SHaRcdefilmnpqrstuvx")?;
+    let mut chosen: Vec<_> = RESOURCES.iter().filter(|resource| flags.has(b'a') || flags.has(resource.0)).collect();
+    if chosen.is_empty() {
+        chosen.extend(RESOURCES.iter().find(|resource| resource.0 == b'f'));
+    }
+    for &&(letter, description, unit) in &chosen {
+        let current = limit(shell, letter);
+        let Some(word) = flags.operands.first().filter(|_| !flags.has(b'a')) else {
+            let unit = format!("({unit}-{}) ", letter as char);
+            let label = if chosen.len() > 1 { format!("{description:20} {unit:>20}") } else { String::new() };
+            shell.print(&text!(label, current.map_or("unlimited".into(), Value::number), "\n"))?;
+            continue;
+        };
+        let wanted = match &**word {
+            b"hard" | b"soft" => current,
+            b"unlimited" => None,
+            _ => Some(
+                decimal(word)
+                    .filter(|&wanted| wanted >= 0)
+                    .ok_or_else(|| shell.failure(text!(word, ": invalid number")))?,
+            ),
+        };
+        match wanted.unwrap_or(i64::MAX).cmp(&current.unwrap_or(i64::MAX)) {
+            std::cmp::Ordering::Equal => {}
+            std::cmp::Ordering::Less => return Ok(shell.unsupported(text!("lowering the limit on ", description))),
+            std::cmp::Ordering::Greater => {
+                return Err(shell.failure(text!(description, ": cannot modify limit: Operation not permitted")));
+            }
+        }
+    }
+    Ok(0)
+}
+
+/// All processor time counts as the shell's own, since its children share its thread.
+pub fn times(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
+    shell.flags(words, "")?;
+    let (used, none) = (minutes_and_seconds(shell.process.cpu_time(), 3), minutes_and_seconds(Duration::ZERO, 3));
+    shell.print(format!("{used} {none}\n{none} {none}\n").as_bytes()).map(|()| 0)
+}

@@ -1,0 +1,235 @@
+//! Words. The general form opens a word and appends to it; the common shapes need neither step.
+
+use tellin_kernel::memory::Charge;
+use tellin_syntax::brace::Braces;
+use tellin_syntax::tree::{Name, Operation, Parameter, Part, Subscript, TestKind, Word};
+
+use super::{Compiler, Pending};
+use crate::code::{BraceWord, Mode, Op, Quoting};
+use crate::interrupt::Run;
+use crate::machine::too_deep;
+
+/// An upper estimate of what parsed braces weigh for each byte of their word.
+const BRACE_WEIGHT: usize = 64;
+
+impl Compiler<'_> {
+    pub(super) fn fields(&mut self, words: &[Word]) -> Run {
+        let mut may_glob = false;
+        for word in words {
+            may_glob |= self.field_word(word, Mode::Fields)?;
+        }
+        if may_glob { self.emit(Op::Glob) } else { Ok(()) }
+    }
+
+    /// `"$@"`
+    pub(super) fn positional_fields(&mut self) -> Run {
+        [Op::OpenWord(Mode::Fields), Op::Special(b'@'), Op::AppendOperand(Quoting::Quoted), Op::CloseWord]
+            .into_iter()
+            .try_for_each(|op| self.emit(op))
+    }
+
+    /// A word with its brace expansion. Returns whether it may leave patterns for [`Op::Glob`].
+    pub(super) fn field_word(&mut self, word: &Word, mode: Mode) -> Run<bool> {
+        let plain = matches!(&word.parts[..], [Part::Literal(text)] if *text == word.text);
+        let braces = self.braces(&word.parts, &word.text, plain)?;
+        let may_glob = braces.is_some() || !is_one_field(&word.parts);
+        self.parts(&word.parts, mode)?;
+        self.land(braces);
+        Ok(may_glob)
+    }
+
+    /// Bash expands braces in a word's text, before it knows where names and quotes end, and so must we.
+    pub(super) fn braces(&mut self, parts: &[Part], text: &[u8], literal: bool) -> Run<Option<Pending>> {
+        if !parts.iter().any(|part| matches!(part, Part::Literal(literal) if literal.contains(&b'{'))) {
+            return Ok(None);
+        }
+        self.process.tick(text.len() / 16)?;
+        let charge = Charge::new(text.len().saturating_mul(BRACE_WEIGHT))?;
+        let parsed = Braces::parse(text, self.shared.syntax_depth).map_err(|_| too_deep(self.process))?;
+        let Some(braces) = parsed else { return Ok(None) };
+        // A range of letters can run through the punctuation between `Z` and `a`.
+        let spans_cases = text
+            .windows(4)
+            .any(|range| &range[1..3] == b".." && range[0].is_ascii_uppercase() != range[3].is_ascii_uppercase());
+        let plain = literal && !spans_cases && !text.iter().any(|byte| b"*?[(~$".contains(byte));
+        self.code.braces.push(BraceWord { braces, plain, _charge: charge })?;
+        self.emit_pending(Op::Braces { word: self.code.braces.len() as u32 - 1, next: 0 }).map(Some)
+    }
+
+    /// A pattern to match against. Returns true if it was pushed as plain text, since nothing in it is special.
+    pub(super) fn pattern_or_text(&mut self, word: &Word) -> Run<bool> {
+        let literal = word.parts.iter().all(|part| match part {
+            Part::Literal(text) => !text.iter().any(|byte| b"*?[(\\".contains(byte)),
+            Part::Quoted(_) | Part::DoubleQuoted(_) => true,
+            _ => false,
+        });
+        self.parts(&word.parts, if literal { Mode::Text } else { Mode::Pattern })?;
+        Ok(literal)
+    }
+
+    /// Text that expands as if in double quotes.
+    pub(super) fn quoted_text(&mut self, word: &Word) -> Run {
+        self.text(&word.parts, Quoting::Quoted, false)
+    }
+
+    pub(super) fn parts(&mut self, parts: &[Part], mode: Mode) -> Run {
+        if let Some(text) = constant_text(parts, mode) {
+            return self.emit_text(Op::Push, &text);
+        }
+        match mode {
+            Mode::Text => self.text(parts, Quoting::Literal, false),
+            Mode::Fields | Mode::Element if is_one_field(parts) => {
+                self.text(parts, Quoting::Literal, mode == Mode::Fields)
+            }
+            _ => self.built(parts, mode, Quoting::Literal),
+        }
+    }
+
+    /// Exactly one value.
+    pub(super) fn text(&mut self, parts: &[Part], quoting: Quoting, fields: bool) -> Run {
+        match parts {
+            [] => self.emit_text(Op::Push, b""),
+            [Part::Literal(text) | Part::Quoted(text)] => self.emit_text(Op::Push, text),
+            [Part::DoubleQuoted(inner)] => self.text(inner, Quoting::Quoted, fields),
+            [Part::Arithmetic(expression)] => {
+                self.arithmetic(expression, false)?;
+                self.emit(Op::PushInteger)
+            }
+            [Part::Parameter(parameter)] if let Some(name) = bare_variable(parameter) => {
+                self.emit(Op::PushVariable { slot: self.slot(name)?, fields })
+            }
+            [Part::Parameter(parameter)] if !has_inline_word(parameter) => {
+                self.operand(parameter, quoting)?;
+                self.emit(Op::PushOperand)
+            }
+            [Part::Substitution(substitution)] => {
+                self.child(Op::Substitute { next: 0 }, |this| this.substitution(&substitution.body))?;
+                self.emit(Op::PushOperand)
+            }
+            _ => self.built(parts, Mode::Text, quoting),
+        }
+    }
+
+    fn built(&mut self, parts: &[Part], mode: Mode, quoting: Quoting) -> Run {
+        self.emit(Op::OpenWord(mode))?;
+        self.append_parts(parts, quoting)?;
+        self.emit(Op::CloseWord)
+    }
+
+    /// `quoting` is how the literal parts are treated.
+    pub(super) fn append_parts(&mut self, parts: &[Part], quoting: Quoting) -> Run {
+        self.process.check_stack()?;
+        let expanded = if quoting == Quoting::Quoted { Quoting::Quoted } else { Quoting::Split };
+        for part in parts {
+            match part {
+                Part::Literal(text) => self.emit_text(|text| Op::Append(text, quoting), text)?,
+                Part::Quoted(text) if text.is_empty() => self.emit(Op::EndQuotes)?,
+                Part::Quoted(text) => self.emit_text(|text| Op::Append(text, Quoting::Quoted), text)?,
+                Part::DoubleQuoted(inner) => {
+                    self.append_parts(inner, Quoting::Quoted)?;
+                    // Within other quotes, it is the outer ones that decide.
+                    if quoting != Quoting::Quoted {
+                        self.emit(Op::EndQuotes)?;
+                    }
+                }
+                Part::Tilde(user) => self.emit_text(Op::AppendTilde, user)?,
+                Part::Parameter(parameter) => self.append_parameter(parameter, expanded)?,
+                Part::Substitution(substitution) => {
+                    self.child(Op::Substitute { next: 0 }, |this| this.substitution(&substitution.body))?;
+                    self.emit(Op::AppendOperand(expanded))?;
+                }
+                Part::Backquoted(text) => {
+                    self.emit_text(Op::SubstituteText, text)?;
+                    self.emit(Op::AppendOperand(expanded))?;
+                }
+                Part::Arithmetic(expression) => {
+                    self.arithmetic(expression, false)?;
+                    self.emit(Op::AppendInteger(expanded))?;
+                }
+                Part::Process { writes, body } => {
+                    let start = Op::SubstituteProcess { next: 0, writes: *writes };
+                    self.child(start, |this| this.substitution(&body.body))?;
+                    self.emit(Op::AppendOperand(Quoting::Quoted))?;
+                }
+                Part::Invalid(message) => self.emit_text(Op::Fail, message)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The name in `$name` or `${name}`.
+pub(super) fn bare_variable(parameter: &Parameter) -> Option<&[u8]> {
+    match parameter {
+        Parameter {
+            name: Name::Variable(name), subscript: None, indirect: false, operation: Operation::Value, ..
+        } => Some(name),
+        _ => None,
+    }
+}
+
+/// Whether the operator's word may stand in for the parameter, with its own quoting.
+fn has_inline_word(parameter: &Parameter) -> bool {
+    matches!(parameter.operation, Operation::Test { kind: TestKind::Default | TestKind::Alternative, .. })
+}
+
+/// Whether the parts make exactly one field that is no pattern, whatever the variables hold.
+fn is_one_field(parts: &[Part]) -> bool {
+    let mut bracket = false;
+    !parts.is_empty()
+        && parts.iter().all(|part| match part {
+            Part::Literal(text) => text.iter().all(|&byte| {
+                bracket |= byte == b'[';
+                !(matches!(byte, b'*' | b'?' | b'(') || (bracket && byte == b']'))
+            }),
+            Part::Quoted(_) | Part::Tilde(_) | Part::Process { .. } => true,
+            Part::DoubleQuoted(inner) => !may_be_list(inner),
+            _ => false,
+        })
+}
+
+fn may_be_list(parts: &[Part]) -> bool {
+    parts.iter().any(|part| match part {
+        Part::DoubleQuoted(inner) => may_be_list(inner),
+        Part::Parameter(parameter) => match &parameter.operation {
+            Operation::Length => false,
+            Operation::Keys | Operation::Names { .. } => true,
+            Operation::Test { word, .. } if may_be_list(&word.parts) => true,
+            _ => {
+                parameter.indirect
+                    || matches!(parameter.subscript, Some(Subscript::Each))
+                    || matches!(parameter.name, Name::Special(b'@'))
+            }
+        },
+        _ => false,
+    })
+}
+
+/// The word's value, if it holds no expansion.
+pub(super) fn constant_text(parts: &[Part], mode: Mode) -> Option<Vec<u8>> {
+    fn collect(parts: &[Part], mode: Mode, quoted: bool, text: &mut Vec<u8>) -> Option<()> {
+        for part in parts {
+            match part {
+                Part::Literal(literal) if !quoted => text.extend_from_slice(literal),
+                Part::Literal(literal) | Part::Quoted(literal) => {
+                    let special = literal.iter().any(|&byte| mode.escapes(byte));
+                    // Whether these are escaped depends on `patsub_replacement`, or on being inside brackets.
+                    if special && mode != Mode::Pattern {
+                        return None;
+                    }
+                    for &byte in &literal[..] {
+                        text.extend((special && mode.escapes(byte)).then_some(b'\\').into_iter().chain([byte]));
+                    }
+                }
+                Part::DoubleQuoted(inner) => collect(inner, mode, true, text)?,
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+    if matches!(mode, Mode::Fields | Mode::Element) && !is_one_field(parts) {
+        return None;
+    }
+    let mut text = Vec::new();
+    collect(parts, mode, false, &mut text).map(|()| text)
+}

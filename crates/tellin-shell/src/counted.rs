@@ -1,0 +1,126 @@
+//! A vector whose capacity is charged to the budget before it grows.
+
+use std::ops::{Deref, DerefMut};
+
+use tellin_kernel::{Result, memory};
+
+#[derive(Debug)]
+pub struct Counted<T>(Vec<T>);
+
+impl<T> Counted<T> {
+    pub const fn new() -> Self {
+        Counted(Vec::new())
+    }
+
+    pub fn collect(items: impl IntoIterator<Item = T>) -> Result<Self> {
+        let mut counted = Counted::new();
+        counted.extend(items)?;
+        Ok(counted)
+    }
+
+    #[inline]
+    pub fn push(&mut self, item: T) -> Result<()> {
+        self.reserve(1)?;
+        self.0.push(item);
+        Ok(())
+    }
+
+    pub fn insert(&mut self, index: usize, item: T) -> Result<()> {
+        self.reserve(1)?;
+        self.0.insert(index, item);
+        Ok(())
+    }
+
+    pub fn extend(&mut self, items: impl IntoIterator<Item = T>) -> Result<()> {
+        let mut items = items.into_iter();
+        self.reserve(items.size_hint().0)?;
+        items.try_for_each(|item| self.push(item))
+    }
+
+    /// Moves the items of `other` from `start` on to the end of this one.
+    #[inline]
+    pub fn take_from(&mut self, other: &mut Self, start: usize) -> Result<()> {
+        self.reserve(other.len() - start)?;
+        self.0.extend(other.0.drain(start..));
+        Ok(())
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
+    #[inline]
+    pub fn reserve(&mut self, more: usize) -> Result<()> {
+        if self.0.capacity() - self.0.len() < more { self.grow(more) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn grow(&mut self, more: usize) -> Result<()> {
+        let capacity = self.0.len().saturating_add(more).max(self.0.capacity() * 2).max(8);
+        memory::charge((capacity - self.0.capacity()).saturating_mul(size_of::<T>()))?;
+        self.0.reserve_exact(capacity - self.0.len());
+        Ok(())
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<T> {
+        self.0.pop()
+    }
+
+    pub fn remove(&mut self, index: usize) -> T {
+        self.0.remove(index)
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, length: usize) {
+        self.0.truncate(length);
+    }
+
+    #[inline]
+    pub fn drain_from(&mut self, start: usize) -> std::vec::Drain<'_, T> {
+        self.0.drain(start..)
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&T) -> bool) {
+        self.0.retain(keep);
+    }
+}
+
+impl<T> Default for Counted<T> {
+    fn default() -> Self {
+        Counted::new()
+    }
+}
+
+impl<T: Clone> Clone for Counted<T> {
+    fn clone(&self) -> Self {
+        let items = self.0.clone();
+        memory::note(items.capacity() * size_of::<T>());
+        Counted(items)
+    }
+}
+
+impl<T> Drop for Counted<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0.capacity() > 0 {
+            memory::release(self.0.capacity() * size_of::<T>());
+        }
+    }
+}
+
+impl<T> Deref for Counted<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Counted<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.0
+    }
+}

@@ -1,0 +1,251 @@
+//! The block stack, which holds function calls and all that must be undone on the way out, and the loop around it.
+
+use std::time::Duration;
+
+use tellin_kernel::DepthGuard;
+use triomphe::Arc;
+
+use super::dispatch::Transfer;
+use super::traps::LocalTraps;
+use super::{Frame, FrameKind, Function, Positional, Shell};
+use crate::code::{Address, Code};
+use crate::counted::Counted;
+use crate::interrupt::{Interrupt, Jump, Run};
+use crate::options::{Flag, Options};
+use crate::value::{Value, decimal};
+use crate::variables::{Attributes, ScopeKind, Slot};
+
+pub enum Block {
+    Loop(Loop),
+    /// Where its entries start among the displaced descriptors.
+    Redirects(usize),
+    /// Whether it opened a scope.
+    Bindings(bool),
+    /// The real and the processor time at its start.
+    Timer(Duration, Duration),
+    Call(Call),
+}
+
+pub struct Loop {
+    pub again: Address,
+    pub end: Address,
+    /// The loop's words lie between these two heights of the value stack.
+    pub base: usize,
+    pub top: usize,
+    pub next: usize,
+    /// That of the last pass through the body.
+    pub status: u8,
+}
+
+/// What a function's caller gets back.
+pub struct Call {
+    code: Arc<Code>,
+    address: usize,
+    values: usize,
+    positional: Positional,
+    last_argument: Value,
+    source: Option<Value>,
+    line: u32,
+    loop_depth: u32,
+    option_offset: usize,
+    within_test: bool,
+    traps: Option<Box<LocalTraps>>,
+    /// Set by `local -`.
+    pub options: Option<Box<Options>>,
+    _depth: DepthGuard,
+}
+
+/// The heights of the stacks when a run began.
+struct Floor {
+    blocks: usize,
+    values: usize,
+    integers: usize,
+    keys: usize,
+    operands: usize,
+    literals: usize,
+    words: usize,
+}
+
+impl Shell<'_> {
+    /// Runs code up to its `End`. Function calls within it take no room on the real stack.
+    pub fn run(&mut self, code: &Arc<Code>, start: Address) -> Run {
+        let stacks = &self.stacks;
+        let floor = Floor {
+            blocks: stacks.blocks.len(),
+            values: stacks.values.len(),
+            integers: stacks.integers.len(),
+            keys: stacks.keys.len(),
+            operands: stacks.operands.len(),
+            literals: stacks.literals.len(),
+            words: self.words.depth(),
+        };
+        let (mut code, mut address) = (code.clone(), start as usize);
+        loop {
+            let mut outcome = match self.dispatch(&code, &mut address) {
+                Ok(Transfer::Call(function, arguments)) => self.call(function, arguments, &mut code, &mut address),
+                Ok(Transfer::End) if self.stacks.blocks.len() == floor.blocks => return Ok(()),
+                Ok(Transfer::End) => Err(Jump::Return.into()),
+                Err(interrupt) => Err(interrupt),
+            };
+            while let Err(interrupt) = outcome {
+                outcome = self.unwind(interrupt, &floor, &mut code, &mut address)?;
+            }
+        }
+    }
+
+    /// Closes blocks until one takes the interrupt, and says where to go on. The outer error is an interrupt that
+    /// leaves this run; the inner one was raised by a trap on the way.
+    fn unwind(
+        &mut self,
+        mut interrupt: Interrupt,
+        floor: &Floor,
+        code: &mut Arc<Code>,
+        address: &mut usize,
+    ) -> Run<Run> {
+        if interrupt == Interrupt::Arithmetic {
+            let failed = *address as Address - 1;
+            if let Some((_, handler)) = code.handlers.iter().find(|(range, _)| range.contains(&failed)) {
+                self.drop_expansions(floor, self.stacks.mark);
+                self.finish(1);
+                *address = *handler as usize;
+                return Ok(Ok(()));
+            }
+        }
+        // The `EXIT` trap sees the locals and the redirections of the command that exits.
+        if interrupt == Jump::Exit.into() && self.stacks.blocks.len() > floor.blocks {
+            self.run_exit_trap();
+        }
+        while self.stacks.blocks.len() > floor.blocks {
+            match (self.stacks.blocks.last_mut(), interrupt) {
+                (Some(Block::Loop(open)), Interrupt::Jump(Jump::Continue(1))) => {
+                    (open.status, *address) = (self.context.status, open.again as usize);
+                    self.stacks.values.truncate(open.top);
+                    return Ok(Ok(()));
+                }
+                (Some(Block::Loop(open)), Interrupt::Jump(Jump::Break(1))) => {
+                    *address = open.end as usize;
+                    self.close_block();
+                    return Ok(Ok(()));
+                }
+                (Some(Block::Loop(_)), Interrupt::Jump(Jump::Continue(count))) => {
+                    interrupt = Jump::Continue(count - 1).into()
+                }
+                (Some(Block::Loop(_)), Interrupt::Jump(Jump::Break(count))) => {
+                    interrupt = Jump::Break(count - 1).into()
+                }
+                (Some(Block::Call(_)), Interrupt::Jump(Jump::Return)) => {
+                    let trapped = self.run_return_trap();
+                    if let Some(Block::Call(call)) = self.stacks.blocks.pop() {
+                        (*code, *address) = self.leave(call);
+                    }
+                    self.finish(self.context.status);
+                    return Ok(trapped);
+                }
+                _ => {}
+            }
+            self.close_block();
+        }
+        self.drop_expansions(floor, floor.values);
+        Err(interrupt)
+    }
+
+    #[cold]
+    fn drop_expansions(&mut self, floor: &Floor, values: usize) {
+        self.stacks.values.truncate(values);
+        self.stacks.integers.truncate(floor.integers);
+        self.stacks.keys.truncate(floor.keys);
+        self.stacks.operands.truncate(floor.operands);
+        self.stacks.literals.truncate(floor.literals);
+        self.words.unwind(floor.words);
+        self.words.patterns.retain(|(position, _)| *position < values);
+    }
+
+    pub(super) fn close_block(&mut self) {
+        match self.stacks.blocks.pop() {
+            Some(Block::Loop(open)) => {
+                self.stacks.values.truncate(open.base);
+                self.context.loop_depth -= 1;
+            }
+            Some(Block::Redirects(start)) => self.restore_descriptors(start),
+            Some(Block::Bindings(true)) => self.close_scope(),
+            Some(Block::Call(call)) => drop(self.leave(call)),
+            Some(Block::Bindings(false) | Block::Timer(..)) | None => {}
+        }
+    }
+
+    /// Enters a function, whose name is the first of the arguments.
+    fn call(
+        &mut self,
+        function: Function,
+        arguments: Counted<Value>,
+        code: &mut Arc<Code>,
+        address: &mut usize,
+    ) -> Run {
+        if let Some(most) = self.setting(Slot::FUNCNEST).and_then(|most| decimal(&most)).filter(|&most| most > 0)
+            && self.context.frames.iter().filter(|frame| frame.kind == FrameKind::Function).count() as i64 >= most
+        {
+            let message = text!(arguments[0], ": maximum function nesting level exceeded (", Value::number(most), ")");
+            return Err(self.abort(message));
+        }
+        let depth = self.process.descend()?;
+        self.stacks.blocks.reserve(1)?;
+        self.context.frames.reserve(1)?;
+        self.variables.open_scope(ScopeKind::Function)?;
+        let traced = function.is(Attributes::TRACED) || self.options.has(Flag::FuncTrace);
+        let (name, last_argument) = (arguments[0].clone(), arguments[arguments.len() - 1].clone());
+        let (context, positional) = (&mut self.context, Positional::new(arguments, 1));
+        context.frames.push(Frame {
+            kind: FrameKind::Function,
+            name,
+            source: function.source.clone().unwrap_or_else(|| "environment".into()),
+            call_line: context.line,
+            arguments: self.options.has(Flag::ExtDebug).then(|| positional.clone()),
+        })?;
+        self.stacks.blocks.push(Block::Call(Call {
+            code: std::mem::replace(code, function.definition.code.clone()),
+            address: std::mem::take(address),
+            values: self.stacks.values.len(),
+            positional: std::mem::replace(&mut context.positional, positional),
+            last_argument,
+            source: std::mem::replace(&mut context.source, function.source),
+            line: std::mem::replace(&mut context.line, function.definition.tree.line),
+            loop_depth: std::mem::take(&mut context.loop_depth),
+            option_offset: context.option_offset,
+            within_test: std::mem::replace(&mut context.within_test, context.tested),
+            traps: self.traps.put_aside(!traced, !self.options.has(Flag::ErrTrace)),
+            options: None,
+            _depth: depth,
+        }))?;
+        self.run_debug_trap().map(drop)
+    }
+
+    /// Leaves a function, and gives the caller's place.
+    fn leave(&mut self, call: Call) -> (Arc<Code>, usize) {
+        for slot in self.variables.close_scope() {
+            self.react(slot);
+            if slot == Slot::OPTIND {
+                self.context.option_offset = call.option_offset;
+            }
+        }
+        if let Some(options) = call.options {
+            self.options.restore_set(*options);
+        }
+        self.traps.bring_back(call.traps);
+        self.stacks.values.truncate(call.values);
+        let context = &mut self.context;
+        context.frames.pop();
+        (context.source, context.line, context.loop_depth) = (call.source, call.line, call.loop_depth);
+        (context.within_test, context.last_argument) = (call.within_test, call.last_argument);
+        if let Some(list) = std::mem::replace(&mut context.positional, call.positional).into_unshared() {
+            self.stacks.keep_list(list);
+        }
+        (call.code, call.address)
+    }
+
+    pub(super) fn open_loop(&mut self, again: Address, end: Address) -> Run {
+        let (base, top) = (self.stacks.mark, self.stacks.values.len());
+        self.stacks.blocks.push(Block::Loop(Loop { again, end, base, top, next: base, status: 0 }))?;
+        self.context.loop_depth += 1;
+        Ok(())
+    }
+}

@@ -1,0 +1,268 @@
+//! Text as commands: scripts, `eval`, `source` and traps, one complete command at a time.
+
+use tellin_kernel::memory::{Buffer, Charge};
+use tellin_kernel::{Limit, STDERR, STDIN};
+use tellin_syntax::tree::{Bytes, Word};
+use tellin_syntax::{ErrorKind, Options, Parser};
+
+use super::{Input, Shell, too_deep};
+use crate::code::{BraceWord, Mode};
+use crate::interrupt::{Interrupt, Jump, Run};
+use crate::options::Flag;
+use crate::value::Value;
+
+/// Where text to be run comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// The shell's own script.
+    Script,
+    Eval,
+    File,
+    /// Backquotes, which have a process to themselves.
+    Substitution,
+    /// A trap on a signal or on exit.
+    Trap,
+    /// `DEBUG`, `ERR` or `RETURN`, in which `$LINENO` is that of the command.
+    CommandTrap,
+}
+
+/// Whether bash would refuse to run a file that starts like this.
+pub fn looks_binary(start: &[u8]) -> bool {
+    start.starts_with(b"\x7fELF") || start.iter().take(80).take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0)
+}
+
+/// The shell as the parser sees it.
+struct Reading<'a, 'p> {
+    shell: &'a Shell<'p>,
+    from_input: bool,
+    /// Pays for the tree.
+    charge: Charge,
+}
+
+impl tellin_syntax::Context for Reading<'_, '_> {
+    fn alias(&self, name: &[u8]) -> Option<Bytes> {
+        let value = self.shell.definitions.alias(name).filter(|_| self.shell.options.has(Flag::ExpandAliases))?;
+        Some(Bytes::from_owner(value.clone()))
+    }
+
+    fn read_line(&mut self) -> Option<Bytes> {
+        let (process, mut line) = (self.shell.process, Buffer::new());
+        let most = process.limits().script.unwrap_or(usize::MAX);
+        if !self.from_input || process.read_until(STDIN, b'\n', most.saturating_add(1), &mut line).ok()? == 0 {
+            return None;
+        }
+        if line.len() > most {
+            process.exceed(Limit::Script);
+        }
+        Some(Bytes::from_owner(line))
+    }
+
+    fn charge(&mut self, bytes: usize) -> bool {
+        let process = self.shell.process;
+        self.charge.grow(bytes).and_then(|()| process.tick(bytes / 16)).and_then(|()| process.check_stack()).is_ok()
+    }
+
+    fn warn(&mut self, line: u32, message: &[u8]) {
+        self.shell
+            .process
+            .write(STDERR, &text!(self.shell.speaker(), ": line ", Value::number(line), ": ", message, "\n"))
+            .ok();
+    }
+}
+
+type TextParser<T> = fn(Bytes, Options, &mut dyn tellin_syntax::Context) -> Result<T, tellin_syntax::Error>;
+
+impl Shell<'_> {
+    fn syntax_options(&self) -> Options {
+        Options {
+            extglob: self.options.has(Flag::ExtGlob),
+            posix: self.options.has(Flag::Posix),
+            max_depth: self.shared.syntax_depth,
+        }
+    }
+
+    /// Runs `text` in this shell, and leaves its status in `$?`.
+    pub fn evaluate_source(&mut self, text: &Value, origin: Origin) -> Run {
+        if self.process.limits().script.is_some_and(|most| text.len() > most) {
+            return Err(self.process.exceed(Limit::Script).into());
+        }
+        let _depth = (origin != Origin::Script).then(|| self.process.descend()).transpose()?;
+        let first_line =
+            if matches!(origin, Origin::Script | Origin::File | Origin::Trap) { 1 } else { self.context.line };
+        let deeper = u32::from(!matches!(origin, Origin::Script | Origin::Substitution));
+        let context = &mut self.context;
+        let outer = (context.line, context.within_test, context.tested, context.site.clone());
+        let builtin = self.stacks.builtin.take();
+        context.within_test = context.tested;
+        context.trace_depth += deeper;
+        let outcome = self.run_commands(Parser::new(Bytes::from_owner(text.clone()), first_line), origin);
+        let context = &mut self.context;
+        context.trace_depth -= deeper;
+        self.stacks.builtin = builtin;
+        (context.within_test, context.tested) = (outer.1, outer.2);
+        if origin != Origin::Script && outcome != Err(Jump::Exit.into()) {
+            (context.line, context.site) = (outer.0, outer.3);
+        }
+        outcome
+    }
+
+    fn run_commands(&mut self, mut parser: Parser, origin: Origin) -> Run {
+        let from_input = origin == Origin::Script && self.context.input == Input::Standard;
+        let mut ran_any = false;
+        loop {
+            let mut reading = Reading { shell: self, from_input, charge: Charge::default() };
+            let parsed = parser.next_command(self.syntax_options(), &mut reading);
+            let charge = reading.charge;
+            self.process.tick(8)?;
+            if self.options.has(Flag::Verbose) && !parser.consumed().is_empty() {
+                let consumed = parser.consumed();
+                self.process.write(STDERR, &text!(consumed.strip_suffix(b"\n").unwrap_or(&consumed), "\n")).ok();
+            }
+            let list = match parsed {
+                Ok(Some(list)) => list,
+                Ok(None) if ran_any || origin == Origin::Script => return Ok(()),
+                Ok(None) => {
+                    self.context.status = 0;
+                    return Ok(());
+                }
+                Err(error) => {
+                    self.syntax_error(&error, origin)?;
+                    if !error.recoverable {
+                        return Ok(());
+                    }
+                    ran_any = true;
+                    parser.skip_line();
+                    continue;
+                }
+            };
+            if self.options.has(Flag::NoExec) {
+                continue;
+            }
+            ran_any |= !list.items.is_empty();
+            let code = self.compiler().commands(&list, origin == Origin::Substitution && parser.at_end())?;
+            drop((list, charge));
+            if let Err(interrupt) = self.run(&code, 0) {
+                self.recover(interrupt, origin)?;
+            }
+            if origin == Origin::Script && self.options.has(Flag::OneCmd) && self.context.input != Input::Command {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Decides whether the text goes on with its next command.
+    fn recover(&mut self, interrupt: Interrupt, origin: Origin) -> Run {
+        let is_script = origin == Origin::Script;
+        match interrupt {
+            Interrupt::Arithmetic if self.options.has(Flag::Posix) => self.recover(Jump::Fatal.into(), origin),
+            Interrupt::Jump(Jump::Abort | Jump::Reset | Jump::Fatal) if self.options.has(Flag::ErrExit) => {
+                Err(Jump::Exit.into())
+            }
+            Interrupt::Arithmetic | Interrupt::Jump(Jump::Abort) if self.context.subshell_depth == 0 || is_script => {
+                self.finish(1);
+                Ok(())
+            }
+            Interrupt::Jump(Jump::Reset) if is_script && self.context.input != Input::Command => Ok(()),
+            Interrupt::Jump(Jump::Fatal) if is_script && self.context.input == Input::Command => {
+                self.context.status = 127;
+                Err(interrupt)
+            }
+            _ => Err(interrupt),
+        }
+    }
+
+    fn syntax_error(&mut self, error: &tellin_syntax::Error, origin: Origin) -> Run {
+        match error.kind {
+            ErrorKind::Stopped => return Err(Interrupt::Stopped),
+            ErrorKind::TooDeep => return Err(too_deep(self.process)),
+            ErrorKind::Syntax => {}
+        }
+        let place = match origin {
+            Origin::Script if self.context.input == Input::Command => "-c: ",
+            Origin::Script | Origin::File => "",
+            Origin::Eval => "eval: ",
+            Origin::Substitution => "command substitution: ",
+            Origin::Trap | Origin::CommandTrap => "trap: ",
+        };
+        for message in &error.messages {
+            let line = text!(self.speaker(), ": ", place, "line ", Value::number(error.line), ": ", message, "\n");
+            self.process.write(STDERR, &line).ok();
+        }
+        match (error.recoverable, error.status, origin) {
+            (true, ..) => self.context.status = 1,
+            (_, status, Origin::Script) if self.context.input == Input::Command && status != 0 => {
+                self.context.status = status
+            }
+            _ => self.context.status = 2,
+        }
+        let fatal = matches!(origin, Origin::Eval | Origin::File) && self.options.has(Flag::Posix);
+        if fatal { Err(Jump::Exit.into()) } else { Ok(()) }
+    }
+
+    /// Parses a piece of a word that turned up at run time. The charge pays for the tree.
+    pub(super) fn parse_text<T>(&mut self, text: &[u8], parse: TextParser<T>) -> Run<(T, Charge)> {
+        self.process.check_stack()?;
+        let mut reading = Reading { shell: self, from_input: false, charge: Charge::new(text.len())? };
+        match parse(Bytes::copy_from_slice(text), self.syntax_options(), &mut reading) {
+            Ok(parsed) => Ok((parsed, reading.charge)),
+            Err(error) => Err(match error.kind {
+                ErrorKind::Stopped => Interrupt::Stopped,
+                ErrorKind::TooDeep => too_deep(self.process),
+                ErrorKind::Syntax => self.abort(error.messages.first().map_or(&b"syntax error"[..], |message| message)),
+            }),
+        }
+    }
+
+    /// Leaves the fields, or the one value, on the value stack.
+    pub fn expand_text(&mut self, text: &[u8], parse: TextParser<Word>, mode: Option<Mode>) -> Run {
+        let _depth = self.process.descend()?;
+        let word = self.parse_text(text, parse)?;
+        let compiler = self.compiler();
+        let code = match mode {
+            Some(mode) => compiler.lone_word(&word.0, mode)?,
+            None => compiler.lone_quoted_word(&word.0)?,
+        };
+        self.run(&code, 0)
+    }
+
+    pub fn expand_subscript(&mut self, text: &[u8]) -> Run<Value> {
+        self.expand_text(text, tellin_syntax::parse_subscript, Some(Mode::Text)).map(|()| self.stacks.pop_value())
+    }
+
+    /// Expands text as the body of a here-document.
+    pub fn expand_quoted(&mut self, text: &[u8]) -> Run<Value> {
+        self.expand_text(text, tellin_syntax::parse_quoted_text, None).map(|()| self.stacks.pop_value())
+    }
+
+    /// False if braces are not to be expanded here.
+    pub(super) fn expand_braces(&mut self, word: &BraceWord) -> Run<bool> {
+        if !self.options.has(Flag::BraceExpand) || self.stacks.literals.last().is_some_and(|literal| literal.keyed) {
+            return Ok(false);
+        }
+        self.stacks.values.reserve(usize::try_from(word.braces.count()).unwrap_or(usize::MAX))?;
+        let mut outcome = Ok(());
+        word.braces.for_each(&mut |text| {
+            outcome = match text {
+                b"" => self.process.tick(1).map_err(Interrupt::from),
+                _ if word.plain => self
+                    .process
+                    .tick(1)
+                    .and_then(|()| self.stacks.values.push(Value::new(text)))
+                    .map_err(Interrupt::from),
+                _ => self.expand_text(text, tellin_syntax::parse_word, Some(Mode::Fields)),
+            };
+            outcome.is_ok()
+        });
+        outcome.map(|()| true)
+    }
+
+    /// Runs a command with these arguments after it, each as one literal word.
+    pub fn call_by_name(&mut self, command: &[u8], arguments: &[Value]) -> Run {
+        let mut text = command.to_vec();
+        for argument in arguments {
+            text.push(b' ');
+            tellin_text::quote::single(argument, &mut text);
+        }
+        self.evaluate_source(&text.into(), Origin::Eval)
+    }
+}
