@@ -1,0 +1,121 @@
+//! The `tellin` command: a thin door onto the `tellin` crate.
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod flags;
+mod json;
+mod values;
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::process::ExitCode;
+
+use clap::ArgMatches;
+use tellin::{Call, Dialect, NoticeKind, Outcome, Policy, Sandbox};
+
+/// Why no script was run, with the status to exit with.
+struct Refusal(u8, String);
+
+impl From<tellin::Error> for Refusal {
+    fn from(error: tellin::Error) -> Self {
+        Refusal(2, error.to_string())
+    }
+}
+
+fn main() -> ExitCode {
+    ExitCode::from(run().unwrap_or_else(|Refusal(status, message)| {
+        complain(&message);
+        status
+    }))
+}
+
+fn complain(message: &str) {
+    // There is nowhere left to report a failure to write this.
+    let _ = writeln!(io::stderr(), "tellin: {}", message.trim_end());
+}
+
+fn run() -> Result<u8, Refusal> {
+    let matches = match flags::command().try_get_matches() {
+        Ok(matches) => matches,
+        Err(error) if error.use_stderr() => return Err(Refusal(2, error.to_string().replacen("error: ", "", 1))),
+        Err(help) => return help.print().map(|()| 0).map_err(write_error),
+    };
+    let policy = flags::policy(&matches);
+    let mut call = script(&matches, &policy)?.inherit_stdin();
+    call = flags::shell_options(&matches).fold(call, Call::option);
+    if matches.get_one::<String>("dialect").is_some_and(|dialect| dialect == "posix") {
+        call = call.dialect(Dialect::Posix);
+    }
+    let wants_json = matches.get_flag("json");
+    let mut sandbox = sandbox(&matches, policy)?;
+    let outcome = sandbox.run_with(if wants_json { call } else { call.inherit_output() })?;
+    // The process is about to end, which frees a large filesystem faster than dropping it would.
+    std::mem::forget(sandbox);
+    if wants_json {
+        json::print(&outcome).map_err(write_error)?;
+    } else {
+        report(&outcome);
+    }
+    Ok(outcome.exit_code)
+}
+
+fn write_error(error: io::Error) -> Refusal {
+    Refusal(1, format!("write error: {}", reason(&error)))
+}
+
+/// An error's text, without the number that the standard library adds.
+fn reason(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or_default().to_owned()
+}
+
+/// Says what the script's own streams could not.
+fn report(outcome: &Outcome) {
+    let ended_jobs = outcome.notices.iter().filter(|notice| notice.kind == NoticeKind::JobEnded);
+    ended_jobs.map(|notice| &notice.message).chain(&outcome.error).for_each(|message| complain(message));
+}
+
+fn sandbox(matches: &ArgMatches, policy: Policy) -> Result<Sandbox, Refusal> {
+    let mut builder = Sandbox::builder().policy(policy);
+    if let Some(directory) = matches.get_one::<OsString>("cwd") {
+        builder = builder.cwd(directory.as_encoded_bytes());
+    }
+    if let Some(seed) = matches.get_one::<u64>("seed") {
+        builder = builder.seed(*seed);
+    }
+    for values::Variable { name, value } in matches.get_many("env").into_iter().flatten() {
+        builder = builder.env(name, value);
+    }
+    Ok(builder.build()?)
+}
+
+fn script(matches: &ArgMatches, policy: &Policy) -> Result<Call, Refusal> {
+    let mut operands = matches.get_many::<OsString>("operands").into_iter().flatten().peekable();
+    let reads_input = matches.get_flag("stdin") || operands.next_if(|first| *first == "-").is_some();
+    let call = if matches.get_flag("command") {
+        let text = operands.next().ok_or_else(|| Refusal(2, "-c: option requires an argument".to_owned()))?;
+        let name = operands.next().map(|name| name.as_encoded_bytes());
+        name.into_iter().fold(Call::new(text.as_encoded_bytes()), Call::name)
+    } else if let Some(path) = operands.next_if(|_| !reads_input) {
+        Call::from_file_text(path.as_encoded_bytes(), read_script(path, policy.script_limit())?)
+    } else if io::stdin().is_terminal() {
+        return Err(Refusal(
+            2,
+            "there is no interactive shell yet: give a script with -c, a file or a pipe".to_owned(),
+        ));
+    } else {
+        Call::from_stdin()
+    };
+    Ok(operands.fold(call, |call, argument| call.arg(argument.as_encoded_bytes())))
+}
+
+/// Reads at most one byte more than the limit, which is enough for the sandbox to refuse it. The statuses are bash's.
+fn read_script(path: &OsStr, limit: Option<usize>) -> Result<Vec<u8>, Refusal> {
+    let most = limit.map_or(u64::MAX, |limit| (limit as u64).saturating_add(1));
+    let mut text = Vec::new();
+    File::open(path).and_then(|file| file.take(most).read_to_end(&mut text)).map_err(|error| {
+        let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+        Refusal(status, format!("{}: {}", path.display(), reason(&error)))
+    })?;
+    Ok(text)
+}

@@ -1,0 +1,21 @@
+//! The real side of the kernel's broker: host directories, the clock, entropy and the standard streams.
+//!
+//! This is the only crate below the doors that touches the operating system. It knows nothing of the shell.
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod cancellation;
+mod capture;
+mod directory;
+mod input;
+mod session;
+mod standard_streams;
+
+pub use cancellation::Cancellation;
+pub use capture::Captured;
+pub use directory::HostDirectory;
+pub use input::Input;
+pub use session::{Listener, Output, Session};
+
+fn errno(error: rustix::io::Errno) -> tellin_kernel::Errno {
+    std::io::Error::from(error).into()
+}

@@ -1,0 +1,146 @@
+//! The host of one call.
+
+use std::cell::{OnceCell, RefCell};
+use std::io::SeekFrom;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use tellin_kernel::{Errno, Host, Result, Stream, StreamKind, Timestamp};
+
+use crate::input::Feed;
+use crate::{Cancellation, Captured, Input, standard_streams};
+
+/// How often a wait on a real descriptor looks at the cancellation flag.
+const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
+/// The longest single wait, so that no timeout overflows a system call's.
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+
+/// Where a call's standard output and error go.
+#[derive(Clone, Copy, Debug)]
+pub enum Output {
+    /// Into memory, up to this many bytes of each.
+    Capture(Option<usize>),
+    /// To the process's own descriptors 1 and 2.
+    Inherit,
+}
+
+/// Sees all output as it is written, whatever else becomes of it.
+pub type Listener = Box<dyn FnMut(Stream, &[u8]) + Send>;
+
+pub struct Session {
+    start: Instant,
+    /// `None` for the process's own input.
+    feed: Option<RefCell<Feed>>,
+    /// `None` for the process's own output.
+    captured: Option<[RefCell<Captured>; 2]>,
+    listener: Option<RefCell<Listener>>,
+    cancellation: Arc<Cancellation>,
+    is_cancellable: bool,
+    /// Whether a write to each of the process's own streams can block for long.
+    can_block: [OnceCell<bool>; 2],
+}
+
+impl Session {
+    pub fn new(
+        input: Input,
+        output: Output,
+        listener: Option<Listener>,
+        cancellation: Option<Arc<Cancellation>>,
+    ) -> Session {
+        Session {
+            start: Instant::now(),
+            feed: Feed::new(input).map(RefCell::new),
+            captured: match output {
+                Output::Capture(limit) => Some([(); 2].map(|()| RefCell::new(Captured::new(limit)))),
+                Output::Inherit => None,
+            },
+            listener: listener.map(RefCell::new),
+            is_cancellable: cancellation.is_some(),
+            cancellation: cancellation.unwrap_or_default(),
+            can_block: Default::default(),
+        }
+    }
+
+    pub fn take_output(&self, stream: Stream) -> Captured {
+        self.captured.as_ref().map(|captured| captured[stream as usize].take()).unwrap_or_default()
+    }
+
+    /// How long a real descriptor may be waited on at a stretch.
+    fn patience(&self, timeout: Option<Duration>) -> Duration {
+        let longest = match (self.is_cancellable, self.is_cancelled()) {
+            (false, _) => LONGEST_WAIT,
+            (true, false) => CANCEL_INTERVAL,
+            (true, true) => Duration::ZERO,
+        };
+        timeout.map_or(longest, |timeout| timeout.min(longest))
+    }
+}
+
+impl Host for Session {
+    fn now(&self) -> Timestamp {
+        match SystemTime::now().duration_since(UNIX_EPOCH) {
+            Ok(after) => after.as_nanos() as Timestamp,
+            Err(before) => -(before.duration().as_nanos() as Timestamp),
+        }
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.start.elapsed()
+    }
+
+    fn fill_random(&self, bytes: &mut [u8]) -> Result<()> {
+        getrandom::fill(bytes).or(Err(Errno::EIO))
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancellation.is_cancelled()
+    }
+
+    fn wait(&self, timeout: Option<Duration>, for_input: bool) {
+        if for_input && self.feed.is_none() {
+            standard_streams::poll(None, self.patience(timeout));
+        } else {
+            let timeout = timeout.map_or(LONGEST_WAIT, |timeout| timeout.min(LONGEST_WAIT));
+            self.cancellation.wait(timeout, || for_input && self.is_input_ready());
+        }
+    }
+
+    fn is_input_ready(&self) -> bool {
+        match &self.feed {
+            Some(feed) => feed.borrow_mut().is_ready(&self.cancellation),
+            None => standard_streams::poll(None, Duration::ZERO),
+        }
+    }
+
+    fn read_input(&self, buffer: &mut [u8]) -> Result<usize> {
+        match &self.feed {
+            Some(feed) => feed.borrow_mut().read(buffer, &self.cancellation),
+            None => standard_streams::read(buffer),
+        }
+    }
+
+    fn seek_input(&self, position: SeekFrom) -> Result<u64> {
+        if self.feed.is_some() { Err(Errno::ESPIPE) } else { standard_streams::seek(position) }
+    }
+
+    fn write_output(&self, stream: Stream, bytes: &[u8], timeout: Option<Duration>) -> Result<()> {
+        if let Some(listener) = &self.listener {
+            listener.borrow_mut()(stream, bytes);
+        }
+        if let Some(captured) = &self.captured {
+            captured[stream as usize].borrow_mut().append(bytes);
+            return Ok(());
+        }
+        let can_block = || matches!(self.stream_kind(Some(stream)), StreamKind::Pipe | StreamKind::Terminal);
+        let must_not_block =
+            (timeout.is_some() || self.is_cancellable) && *self.can_block[stream as usize].get_or_init(can_block);
+        let deadline = timeout.map(|timeout| self.elapsed().saturating_add(timeout));
+        let patience = || self.patience(deadline.map(|deadline| deadline.saturating_sub(self.elapsed())));
+        standard_streams::write(stream, bytes, must_not_block, patience)
+    }
+
+    fn stream_kind(&self, stream: Option<Stream>) -> StreamKind {
+        let is_inherited = if stream.is_some() { self.captured.is_none() } else { self.feed.is_none() };
+        if is_inherited { standard_streams::kind(stream) } else { StreamKind::Pipe }
+    }
+}

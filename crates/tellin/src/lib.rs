@@ -1,0 +1,45 @@
+//! Real bash for AI agents, inside your process, on a virtual filesystem.
+//!
+//! A [`Sandbox`] runs scripts with bash's language and GNU's commands. It starts no process of the host's, and sees
+//! only what its [`Policy`] mounts. Files, variables and functions last from one call to the next.
+//!
+//! ```
+//! let mut sandbox = tellin::Sandbox::new();
+//! sandbox.write_file("names.txt", "grace\nada\n")?;
+//! let outcome = sandbox.run("while read -r name; do echo \"hello, ${name^}\"; done < names.txt");
+//! assert_eq!(outcome.stdout, b"hello, Grace\nhello, Ada\n");
+//! assert_eq!(outcome.exit_code, 0);
+//! # Ok::<(), tellin::Error>(())
+//! ```
+//!
+//! - [`Policy`] holds the mounts and the limits, and [`SandboxBuilder`] the rest of a sandbox's set-up.
+//! - [`Call`] gives one call its input, directory, environment, timeout, live output and [`CancelToken`].
+//! - [`Outcome`] tells what happened. A script that fails, or runs into a limit, is an outcome and not an [`Error`].
+//! - [`Context`] and [`Provider`] are for commands and file trees of your own.
+#![warn(missing_docs)]
+
+mod builder;
+mod call;
+mod command;
+mod error;
+mod files;
+mod outcome;
+mod policy;
+mod provider;
+mod sandbox;
+mod shell;
+
+pub use builder::SandboxBuilder;
+pub use call::{Call, CancelToken, Dialect, Stream};
+pub use command::Context;
+pub use error::Error;
+pub use files::{DirEntry, FileKind, Metadata};
+pub use outcome::{Change, ChangeKind, ErrorClass, Notice, NoticeKind, Outcome, Truncated, Usage};
+pub use policy::{MountMode, Policy};
+pub use provider::Provider;
+pub use sandbox::Sandbox;
+
+/// The examples of the manual run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

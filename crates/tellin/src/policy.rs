@@ -1,0 +1,133 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tellin_kernel::Limits;
+
+/// What becomes of a script's writes to a mount.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MountMode {
+    /// They stay in the sandbox, and what is mounted never changes.
+    #[default]
+    Overlay,
+    /// They fail with "Read-only file system".
+    ReadOnly,
+    /// They go straight through.
+    ReadWrite,
+}
+
+impl MountMode {
+    pub(crate) fn to_kernel(self) -> tellin_kernel::MountMode {
+        match self {
+            MountMode::Overlay => tellin_kernel::MountMode::Overlay,
+            MountMode::ReadOnly => tellin_kernel::MountMode::ReadOnly,
+            MountMode::ReadWrite => tellin_kernel::MountMode::ReadWrite,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct HostMount {
+    pub(crate) host: PathBuf,
+    pub(crate) guest: Vec<u8>,
+    pub(crate) mode: MountMode,
+}
+
+/// What a sandbox may reach, and how much it may use. The default reaches nothing.
+///
+/// Each limit takes a value, or `None` to lift it. A script cannot catch or outlast a limit.
+///
+/// ```
+/// use std::time::Duration;
+/// use tellin::{ErrorClass, Policy, Sandbox};
+///
+/// let policy = Policy::new().timeout(Duration::from_millis(50)).memory(64 << 20).files(None);
+/// let mut sandbox = Sandbox::builder().policy(policy).build()?;
+/// assert_eq!(sandbox.run("while :; do :; done").error_class, Some(ErrorClass::Timeout));
+/// # Ok::<(), tellin::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Policy {
+    pub(crate) mounts: Vec<HostMount>,
+    pub(crate) limits: Limits,
+    pub(crate) output: Option<usize>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Policy { mounts: Vec::new(), limits: Limits::default(), output: Some(1 << 20) }
+    }
+}
+
+impl Policy {
+    /// No mounts, and the default limits.
+    pub fn new() -> Policy {
+        Policy::default()
+    }
+
+    /// Shows the host's directory `host` at the absolute path `guest`. Its files are read only when a script asks.
+    pub fn mount(mut self, host: impl Into<PathBuf>, guest: impl AsRef<[u8]>, mode: MountMode) -> Policy {
+        self.mounts.push(HostMount { host: host.into(), guest: guest.as_ref().to_vec(), mode });
+        self
+    }
+
+    /// The real time that a call may take. The default is 30 seconds.
+    pub fn timeout(mut self, time: impl Into<Option<Duration>>) -> Policy {
+        self.limits.timeout = time.into();
+        self
+    }
+
+    /// The bytes of variables, buffers and stacks that may be in use at once. The default is 512 MiB.
+    pub fn memory(mut self, bytes: impl Into<Option<usize>>) -> Policy {
+        self.limits.memory = bytes.into();
+        self
+    }
+
+    /// The bytes that the sandbox's files may hold. The default is 1 GiB.
+    pub fn disk(mut self, bytes: impl Into<Option<u64>>) -> Policy {
+        self.limits.disk = bytes.into();
+        self
+    }
+
+    /// How many files, directories and links there may be. The default is 200,000.
+    pub fn files(mut self, count: impl Into<Option<u64>>) -> Policy {
+        self.limits.files = count.into();
+        self
+    }
+
+    /// The bytes kept of each captured stream: beyond that, the middle is dropped. The default is 1 MiB.
+    pub fn output(mut self, bytes: impl Into<Option<usize>>) -> Policy {
+        self.output = bytes.into();
+        self
+    }
+
+    /// The bytes that a script's text may have. The default is 16 MiB.
+    pub fn script(mut self, bytes: impl Into<Option<usize>>) -> Policy {
+        self.limits.script = bytes.into();
+        self
+    }
+
+    /// How deeply functions, sourced files and programs may call each other. The default is 1,000.
+    pub fn depth(mut self, levels: impl Into<Option<usize>>) -> Policy {
+        self.limits.depth = levels.into();
+        self
+    }
+
+    /// How many jobs and pipeline stages may run at once. The default is 256.
+    pub fn tasks(mut self, count: impl Into<Option<usize>>) -> Policy {
+        self.limits.tasks = count.into();
+        self
+    }
+
+    /// How long background jobs may go on after the script has ended. The default is 1 second.
+    pub fn linger(mut self, time: impl Into<Option<Duration>>) -> Policy {
+        self.limits.linger = time.into();
+        self
+    }
+
+    /// The limit that [`Policy::script`] sets, for callers that read a script from somewhere.
+    pub fn script_limit(&self) -> Option<usize> {
+        self.limits.script
+    }
+}

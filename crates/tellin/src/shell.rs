@@ -1,0 +1,47 @@
+//! Where the shell and the commands are joined to the kernel.
+
+use std::sync::LazyLock;
+
+use tellin_kernel::{DEFAULT_PATH, Environment, HOME, Kernel, Process, USER_NAME};
+pub(crate) use tellin_shell::State;
+use tellin_shell::{Invocation, Source};
+
+use crate::Dialect;
+use crate::call::Script;
+
+/// What every sandbox starts as a clone of. It never changes, so sandboxes share no state through it.
+static BASE: LazyLock<Kernel> = LazyLock::new(|| Kernel::new(&[tellin_shell::PROGRAMS, tellin_commands::PROGRAMS]));
+
+pub(crate) fn new_kernel() -> Kernel {
+    BASE.clone()
+}
+
+pub(crate) fn new_state(directory: &[u8]) -> State {
+    let variables: [(&str, &[u8]); 7] = [
+        ("HOME", HOME.as_bytes()),
+        ("PWD", directory),
+        ("USER", USER_NAME.as_bytes()),
+        ("SHELL", b"/bin/bash"),
+        ("PATH", DEFAULT_PATH.as_bytes()),
+        ("TZ", b"UTC"),
+        ("LC_ALL", b"C.UTF-8"),
+    ];
+    State::new(&variables.into_iter().collect::<Environment>())
+}
+
+pub(crate) fn run(state: &mut State, process: &Process, script: Script) -> u8 {
+    let source = match script.text {
+        Some(text) if script.is_file => Source::File { name: script.name.clone().unwrap_or_default(), text },
+        Some(text) => Source::Command(text),
+        None => Source::StandardInput,
+    };
+    let invocation = Invocation {
+        source,
+        name: script.name,
+        arguments: script.arguments,
+        options: script.options,
+        environment: script.environment,
+        posix: script.dialect == Dialect::Posix,
+    };
+    state.run(process, invocation)
+}

@@ -1,0 +1,7 @@
+//! All tests of the library, in one binary so that builds stay quick.
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod case_file;
+mod cases;
+mod differential;
+mod real;

@@ -1,0 +1,67 @@
+//! The real bash and its tools, as the reference.
+
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+
+const ENVIRONMENT: [(&str, &str); 5] = [
+    ("USER", "user"),
+    ("SHELL", "/bin/bash"),
+    ("PATH", "/usr/local/bin:/usr/bin:/bin"),
+    ("TZ", "UTC"),
+    ("LC_ALL", "C.UTF-8"),
+];
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Printed {
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub status: u8,
+}
+
+impl From<tellin::Outcome> for Printed {
+    fn from(outcome: tellin::Outcome) -> Printed {
+        Printed { stdout: outcome.stdout, stderr: outcome.stderr, status: outcome.exit_code }
+    }
+}
+
+fn finish(command: &mut Command) -> Printed {
+    let output = command.envs(ENVIRONMENT).stdin(Stdio::null()).output().expect("the reference must be installed");
+    let status = output.status.code().or(output.status.signal().map(|signal| 128 + signal)).unwrap() as u8;
+    Printed { stdout: output.stdout, stderr: output.stderr, status }
+}
+
+/// Runs a script of any length in a temporary directory. It is not confined, so it must keep to that directory.
+pub fn in_temporary_directory(script: &[u8]) -> Printed {
+    let (directory, mut file) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    file.write_all(script).unwrap();
+    let mut command = Command::new("/bin/bash");
+    finish(command.env_clear().env("HOME", directory.path()).current_dir(&directory).arg(file.path()))
+}
+
+/// Runs a script under bubblewrap, in a likeness of a new sandbox. Bash's messages are given tellin's prefix.
+pub fn confined(script: &str) -> Printed {
+    let mut accounts = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
+    accounts[0].write_all(b"root:x:0:0:root:/root:/bin/bash\nuser:x:1000:1000:user:/home/user:/bin/bash\n").unwrap();
+    accounts[1].write_all(b"root:x:0:\nuser:x:1000:\n").unwrap();
+    let layout = "30 bwrap --unshare-all --die-with-parent --uid 1000 --gid 1000 --hostname tellin --ro-bind /usr /usr \
+        --tmpfs /usr/local --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 \
+        --ro-bind /etc/alternatives /etc/alternatives --dev /dev --proc /proc --perms 1777 --dir /tmp --dir /app \
+        --dir /mnt --dir /home/user --chdir /home/user";
+    let mut command = Command::new("timeout");
+    command.env_clear().env("HOME", "/home/user").args(layout.split_whitespace());
+    command.arg("--ro-bind").arg(accounts[0].path()).arg("/etc/passwd");
+    command.arg("--ro-bind").arg(accounts[1].path()).arg("/etc/group");
+    let printed = finish(command.args(["bash", "-c", script, "tellin"]));
+    Printed { stdout: with_plain_prefix(&printed.stdout), stderr: with_plain_prefix(&printed.stderr), ..printed }
+}
+
+/// Turns `tellin: line 3: ` into `tellin: `, also where bash blames `environment` for a function of the script.
+fn with_plain_prefix(text: &[u8]) -> Vec<u8> {
+    let rewrite = |line: &[u8]| {
+        let rest = line.strip_prefix(b"tellin: line ").or_else(|| line.strip_prefix(b"environment: line "))?;
+        let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        Some([b"tellin", &rest[digits..]].concat())
+    };
+    text.split_inclusive(|&byte| byte == b'\n').flat_map(|line| rewrite(line).unwrap_or(line.to_vec())).collect()
+}
