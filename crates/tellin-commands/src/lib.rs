@@ -27,6 +27,7 @@
 #[macro_use]
 pub mod frame;
 
+mod bytes;
 mod files;
 mod script;
 mod text;
@@ -37,6 +38,7 @@ use tellin_text::options::Declaration;
 
 #[rustfmt::skip]
 const FAMILIES: &[&[Listed]] = &[
+    bytes::FAMILY,
     files::FAMILY,
     script::FAMILY,
     text::FAMILY,

@@ -65,6 +65,19 @@ impl<'a> Run<'a> {
         })
     }
 
+    /// Words the failure to read an option's value as a count: `invalid -j argument 'x'`.
+    pub fn option_size(&self, option: Found, size: Result<u64, SizeError>) -> Result<u64> {
+        size.map_err(|error| {
+            let name = option.letter.map_or(option.key.to_owned(), |letter| format!("-{}", char::from(letter)));
+            let value = self.quote_file(option.value);
+            Error::message(match error {
+                SizeError::Invalid => format!("invalid {name} argument {value}"),
+                SizeError::InvalidSuffix => format!("invalid suffix in {name} argument {value}"),
+                SizeError::Overflow => format!("{name} argument {value} too large"),
+            })
+        })
+    }
+
     /// Checks that there are from `least` to `most` operands.
     pub fn expect_operands(&self, operands: &[&[u8]], least: usize, most: usize) -> Result {
         Err(Error::usage(match (operands.get(most), operands.last()) {

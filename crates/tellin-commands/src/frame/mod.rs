@@ -3,12 +3,16 @@
 mod arguments;
 mod error;
 mod input;
+mod lines;
+mod list;
 mod output;
 mod run;
 
 pub use arguments::Operands;
 pub use error::{Context, Error, Result};
 pub use input::Input;
+pub use lines::{chomp, saturating_count, split_lines};
+pub use list::List;
 pub use output::Output;
 pub use run::Run;
 pub use std::io::Write as _;

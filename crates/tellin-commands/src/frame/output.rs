@@ -49,6 +49,13 @@ impl<'a> Output<'a> {
         self.write(digits.as_bytes())
     }
 
+    /// Writes `count` copies of `byte`.
+    pub fn repeat(&mut self, byte: u8, count: usize) -> Result<(), Errno> {
+        let block = [byte; 64];
+        (0..count / block.len()).try_for_each(|_| self.write(&block))?;
+        self.write(&block[..count % block.len()])
+    }
+
     pub fn flush(&mut self) -> Result<(), Errno> {
         self.writer.flush().map_err(|errno| self.failed(errno))
     }

@@ -77,17 +77,8 @@ impl Settings {
         }
     }
 
-    /// The length of the first `wanted` units of `text`, and how many of them it holds whole.
     fn measure(&self, text: &[u8], wanted: u64) -> (usize, u64) {
-        let wanted = usize::try_from(wanted).unwrap_or(usize::MAX);
-        if self.bytes || wanted == 0 {
-            return (text.len().min(wanted), text.len().min(wanted) as u64);
-        }
-        let ends = || memchr::memchr_iter(self.terminator, text);
-        match (wanted <= text.len()).then(|| ends().nth(wanted - 1)).flatten() {
-            Some(end) => (end + 1, wanted as u64),
-            None => (text.len(), ends().count() as u64),
-        }
+        measure(text, wanted, (!self.bytes).then_some(self.terminator))
     }
 
     fn copy_first(&self, input: &mut Input, output: &mut Output) -> Result<(), Errno> {
@@ -119,6 +110,19 @@ impl Settings {
                 return Ok(());
             }
         }
+    }
+}
+
+/// The length of the first `wanted` lines of `text`, or bytes if there is no terminator, and how many it holds whole.
+pub(super) fn measure(text: &[u8], wanted: u64, terminator: Option<u8>) -> (usize, u64) {
+    let wanted = usize::try_from(wanted).unwrap_or(usize::MAX);
+    let Some(terminator) = terminator.filter(|_| wanted > 0) else {
+        return (text.len().min(wanted), text.len().min(wanted) as u64);
+    };
+    let ends = || memchr::memchr_iter(terminator, text);
+    match (wanted <= text.len()).then(|| ends().nth(wanted - 1)).flatten() {
+        Some(end) => (end + 1, wanted as u64),
+        None => (text.len(), ends().count() as u64),
     }
 }
 

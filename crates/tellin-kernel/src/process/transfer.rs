@@ -267,6 +267,12 @@ impl Process {
         })
     }
 
+    /// Whether `fd` is a pipe that nobody reads any more, as `poll` tells a writer that has nothing to write.
+    pub fn has_lost_reader(&self, fd: Fd) -> bool {
+        self.handle(fd)
+            .is_some_and(|handle| matches!(&handle.0.object, Object::Pipe(pipe, _) if pipe.readers.open.get() == 0))
+    }
+
     pub fn seek(&self, fd: Fd, position: SeekFrom) -> Result<u64> {
         let handle = self.described(fd)?;
         match &handle.0.object {

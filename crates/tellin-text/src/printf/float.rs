@@ -13,20 +13,20 @@ const MAX_EXPONENT: i64 = 16320;
 const MAX_DIGITS: usize = 12_000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Size {
+pub(super) enum Size {
     /// The first times two to the second.
     Finite(u64, i32),
     Infinite,
     NotANumber,
 }
 
-/// A number to be formatted. It does no arithmetic.
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// A number to be formatted. Its arithmetic is that of a long double.
+#[derive(Debug, Clone, Copy)]
 pub struct Float {
-    negative: bool,
-    size: Size,
+    pub(super) negative: bool,
+    pub(super) size: Size,
     /// The hexadecimal digits after the point in `%a`: 13 for a double, 15 for a long double.
-    nibbles: u32,
+    pub(super) nibbles: u32,
 }
 
 impl From<f64> for Float {
@@ -113,6 +113,11 @@ fn nearest(digits: &[u8], radix: u32, scale: i64) -> (Size, bool) {
         let inexact = &quotient * denominator != numerator;
         (u128::try_from(quotient).unwrap_or_default() | u128::from(inexact), scale - shift)
     };
+    round(quotient, exponent)
+}
+
+/// The long double nearest to `quotient`, of 66 bits or more, times two to the `exponent`, and whether it is out of range.
+pub(super) fn round(quotient: u128, exponent: i64) -> (Size, bool) {
     let dropped = (64 - i64::from(quotient.leading_zeros())).max(MIN_EXPONENT - exponent);
     let rounded = shift_rounding(quotient, dropped.min(128) as u32);
     let tiny = rounded >> 63 == 0 && i64::from(quotient.trailing_zeros()) < dropped;

@@ -2,6 +2,7 @@
 //!
 //! Padding is written in pieces, so a huge width or precision costs no memory. The writer is what stops it.
 
+mod arithmetic;
 mod command;
 mod float;
 
