@@ -39,6 +39,8 @@ pub struct Site {
     pub line: u32,
     /// Whether its status is tested, so that `set -e` and the `ERR` trap ignore it and all that it runs.
     pub tested: bool,
+    /// `! command`, whose insides bash counts as tested only if `set -e` is on when it starts.
+    pub negated: bool,
     pub kind: SiteKind,
     /// For `$BASH_COMMAND` and `jobs`.
     pub text: Value,
@@ -309,6 +311,7 @@ pub enum Op {
     Test {
         kind: TestKind,
         colon: bool,
+        indirect: bool,
         quoting: Quoting,
         keep: Address,
     },

@@ -6,6 +6,7 @@ use tellin_syntax::RESERVED_WORDS;
 use super::{BuiltinId, Early, Outcome, signals};
 use crate::code::Mode;
 use crate::counted::Counted;
+use crate::expand::Data;
 use crate::machine::Shell;
 use crate::options::{Flag, SET, SHOPT};
 use crate::value::Value;
@@ -35,7 +36,7 @@ const OTHER_ACTIONS: [&str; 7] = ["binding", "helptopic", "hostname", "job", "ru
 
 pub fn generate(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let flags = shell.flags(words, "abcdefgjksuvo:A:G:W:P:S:X:F:C:")?;
-    if let Some(letter) = flags.last_of(b"jsoFC") {
+    if let Some(letter) = flags.last_of(b"jsoC") {
         return Ok(shell.unsupported([b'-', letter]));
     }
     let named: Vec<&[u8]> = flags.iter().filter(|option| option.0 == b'A').map(|option| option.1).collect();
@@ -58,6 +59,10 @@ pub fn generate(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     }
     if let Some(list) = flags.value(b'W') {
         found.extend(word_list(shell, list)?.iter().filter(|word| word.starts_with(&start)).cloned())?;
+    }
+    if let Some(function) = flags.value(b'F') {
+        shell.complain("warning: -F option may not work as you expect");
+        found.take_from(&mut replies(shell, function, &start)?, 0)?;
     }
     if let Some(filter) = flags.value(b'X') {
         let extglob = shell.options.has(Flag::ExtGlob);
@@ -122,6 +127,19 @@ fn paths(shell: &Shell<'_>, directory: &[u8], action: &str) -> Vec<Value> {
         _ => true,
     };
     entries.into_iter().map(|entry| text!(directory, entry.name).into()).filter(fits).collect()
+}
+
+/// What a completion function leaves in `COMPREPLY`.
+fn replies(shell: &mut Shell<'_>, function: &[u8], start: &Value) -> Outcome<Counted<Value>> {
+    shell.definitions.function(function).ok_or_else(|| shell.failure(text!("function `", function, "' not found")))?;
+    shell.call_by_name(function, &["compgen".into(), start.clone(), Value::EMPTY])?;
+    let slot = shell.shared.slot(b"COMPREPLY")?;
+    let replies = match shell.elements_operand(slot, false)?.data {
+        Data::Many { items, .. } => Counted::collect(items.iter().cloned())?,
+        other => Counted::collect(shell.operand_value(other)?)?,
+    };
+    shell.unset(slot)?;
+    Ok(replies)
 }
 
 /// Splits at the separators that are not quoted, and expands each word but for globs.

@@ -68,15 +68,23 @@ impl Compiler<'_> {
         if pipeline.timing.is_some() {
             self.emit(Op::StartTimer)?;
         }
+        let site = self.code.sites.len();
         self.with_tested(self.tested || pipeline.negated, |this| match &pipeline.stages[..] {
             [] => this.emit(Op::SetStatus(0)),
             [command] => this.command(command, last && !pipeline.negated && pipeline.timing.is_none()),
             stages => {
                 this.stages(stages, false)?;
+                // Bash checks a final subshell as a command of its own, too.
+                if matches!(stages[stages.len() - 1].kind, CommandKind::Subshell(_)) {
+                    this.check_status()?;
+                }
                 this.check_status()
             }
         })?;
         if pipeline.negated {
+            if let ([Command { kind: CommandKind::Simple { .. }, .. }], false) = (&pipeline.stages[..], self.tested) {
+                (self.code.sites[site].tested, self.code.sites[site].negated) = (false, true);
+            }
             self.emit(Op::InvertStatus)?;
         }
         pipeline.timing.map_or(Ok(()), |timing| self.emit(Op::ReportTimer(timing)))

@@ -110,7 +110,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn site(&mut self, line: u32, kind: SiteKind, text: Vec<u8>) -> Run<u32> {
-        self.code.sites.push(Site { line, tested: self.tested, kind, text: text.into(), end: 0 })?;
+        self.code.sites.push(Site { line, tested: self.tested, negated: false, kind, text: text.into(), end: 0 })?;
         Ok(self.code.sites.len() as u32 - 1)
     }
 

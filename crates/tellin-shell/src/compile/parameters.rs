@@ -20,7 +20,8 @@ impl Compiler<'_> {
             return self.emit(Op::AppendOperand(quoting));
         };
         self.load(parameter)?;
-        let keep = self.emit_pending(Op::Test { kind: *kind, colon: *colon, quoting, keep: 0 })?;
+        let keep =
+            self.emit_pending(Op::Test { kind: *kind, colon: *colon, indirect: parameter.indirect, quoting, keep: 0 })?;
         self.append_parts(&word.parts, quoting)?;
         let done = self.emit_pending(Op::Jump(0))?;
         self.land([keep]);
@@ -45,7 +46,13 @@ impl Compiler<'_> {
             Operation::Length => self.emit(Op::Length),
             &Operation::Transform(letter) => self.emit(Op::Transform(letter)),
             Operation::Test { kind, colon, word } => {
-                let keep = self.emit_pending(Op::Test { kind: *kind, colon: *colon, quoting, keep: 0 })?;
+                let keep = self.emit_pending(Op::Test {
+                    kind: *kind,
+                    colon: *colon,
+                    indirect: parameter.indirect,
+                    quoting,
+                    keep: 0,
+                })?;
                 self.text(&word.parts, quoting, false)?;
                 self.emit(match kind {
                     TestKind::Error => Op::FailUnset { colon: *colon, has_message: !word.parts.is_empty() },

@@ -10,7 +10,7 @@ mod transform;
 mod words;
 
 pub use self::arithmetic::apply;
-pub use self::operand::{Data, Operand};
+pub use self::operand::{Data, Operand, Origin};
 pub use self::separators::{Separator, Separators};
 pub use self::transform::{declaration, quoted_array};
 pub use self::words::Words;

@@ -42,6 +42,8 @@ pub enum Origin {
     Elements(Slot, bool),
     Positional(u32),
     Special(u8),
+    /// `${!name}`, where the variable names nothing.
+    Pointer(Slot),
     Result,
 }
 
@@ -211,7 +213,7 @@ impl Shell<'_> {
                 Some(slot) if !self.variables.get(slot).exists() => {
                     Err(self.abort(text!(self.origin_name(&pointer.origin), ": invalid indirect expansion")))
                 }
-                _ => Ok(Operand { data: Data::Unset, origin: pointer.origin }),
+                slot => Ok(Operand { data: Data::Unset, origin: slot.map_or(pointer.origin, Origin::Pointer) }),
             };
         }
         let name = self.operand_value(pointer.data)?.unwrap_or_default();
@@ -255,6 +257,7 @@ impl Shell<'_> {
             Origin::Elements(slot, joined) => text!(self.shared.name(*slot), if *joined { "[*]" } else { "[@]" }),
             Origin::Positional(index) => Value::number(*index).to_vec(),
             Origin::Special(letter) => vec![*letter],
+            Origin::Pointer(slot) => text!("!", self.shared.name(*slot)),
             Origin::Result => Vec::new(),
         }
     }
@@ -270,7 +273,7 @@ impl Shell<'_> {
 
     #[cold]
     pub(super) fn unbound(&mut self, origin: &Origin) -> Interrupt {
-        let sigil = if origin.slot().is_some() { "" } else { "$" };
+        let sigil = if matches!(origin, Origin::Positional(_) | Origin::Special(_)) { "$" } else { "" };
         self.fatal(text!(sigil, self.origin_name(origin), ": unbound variable"))
     }
 

@@ -13,7 +13,7 @@ use crate::counted::Counted;
 use crate::interrupt::{Interrupt, Jump, Run};
 use crate::options::{Flag, Options};
 use crate::value::{Value, decimal};
-use crate::variables::{Attributes, ScopeKind, Slot};
+use crate::variables::{Attributes, Slot};
 
 pub enum Block {
     Loop(Loop),
@@ -190,7 +190,7 @@ impl Shell<'_> {
         let depth = self.process.descend()?;
         self.stacks.blocks.reserve(1)?;
         self.context.frames.reserve(1)?;
-        self.variables.open_scope(ScopeKind::Function)?;
+        self.variables.open_function_scope(self.stacks.bound)?;
         let traced = function.is(Attributes::TRACED) || self.options.has(Flag::FuncTrace);
         let (name, last_argument) = (arguments[0].clone(), arguments[arguments.len() - 1].clone());
         let (context, positional) = (&mut self.context, Positional::new(arguments, 1));

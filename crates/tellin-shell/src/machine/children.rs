@@ -89,6 +89,8 @@ impl Shell<'_> {
             } else if self.options.has(Flag::LastPipe) && !self.options.has(Flag::Monitor) {
                 last_status = Some(self.run_last_stage_here(code, at + 1, stage_input));
             } else {
+                // As on a real machine, the earlier stages get a head start.
+                self.process.yield_now()?;
                 let child = self.connected(stage_input, None)?;
                 last_status = Some(self.run_in(child, |child| child.run(code, at + 1)));
             }

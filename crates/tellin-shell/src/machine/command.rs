@@ -67,10 +67,12 @@ impl Shell<'_> {
 
     /// In posix mode the assignments in front of a special builtin stay, and its errors end the shell.
     fn run_special_builtin(&mut self, builtin: BuiltinId, arguments: &[Value]) -> Run<u8> {
-        if self.stacks.bound {
+        let bound = self.stacks.bound;
+        let status = self.run_builtin(builtin, arguments);
+        if bound {
             self.variables.innermost_slots().into_iter().for_each(|slot| self.variables.keep(slot));
         }
-        let status = self.run_builtin(builtin, arguments)?;
+        let status = status?;
         if builtin.failure_is_fatal(status) && !self.context.tested {
             self.context.status = status;
             return Err(Jump::Exit.into());

@@ -7,7 +7,7 @@ use triomphe::Arc;
 use super::{Block, Function, Shell};
 use crate::code::{Code, Op, Quoting, SiteKind};
 use crate::counted::Counted;
-use crate::expand::{Data, Operand, apply};
+use crate::expand::{Data, Operand, Origin, apply};
 use crate::interrupt::Run;
 use crate::options::Flag;
 use crate::value::{Value, plain_integer};
@@ -208,8 +208,11 @@ impl Shell<'_> {
                 let operand = self.stacks.pop_operand();
                 Operand::result(Value::number(self.length(&operand)?))
             }
-            Op::Test { kind, colon, quoting, keep } => {
+            Op::Test { kind, colon, indirect, quoting, keep } => {
                 let operand = self.stacks.pop_operand();
+                // To bash, a quoted array that was named indirectly is never null.
+                let colon = colon
+                    && !(indirect && quoting == Quoting::Quoted && matches!(operand.origin, Origin::Elements(..)));
                 if self.keeps(&operand.data, kind, colon, quoting) {
                     *address = keep as usize;
                 } else if matches!(kind, TestKind::Default | TestKind::Alternative) {
@@ -400,7 +403,8 @@ impl Shell<'_> {
             Some((current, at)) if Arc::ptr_eq(current, code) => *at = index,
             other => *other = Some((code.clone(), index)),
         }
-        (context.line, context.tested) = (site.line, site.tested | context.within_test);
+        let tested = site.tested | context.within_test | (site.negated && self.options.has(Flag::ErrExit));
+        (context.line, context.tested) = (site.line, tested);
         let proceeds = site.kind == SiteKind::Silent || self.run_debug_trap()?;
         (self.stacks.mark, self.stacks.substitution_status) = (self.stacks.values.len(), None);
         Ok(proceeds)

@@ -193,6 +193,8 @@ impl Shell<'_> {
             (_, status, Origin::Script) if self.context.input == Input::Command && status != 0 => {
                 self.context.status = status
             }
+            // Bash 5.2 stops at most faults in `[[ … ]]` without changing the status.
+            (_, 0, Origin::Script) => {}
             _ => self.context.status = 2,
         }
         let fatal = matches!(origin, Origin::Eval | Origin::File) && self.options.has(Flag::Posix);

@@ -339,12 +339,20 @@ impl Shell<'_> {
             self.complain(text!(self.shared.name(slot), ": readonly variable"));
             return Ok(false);
         }
+        if outer.scope > scope && !(self.stacks.bound && outer.scope == self.variables.depth()) {
+            self.variables.set_attributes(slot, Attributes::LOCAL, Attributes::empty())?;
+            return Ok(true);
+        }
         let from_command = self.variables.scope_kind(outer.scope) == Some(ScopeKind::Command);
+        let replaces = outer.scope + 1 == scope && self.variables.belongs_to_call(outer.scope);
         let variable = if (inherit || from_command) && outer.is_set() && !matches!(outer.content, Content::Computed) {
             Variable { scope, attributes: outer.attributes - Attributes::NAMEREF, content: outer.content.clone() }
         } else {
             Variable { scope, attributes: outer.attributes & Attributes::EXPORTED, content: Content::Declared }
         };
+        if replaces {
+            self.variables.unbind(slot);
+        }
         self.variables.bind(slot, variable)?;
         self.react(slot);
         Ok(true)
@@ -359,10 +367,10 @@ impl Shell<'_> {
             return Ok(false);
         }
         // A local stays local in its own function. From any other, unsetting it uncovers the binding below.
-        let stays_local = scope == self.variables.function_scope() || self.options.has(Flag::LocalVarUnset);
-        if stays_local && self.variables.scope_kind(scope) == Some(ScopeKind::Function) {
-            *self.variables.get_mut(slot)? =
-                Variable { content: Content::Declared, attributes: Attributes::empty(), scope };
+        let stays_local = scope >= self.variables.function_scope() || self.options.has(Flag::LocalVarUnset);
+        let attributes = variable.attributes & Attributes::LOCAL;
+        if stays_local && (!attributes.is_empty() || self.variables.scope_kind(scope) == Some(ScopeKind::Function)) {
+            *self.variables.get_mut(slot)? = Variable { content: Content::Declared, attributes, scope };
         } else if slot != slot.visible() {
             *self.variables.get_mut(slot)? = Variable::ABSENT;
         } else {

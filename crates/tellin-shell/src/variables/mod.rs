@@ -62,6 +62,8 @@ bitflags::bitflags! {
         const UPPER = 1 << 7;
         /// An array that was declared and never assigned.
         const UNASSIGNED = 1 << 8;
+        /// The binding of `name=value eval …`, which `local` has taken over.
+        const LOCAL = 1 << 9;
     }
 }
 

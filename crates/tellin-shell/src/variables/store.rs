@@ -56,6 +56,8 @@ struct Scope {
     kind: ScopeKind,
     /// Where the bindings that this scope hides begin.
     start: usize,
+    /// For a function: the scope below holds the assignments in front of its call.
+    has_bindings: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -162,7 +164,16 @@ impl Variables {
     }
 
     pub fn open_scope(&mut self, kind: ScopeKind) -> Result<()> {
-        self.scopes.push(Scope { kind, start: self.hidden.len() })
+        self.scopes.push(Scope { kind, start: self.hidden.len(), has_bindings: false })
+    }
+
+    pub fn open_function_scope(&mut self, has_bindings: bool) -> Result<()> {
+        self.scopes.push(Scope { kind: ScopeKind::Function, start: self.hidden.len(), has_bindings })
+    }
+
+    /// Whether this scope holds the assignments in front of the call that opened the next.
+    pub fn belongs_to_call(&self, scope: u32) -> bool {
+        self.scopes.get(scope as usize).is_some_and(|next| next.has_bindings)
     }
 
     /// Brings back what the innermost scope hid. Returns the watched variables among them.
