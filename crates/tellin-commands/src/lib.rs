@@ -30,6 +30,7 @@ pub mod frame;
 mod bytes;
 mod files;
 mod script;
+mod system;
 mod text;
 
 use frame::Listed;
@@ -41,6 +42,7 @@ const FAMILIES: &[&[Listed]] = &[
     bytes::FAMILY,
     files::FAMILY,
     script::FAMILY,
+    system::FAMILY,
     text::FAMILY,
 ];
 

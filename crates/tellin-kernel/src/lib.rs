@@ -29,11 +29,11 @@ pub use description::Handle;
 pub use environment::Environment;
 pub use errno::{Errno, Result};
 pub use filesystem::{
-    Access, Change, ChangeKind, DirectoryEntry, DiskUsage, FileKind, Metadata, MountMode, OpenFile, OpenFlags,
-    Provider, Timestamp,
+    Access, Change, ChangeKind, DirectoryEntry, DiskUsage, FileKind, Metadata, MountMode, MountPoint, OpenFile,
+    OpenFlags, Provider, Timestamp,
 };
 pub use kernel::{CallOptions, CallReport, Kernel};
-pub use process::{Capture, DepthGuard, ExitStatus, Process, ProcessInfo, Wait};
+pub use process::{Capture, DepthGuard, ExitStatus, Place, Process, ProcessInfo, Wait};
 pub use programs::{AddedProgram, Program, ProgramTable};
 pub use signal::{Disposition, Signal};
 

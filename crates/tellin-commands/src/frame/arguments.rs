@@ -26,7 +26,7 @@ impl<'a> Run<'a> {
         Parser::new(self.declaration, self.arguments).strict(self.has_variable("POSIXLY_CORRECT"))
     }
 
-    pub fn next_option(&mut self, parser: &mut Parser<'a, &'a [u8]>) -> Result<Option<Found<'a>>> {
+    pub fn next_option<'p>(&mut self, parser: &mut Parser<'p, &'p [u8]>) -> Result<Option<Found<'p>>> {
         let option = parser.next_option().map_err(|error| match error {
             options::Error::Usage(message) => Error::usage(message),
             options::Error::Missing(key) => Error::unsupported(format!("option {key}")),

@@ -24,7 +24,7 @@ use foldhash::fast::FixedState;
 pub use metadata::{Access, DirectoryEntry, DiskUsage, FileKind, Metadata, OpenFlags, Timestamp};
 pub(crate) use mutate::{Attribute, NewEntry};
 pub(crate) use open::{MemoryFile, ProvidedFile};
-pub use provider::{MountMode, OpenFile, Provider};
+pub use provider::{MountMode, MountPoint, OpenFile, Provider};
 pub(crate) use resolve::Located;
 
 use crate::broker::Broker;

@@ -185,6 +185,14 @@ impl Volume {
         self.change_content(file.inode, |content| content.resize(size))
     }
 
+    /// Gives `target` the bytes of `source`, which they share until one is written to. Both count toward `disk`.
+    pub(crate) fn share_content(&mut self, source: &MemoryFile, target: &MemoryFile) -> Result<()> {
+        let shared = self.content(source.inode)?.clone();
+        self.check_quota(shared.stored().saturating_sub(self.content(target.inode)?.stored()), 0)?;
+        self.log_write(&target.unlogged);
+        self.change_content(target.inode, |content| *content = shared)
+    }
+
     /// The inode that an overlay's file has become since it was opened, if it has been written to.
     fn successor(&self, file: &ProvidedFile) -> Option<InodeId> {
         match self.current(&file.node) {

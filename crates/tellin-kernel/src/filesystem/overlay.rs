@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::content::Content;
 use super::resolve::{join, split};
-use super::{Body, Filesystem, InodeId, Lower, Mount, MountId, Node, ROOT, Volume};
+use super::{Body, Filesystem, InodeId, Lower, Mount, MountId, Node, ROOT, Volume, system};
 use crate::memory::Buffer;
-use crate::{Errno, FileKind, Metadata, MountMode, OpenFlags, Provider, Result};
+use crate::{Errno, FileKind, Metadata, MountMode, MountPoint, OpenFlags, Provider, Result};
 
 impl Filesystem {
     /// Makes a provider's root, which has this metadata, the entry `name` of `parent`.
@@ -60,6 +60,15 @@ impl Volume {
         let (id, device) = (self.files.last_inode, self.on_device(mount, metadata).device);
         self.files.inode_mut(id)?.metadata.device = device;
         Ok(())
+    }
+
+    pub(crate) fn mount_points(&self) -> Vec<MountPoint> {
+        let describe = |mount: u32| {
+            let path = self.directory_path(&Node::Memory(self.copy_of(mount, b"")?)).ok()?;
+            Some(MountPoint { path, mode: (!system::is_built_in(mount)).then(|| self.mode_of(mount)) })
+        };
+        let root = MountPoint { path: b"/".to_vec(), mode: None };
+        [root].into_iter().chain((0..self.files.mounts.len() as u32).filter_map(describe)).collect()
     }
 
     pub(super) fn copy_of(&self, mount: u32, path: &[u8]) -> Option<InodeId> {

@@ -11,6 +11,13 @@ pub enum MountMode {
     ReadWrite,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MountPoint {
+    pub path: Vec<u8>,
+    /// `None` for the root, and for what every sandbox has.
+    pub mode: Option<MountMode>,
+}
+
 /// A tree of files.
 ///
 /// Paths are relative to its root, which is the empty path, and hold no `.`, `..` or empty component. The kernel

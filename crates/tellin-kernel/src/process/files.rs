@@ -11,9 +11,13 @@ use crate::filesystem::{Attribute, Located, NewEntry, Node, Volume};
 use crate::memory::Buffer;
 use crate::pipe::PIPE_CAPACITY;
 use crate::{
-    Access, DirectoryEntry, DiskUsage, Errno, FileKind, Handle, Metadata, MountMode, OpenFlags, Provider, Result,
-    Timestamp, fuel,
+    Access, DirectoryEntry, DiskUsage, Errno, Fd, FileKind, Handle, Metadata, MountMode, MountPoint, OpenFlags,
+    Provider, Result, Timestamp, fuel,
 };
+
+/// A directory that stays within reach however long its path is, as a descriptor does for `openat`.
+#[derive(Clone)]
+pub struct Place(Node);
 
 impl Process {
     /// No description may be dropped, and no task may block, while this is held.
@@ -179,6 +183,16 @@ impl Process {
         result
     }
 
+    /// Makes one open file a copy of another at once, holes and all. `ENOTSUP` unless both are in memory.
+    pub fn clone_file(&self, source: Fd, target: Fd) -> Result<()> {
+        let (source, target) = (self.described(source)?, self.described(target)?);
+        match (&source.0.object, &target.0.object) {
+            _ if !source.is_readable() || !target.is_writable() => Err(Errno::EBADF),
+            (Object::File(source), Object::File(target)) => self.volume().share_content(source, target),
+            _ => Err(Errno::ENOTSUP),
+        }
+    }
+
     /// The entries of a directory, sorted by their bytes, without `.` and `..`.
     pub fn read_dir(&self, path: &[u8]) -> Result<Vec<DirectoryEntry>> {
         let node = self.resolve(path, true)?;
@@ -292,6 +306,17 @@ impl Process {
         Ok(())
     }
 
+    /// The directory at `path`, for [`Process::move_to`]. It need not allow a search.
+    pub fn place(&self, path: &[u8]) -> Result<Place> {
+        let node = self.resolve(path, true)?;
+        if self.metadata(&node)?.is_directory() { Ok(Place(node)) } else { Err(Errno::ENOTDIR) }
+    }
+
+    /// Makes `place` the working directory, and gives the one before.
+    pub fn move_to(&self, place: Place) -> Place {
+        Place(self.0.directory.replace(place.0))
+    }
+
     /// The working directory's path, or `ENOENT` if it has been removed.
     pub fn cwd(&self) -> Result<Vec<u8>> {
         self.enter()?;
@@ -309,6 +334,11 @@ impl Process {
     /// What counts toward the `disk` and `files` limits.
     pub fn disk_usage(&self) -> DiskUsage {
         self.volume().usage()
+    }
+
+    /// The root, and then each mount in the order that it was made.
+    pub fn mount_points(&self) -> Vec<MountPoint> {
+        self.volume().mount_points()
     }
 
     /// Mounts a provider at `path`, making the directories that lead there. Only a privileged call may.

@@ -16,6 +16,7 @@ use std::time::Duration;
 pub use children::{ExitStatus, ProcessInfo};
 pub(crate) use children::{ProcessTable, ROOT_PID};
 pub use descriptors::Capture;
+pub use files::Place;
 
 use crate::call::Call;
 use crate::description::{Input, Object};

@@ -1,13 +1,18 @@
-//! Time zones and `strftime`. Zones come from the bundled database or a POSIX rule, never from the host.
+//! Time zones, `strftime` and the phrases of `date -d`. Zones come from the bundled database or a POSIX rule, never
+//! from the host.
+
+mod calendar;
+mod phrase;
+mod words;
 
 use crate::leading_digits;
 use crate::printf::repeat;
-use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 use std::io::{self, Write};
 
 pub use jiff;
+pub use phrase::{parse, parse_stamp};
 
 /// The zone that a value of `TZ` names.
 #[derive(Debug, Clone)]
@@ -72,9 +77,7 @@ pub fn format(
     output: &mut dyn Write,
 ) -> io::Result<()> {
     let seconds = nanoseconds.div_euclid(1_000_000_000);
-    let cycles = seconds / CYCLE_SECONDS;
-    let cycles = cycles - cycles.clamp(-10, 10);
-    let instant = Timestamp::from_second((seconds - cycles * CYCLE_SECONDS) as i64).map_err(io::Error::other)?;
+    let (instant, cycles) = calendar::fold(seconds);
     let info = zone.zone.to_offset_info(instant);
     let moment = Moment {
         local: info.offset().to_datetime(instant),

@@ -1,0 +1,33 @@
+//! A file's kind and mode, in words and letters.
+
+use tellin_kernel::{FileKind, Metadata};
+
+pub fn kind(metadata: &Metadata) -> &'static str {
+    match metadata.kind {
+        FileKind::File if metadata.size == 0 => "regular empty file",
+        FileKind::File => "regular file",
+        FileKind::Directory => "directory",
+        FileKind::Symlink => "symbolic link",
+        FileKind::Fifo => "fifo",
+        FileKind::CharacterDevice => "character special file",
+        FileKind::BlockDevice => "block special file",
+        FileKind::Socket => "socket",
+    }
+}
+
+pub fn kind_letter(kind: FileKind) -> u8 {
+    match kind {
+        FileKind::File => b'-',
+        FileKind::Directory => b'd',
+        FileKind::Symlink => b'l',
+        FileKind::Fifo => b'p',
+        FileKind::CharacterDevice => b'c',
+        FileKind::BlockDevice => b'b',
+        FileKind::Socket => b's',
+    }
+}
+
+/// `rwxr-xr-x`
+pub fn permissions(mode: u32) -> String {
+    tellin_text::mode::render(mode).into_iter().map(char::from).collect()
+}
