@@ -30,6 +30,8 @@ pub mod frame;
 mod bytes;
 mod files;
 mod script;
+mod search;
+mod sed;
 mod system;
 mod text;
 
@@ -43,6 +45,8 @@ const FAMILIES: &[&[Listed]] = &[
     files::FAMILY,
     script::FAMILY,
     system::FAMILY,
+    search::FAMILY,
+    sed::FAMILY,
     text::FAMILY,
 ];
 

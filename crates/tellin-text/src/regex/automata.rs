@@ -185,7 +185,7 @@ impl Lowering<'_> {
             Node::Choice(nodes) => Hir::alternation(nodes.iter().map(|node| self.lower(node)).collect()),
             Node::Repeat { node, min, max, lazy } => {
                 // Perl leaves a loop after an empty turn; the automata try the turn's other paths first.
-                self.exact &= options.syntax != super::Syntax::Perl || node.width(options.utf8).0 > 0;
+                self.exact &= !options.syntax.prefers_first() || node.width(options.utf8).0 > 0;
                 let sub = Box::new(self.lower(node));
                 Hir::repetition(Repetition { min: *min, max: (*max != UNBOUNDED).then_some(*max), greedy: !lazy, sub })
             }

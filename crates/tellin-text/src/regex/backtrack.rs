@@ -257,7 +257,7 @@ impl Machine<'_, '_> {
                 }
                 // POSIX lets only a loop's first turn be empty.
                 Instruction::Progress { slot, .. } => {
-                    (self.slots[slot as usize] == at || self.tree.options.syntax == Syntax::Perl).then_some(at)
+                    (self.slots[slot as usize] == at || self.tree.options.syntax.prefers_first()).then_some(at)
                 }
                 Instruction::Look(look) => self.look(look, at).then_some(at),
                 Instruction::Backreference { group, ignore_case } => {

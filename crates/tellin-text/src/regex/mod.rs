@@ -1,4 +1,4 @@
-//! Regular expressions: POSIX with GNU's extensions, awk's, and Perl's.
+//! Regular expressions: POSIX with GNU's extensions, awk's, Perl's and Rust's.
 //!
 //! Every pattern compiles quickly to a program for our backtracker, which is fuelled and remembers the states that
 //! failed. That alone serves small inputs, captures, backreferences and lookaround. Once a regex has been given enough
@@ -11,7 +11,10 @@ mod compiled;
 mod parse;
 mod perl;
 mod program;
+mod rust;
 mod tree;
+
+pub use rust::explain_rust_error;
 
 use crate::{Fuel, Meter, Stopped};
 use automata::Automata;
@@ -41,8 +44,19 @@ pub enum Syntax {
     Emacs,
     /// PCRE's. The first match wins, not the longest.
     Perl,
+    /// The `regex` crate's, for UTF-8 alone. The first match wins.
+    Rust,
     Fixed,
 }
+
+impl Syntax {
+    fn prefers_first(self) -> bool {
+        matches!(self, Syntax::Perl | Syntax::Rust)
+    }
+}
+
+/// The mistake of a pattern in Rust's syntax that asks for a newline within a separate line.
+pub const NEWLINE_IN_LINE: &str = "the literal \"\\n\" is not allowed in a regex";
 
 /// How the text divides into lines, with the byte that ends one.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -220,6 +234,11 @@ impl Regex {
     /// Whether the pattern holds a bracket like `[:space:]`, which grep and sed refuse as a slip for `[[:space:]]`.
     pub fn has_bare_class(&self) -> bool {
         matches!(&self.compiled, Compiled::General(general) if general.0.bare_class)
+    }
+
+    /// The first byte of each repetition of nothing that [`Syntax::GrepExtended`] passed over, for grep to warn of.
+    pub fn idle_repetitions(&self) -> &[u8] {
+        if let Compiled::General(general) = &self.compiled { &general.0.idle_repetitions } else { &[] }
     }
 
     pub fn is_match(&self, text: &[u8], fuel: Fuel) -> Result<bool, MatchError> {

@@ -51,6 +51,7 @@ pub fn parse(patterns: &[impl AsRef<[u8]>], options: Options) -> Result<Tree, Er
         depth: 0,
         nodes: 0,
         bare_class: false,
+        idle_repetitions: Vec::new(),
         options,
     };
     let mut parser = Parser {
@@ -84,6 +85,7 @@ impl<'a> Parser<'a> {
     fn pattern(&mut self, pattern: &'a [u8]) -> Result<Node, Error> {
         let options = self.tree.options;
         let plain = options.syntax == Syntax::Fixed || !pattern.iter().any(|&byte| super::is_special(byte));
+        let plain = plain && (options.syntax != Syntax::Rust || !options.ignore_case && !pattern.contains(&b'\n'));
         if plain && !options.ignore_case {
             self.count_nodes(1)?;
             return Ok(Node::Literal(SmallVec::from_slice(pattern)));
@@ -92,7 +94,7 @@ impl<'a> Parser<'a> {
         let dot_all = !multiline && !matches!(options.syntax, Syntax::Perl | Syntax::Emacs);
         self.flags = Flags { ignore_case: options.ignore_case, multiline, dot_all, spaced: false };
         (self.rest, self.first_group, self.closed, self.quoting) = (pattern, self.tree.groups, 0, plain);
-        let node = self.choice()?;
+        let node = if options.syntax == Syntax::Rust { self.rust_pattern(pattern)? } else { self.choice()? };
         if self.highest_reference > self.tree.groups {
             return Err(Error::Syntax("reference to non-existent subpattern"));
         }
@@ -209,15 +211,20 @@ impl<'a> Parser<'a> {
         if self.height > MAX_DEPTH { Err(Error::TooDeep) } else { self.count_nodes(1) }
     }
 
-    pub fn repeat(&mut self, mut node: Node, min: u32, max: u32, lazy: bool) -> Result<Node, Error> {
+    pub fn repeat(&mut self, node: Node, min: u32, max: u32, lazy: bool) -> Result<Node, Error> {
         self.grow()?;
+        Ok(Node::Repeat { node: Box::new(self.repeatable(node)), min, max, lazy })
+    }
+
+    /// Makes a set of a literal, which is one character, because sets repeat fastest.
+    pub fn repeatable(&mut self, node: Node) -> Node {
         if let Node::Literal(bytes) = &node {
             let (code, _) = decode_last(bytes, self.tree.options.utf8);
             if code < RAW || !self.tree.options.utf8 {
-                node = self.single(code, false);
+                return self.single(code, false);
             }
         }
-        Ok(Node::Repeat { node: Box::new(node), min, max, lazy })
+        node
     }
 
     /// Reads up to the closing parenthesis.
@@ -359,7 +366,9 @@ impl<'a> Parser<'a> {
             if syntax != Syntax::GrepExtended {
                 return Err(NOTHING_TO_REPEAT);
             }
+            let operator = self.rest[0];
             if let Ok(Some(_)) = self.quantifier() {
+                self.tree.idle_repetitions.push(operator);
                 return Ok(Node::empty());
             }
         }

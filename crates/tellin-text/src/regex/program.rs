@@ -1,7 +1,7 @@
 //! The backtracker's instructions, and what can be known about them before a search.
 
+use super::Error;
 use super::tree::{Inner, Look, Node, Tree, UNBOUNDED};
-use super::{Error, Syntax};
 use crate::characters::RAW;
 use crate::set::Set;
 use smallvec::SmallVec;
@@ -150,7 +150,7 @@ impl Program {
                 _ => {}
             }
         }
-        program.seeks_longest = ambiguous && tree.options.syntax != Syntax::Perl;
+        program.seeks_longest = ambiguous && !tree.options.syntax.prefers_first();
         program.anchored = matches!(program.after_saves(0), Instruction::Look(Look::Start));
         program.first = if program.anchored { None } else { program.leading(0, tree, 2 * program.code.len()) };
         Ok(program)

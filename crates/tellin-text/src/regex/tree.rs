@@ -17,6 +17,7 @@ pub struct Tree {
     /// Its nodes, and the ranges of its Unicode properties.
     pub nodes: usize,
     pub bare_class: bool,
+    pub idle_repetitions: Vec<u8>,
     pub options: Options,
 }
 
