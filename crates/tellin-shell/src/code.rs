@@ -95,6 +95,8 @@ pub enum Mode {
     Pattern,
     Regex,
     Replacement,
+    /// `name[…]`, in which the results of expansions are escaped, since the subscript is expanded again.
+    Reference,
 }
 
 /// How appended text is treated.
@@ -476,6 +478,7 @@ impl Mode {
             Mode::Pattern => tellin_text::pattern::is_special(byte) || matches!(byte, b'#' | b'%'),
             Mode::Regex => br"\.[()*+?{|^$".contains(&byte),
             Mode::Replacement => matches!(byte, b'\\' | b'&'),
+            Mode::Reference => b"[]$`~\\'\"".contains(&byte),
         }
     }
 }

@@ -124,7 +124,15 @@ pub fn width(text: &[u8], utf8: bool) -> usize {
 /// Whether the locale that these variables choose has UTF-8 characters. With none set, it is C.
 pub fn locale_is_utf8<'a>(variable: impl Fn(&[u8]) -> Option<&'a [u8]>) -> bool {
     let names: [&[u8]; 3] = [b"LC_ALL", b"LC_CTYPE", b"LANG"];
-    let locale = names.into_iter().filter_map(variable).find(|value| !value.is_empty()).unwrap_or_default();
+    names.into_iter().filter_map(variable).find(|value| !value.is_empty()).is_some_and(names_utf8)
+}
+
+/// Whether the locale of this name has UTF-8 characters.
+#[inline]
+pub fn names_utf8(locale: &[u8]) -> bool {
+    if locale.ends_with(b".UTF-8") {
+        return true;
+    }
     let encoding = locale.split(|byte| matches!(byte, b'.' | b'@')).nth(1).unwrap_or_default();
     encoding.eq_ignore_ascii_case(b"UTF-8") || encoding.eq_ignore_ascii_case(b"utf8")
 }

@@ -17,11 +17,12 @@ pub(crate) fn new_kernel() -> Kernel {
 }
 
 pub(crate) fn new_state(directory: &[u8]) -> State {
-    let variables: [(&str, &[u8]); 7] = [
+    let variables: [(&str, &[u8]); 8] = [
         ("HOME", HOME.as_bytes()),
         ("PWD", directory),
         ("USER", USER_NAME.as_bytes()),
         ("SHELL", b"/bin/bash"),
+        ("SHLVL", b"1"),
         ("PATH", DEFAULT_PATH.as_bytes()),
         ("TZ", b"UTC"),
         ("LC_ALL", b"C.UTF-8"),

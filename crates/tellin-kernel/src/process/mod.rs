@@ -158,9 +158,14 @@ impl Process {
     fn end_quantum(&self) -> Result<()> {
         self.check_running()?;
         fuel::refill();
-        let call = &self.0.call;
-        call.deliver_events();
-        if let Some(task) = call.scheduler.current().filter(|_| call.scheduler.has_runnable()) {
+        self.0.call.deliver_events();
+        self.give_way()
+    }
+
+    /// Lets the tasks that are ready run first.
+    pub fn give_way(&self) -> Result<()> {
+        let scheduler = &self.0.call.scheduler;
+        if let Some(task) = scheduler.current().filter(|_| scheduler.has_runnable()) {
             task.wake();
             self.suspend(&task)?;
         }

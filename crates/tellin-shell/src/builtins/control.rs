@@ -40,7 +40,7 @@ pub fn leave_function(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let status = shell.lone_number(words)?.map_or(shell.context.status, |number| number.unwrap_or(2) as u8);
     if !shell.context.can_return() {
         shell.complain("can only `return' from a function or sourced script");
-        return if shell.options.has(Flag::Posix) { end_shell(shell, 2) } else { Ok(2) };
+        return if shell.errors_are_fatal() { end_shell(shell, 2) } else { Ok(2) };
     }
     shell.context.status = status;
     Err(Jump::Return.into())
@@ -109,7 +109,7 @@ pub fn source(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         return Err(shell.misuse("filename argument required"));
     };
     let (path, text) = match read_script(shell, name) {
-        Err(Early::Status(status)) if shell.options.has(Flag::Posix) => return end_shell(shell, status),
+        Err(Early::Status(status)) if shell.errors_are_fatal() => return end_shell(shell, status),
         read => read?,
     };
     let given = (!arguments.is_empty()).then(|| Counted::collect(arguments.iter().cloned())).transpose()?;

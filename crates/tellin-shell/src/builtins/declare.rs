@@ -8,7 +8,7 @@ use crate::interrupt::Run;
 use crate::machine::{Block, Shell};
 use crate::options::Flag;
 use crate::value::Value;
-use crate::variables::{Attributes, Content, ScopeKind, Slot, Target, split_subscript};
+use crate::variables::{Attributes, Content, Slot, Target, split_subscript};
 
 const LETTERS: &str = "+acfgilnprtuxAFGI";
 
@@ -95,7 +95,14 @@ impl Change {
         if (self.on | self.off).contains(Attributes::NAMEREF) {
             return Ok(Target { slot, subscript: None });
         }
-        shell.resolve(slot)?.ok_or(Early::Status(1))
+        let target = shell.resolve(slot)?.ok_or(Early::Status(1))?;
+        match self.place {
+            // Through a local nameref, it is the variable referred to that becomes local.
+            Place::Local(inherit) if target.slot != slot && !shell.make_local(target.slot.visible(), inherit)? => {
+                Err(Early::Status(1))
+            }
+            _ => Ok(target),
+        }
     }
 
     /// Gives the variable its kind, and the attributes that bear on an assignment.
@@ -199,13 +206,10 @@ impl Change {
     }
 }
 
-/// `name=value export name` leaves the variable set.
+/// `name=value export name` leaves the variable set, and so does `export name` in a function called that way.
 fn keep_own_binding(shell: &mut Shell<'_>, slot: Slot) {
     let scope = shell.variables.get(slot).scope;
-    if shell.stacks.bound
-        && scope == shell.variables.depth()
-        && shell.variables.scope_kind(scope) == Some(ScopeKind::Command)
-    {
+    if (shell.stacks.bound && scope == shell.variables.depth()) || shell.variables.belongs_to_call(scope) {
         shell.variables.keep(slot);
     }
 }

@@ -90,6 +90,11 @@ pub fn push(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let Request { letters, place, operands } = request(shell, words, b"n")?;
     let (mut stack, stays): (Vec<Value>, _) = (shell.directory_stack().collect(), !letters.is_empty());
     match (place, operands) {
+        (Some(place), _) if stays => {
+            stack.rotate_left(place);
+            shell.definitions.directories = Counted::collect(stack.into_iter().skip(1).rev())?;
+            return Ok(0);
+        }
         (Some(place), _) => stack.rotate_left(place),
         (None, []) if stays => return Ok(0),
         (None, []) if stack.len() == 1 => return Err(shell.failure("no other directory")),

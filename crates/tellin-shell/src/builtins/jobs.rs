@@ -69,7 +69,7 @@ pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         let head = format!("[{}]{mark} {pid} {state:24}", job.number);
         shell.print(&text!(head, job.text, if is_running { " &\n" } else { "\n" }))?;
         if job.ended.is_some() {
-            shell.retire_job(job.number)?;
+            shell.forget_job(&job)?;
         }
     }
     Ok(0)

@@ -104,7 +104,12 @@ pub fn command(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let Some(style) = flags.last_of(b"vV") else {
         shell.process.check_stack()?;
         return Ok(match shell.enabled_builtin(name) {
-            Some(builtin) => shell.run_builtin(builtin, flags.operands)?,
+            Some(builtin) => {
+                let outer = std::mem::replace(&mut shell.stacks.shielded, true);
+                let status = shell.run_builtin(builtin, flags.operands);
+                shell.stacks.shielded = outer;
+                status?
+            }
             None => shell.run_program(flags.operands, &Launch { path, ..Launch::default() })?,
         });
     };

@@ -252,7 +252,7 @@ impl Fields<'_> {
         if self.at == end {
             return field;
         }
-        while end > field.start && matches!(self.classify(end - 1), Some((Some(Separator::Blank), _))) {
+        while end > field.start && self.separators.classify(&self.line.text[end - 1..]).0 == Some(Separator::Blank) {
             end -= 1;
         }
         field.start..end

@@ -99,7 +99,12 @@ impl Compiler<'_> {
                 let site = self.site(stage.line, SiteKind::Command, print::command(stage))?;
                 self.child(Op::Stage { next: 0, site, last }, |this| this.simple(stage, assignments, arguments, true))?;
             } else {
-                let site = self.site(stage.line, SiteKind::Silent, Vec::new())?;
+                let is_subshell = matches!(stage.kind, CommandKind::Subshell(_));
+                let site = self.site(
+                    stage.line,
+                    SiteKind::Silent,
+                    if is_subshell { print::command(stage) } else { Vec::new() },
+                )?;
                 self.child(Op::Stage { next: 0, site, last }, |this| this.command_in_child(stage))?;
             }
         }

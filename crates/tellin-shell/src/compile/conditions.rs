@@ -1,6 +1,6 @@
 //! `[[ … ]]`
 
-use tellin_syntax::tree::{Comparison, Condition};
+use tellin_syntax::tree::{Comparison, Condition, Part, Word};
 
 use super::Compiler;
 use crate::code::{Mode, Op};
@@ -11,15 +11,17 @@ impl Compiler<'_> {
     pub(super) fn condition(&mut self, condition: &Condition, negated: bool) -> Run {
         match condition {
             Condition::Unary(letter, operand) => {
-                self.parts(&operand.parts, Mode::Text)?;
+                self.test_operand(operand, *letter == b'v')?;
                 return self.emit(Op::TestUnary { letter: *letter, negated });
             }
             Condition::Binary(left, comparison, right) => {
-                self.parts(&left.parts, Mode::Text)?;
+                use Comparison::*;
+                let is_numeric = matches!(comparison, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual);
+                self.test_operand(left, is_numeric)?;
                 let literal = match comparison {
-                    Comparison::Is | Comparison::Matches | Comparison::Differs => self.pattern_or_text(right)?,
-                    Comparison::Regex => self.parts(&right.parts, Mode::Regex).map(|()| false)?,
-                    _ => self.parts(&right.parts, Mode::Text).map(|()| false)?,
+                    Is | Matches | Differs => self.pattern_or_text(right)?,
+                    Regex => self.parts(&right.parts, Mode::Regex).map(|()| false)?,
+                    _ => self.test_operand(right, is_numeric).map(|()| false)?,
                 };
                 return self.emit(Op::TestBinary { comparison: *comparison, literal, negated });
             }
@@ -29,6 +31,11 @@ impl Compiler<'_> {
             Condition::Any(terms) => self.terms(terms, true)?,
         }
         if negated { self.emit(Op::InvertVerdict) } else { Ok(()) }
+    }
+
+    fn test_operand(&mut self, word: &Word, names_variable: bool) -> Run {
+        let parts = if let [Part::DoubleQuoted(inner)] = &word.parts[..] { inner } else { &word.parts };
+        if names_variable && self.array_reference(parts)? { Ok(()) } else { self.parts(&word.parts, Mode::Text) }
     }
 
     /// Tests the terms until one's verdict is `decisive`.

@@ -42,6 +42,12 @@ impl<'a> Compiler<'a> {
         self.finish()
     }
 
+    /// The whole text of a pair of backquotes.
+    pub fn lone_substitution(mut self, list: &List) -> Run<Arc<Code>> {
+        self.substitution(list)?;
+        self.finish()
+    }
+
     /// Code that leaves the word's expansion on the value stack.
     pub fn lone_word(mut self, word: &Word, mode: Mode) -> Run<Arc<Code>> {
         self.parts(&word.parts, mode)?;

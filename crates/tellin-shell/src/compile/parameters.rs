@@ -23,6 +23,10 @@ impl Compiler<'_> {
         let keep =
             self.emit_pending(Op::Test { kind: *kind, colon: *colon, indirect: parameter.indirect, quoting, keep: 0 })?;
         self.append_parts(&word.parts, quoting)?;
+        if quoting == Quoting::Quoted && *kind == TestKind::Default {
+            // An empty `$@` in the word does not make the quotes around the parameter vanish.
+            self.emit(Op::EndQuotes)?;
+        }
         let done = self.emit_pending(Op::Jump(0))?;
         self.land([keep]);
         self.emit(Op::AppendOperand(quoting))?;

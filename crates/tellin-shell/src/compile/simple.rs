@@ -62,8 +62,10 @@ impl Compiler<'_> {
 
     fn arguments(&mut self, arguments: &[Argument]) -> Run {
         let (mut may_glob, mut keyed) = (false, false);
+        let unsets = matches!(arguments.first(), Some(Argument::Word(name)) if name.text == "unset");
         for argument in arguments {
             match argument {
+                Argument::Word(word) if unsets && self.array_reference(&word.parts)? => {}
                 Argument::Word(word) => {
                     keyed |= word.text.starts_with(b"-") && word.text.contains(&b'A');
                     may_glob |= self.field_word(word, Mode::Fields)?;

@@ -2,6 +2,7 @@
 
 use tellin_kernel::memory::Charge;
 use tellin_syntax::brace::Braces;
+use tellin_syntax::is_name;
 use tellin_syntax::tree::{Name, Operation, Parameter, Part, Subscript, TestKind, Word};
 
 use super::{Compiler, Pending};
@@ -65,6 +66,21 @@ impl Compiler<'_> {
         });
         self.parts(&word.parts, if literal { Mode::Text } else { Mode::Pattern })?;
         Ok(literal)
+    }
+
+    /// A word that is looked up as a variable afterwards. False, with nothing compiled, unless it is written as
+    /// `name[…]`: bash then takes the subscript's expansion for the key itself.
+    pub(super) fn array_reference(&mut self, parts: &[Part]) -> Run<bool> {
+        let [Part::Literal(start), .., Part::Literal(end)] = parts else { return Ok(false) };
+        if !memchr::memchr(b'[', start).is_some_and(|open| is_name(&start[..open])) || !end.ends_with(b"]") {
+            return Ok(false);
+        }
+        self.emit(Op::OpenWord(Mode::Reference))?;
+        for part in parts {
+            let quoting = if matches!(part, Part::Literal(_)) { Quoting::Literal } else { Quoting::Quoted };
+            self.append_parts(std::slice::from_ref(part), quoting)?;
+        }
+        self.emit(Op::CloseWord).map(|()| true)
     }
 
     /// Text that expands as if in double quotes.

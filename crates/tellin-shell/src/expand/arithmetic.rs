@@ -5,7 +5,7 @@ use tellin_syntax::arithmetic::Binary;
 use tellin_syntax::is_name;
 
 use super::operand::Origin;
-use crate::code::Expression;
+use crate::code::{Expression, Mode};
 use crate::interrupt::{Interrupt, Jump, Run};
 use crate::machine::Shell;
 use crate::options::Flag;
@@ -169,7 +169,7 @@ impl Shell<'_> {
         for (hole, value) in expression.holes.iter().zip(values).filter(|(hole, _)| hole.offset >= start) {
             text.extend(&expression.text[from..hole.offset])?;
             for &byte in value.iter() {
-                if hole.in_subscript && b"[]$`~\\'\"".contains(&byte) {
+                if hole.in_subscript && Mode::Reference.escapes(byte) {
                     text.push(b'\\')?;
                 }
                 text.push(byte)?;

@@ -60,6 +60,8 @@ impl Shell<'_> {
         let (extglob, globstar) = (self.options.has(Flag::ExtGlob), self.options.has(Flag::GlobStar));
         self.process.tick(source.len())?;
         let mut components = split(source, b'/');
+        // Before a final `**`, bash keeps the slash after a directory only if it was spelled out.
+        let is_spelled_out = !components[..components.len() - 1].iter().any(|part| pattern::has_magic(part, extglob));
         components.dedup_by(|next, previous| globstar && *next == b"**" && *previous == b"**");
         // Each path so far is empty or ends in a slash, until the last component.
         let mut paths = Counted::collect([Value::EMPTY])?;
@@ -68,6 +70,11 @@ impl Shell<'_> {
             let mut found = Counted::new();
             for path in paths.iter() {
                 if globstar && component == b"**" {
+                    if !last {
+                        found.push(path.clone())?;
+                    } else if self.process.stat(path).is_ok() {
+                        found.push(path.slice(0..path.len() - usize::from(!is_spelled_out && path.len() > 1)))?;
+                    }
                     self.descendants(path, last, components.get(index + 1) == Some(&&b""[..]), &mut found)?;
                 } else if pattern::has_magic(component, extglob) {
                     self.matching_entries(path, &Value::new(component), last, &mut found)?;
@@ -116,11 +123,8 @@ impl Shell<'_> {
         Ok(())
     }
 
-    /// `**`: the directory and all below it. It lists a link to a directory only at the end, and never enters one.
+    /// `**`: all below a directory. It lists a link to a directory only at the end, and never enters one.
     fn descendants(&self, top: &Value, last: bool, before_slash: bool, found: &mut Counted<Value>) -> Run {
-        if !last || self.process.stat(top).is_ok() {
-            found.push(top.clone())?;
-        }
         let mut pending = Counted::collect([top.clone()])?;
         while let Some(directory) = pending.pop() {
             for entry in self.entries(&directory)? {

@@ -68,7 +68,12 @@ fn reusable(value: &[u8], utf8: bool) -> Value {
 
 impl Shell<'_> {
     pub fn transform(&mut self, operand: Operand, letter: u8) -> Run<Data> {
-        self.require(&operand)?;
+        // An array has attributes even without an element 0.
+        let has_elements =
+            |slot| matches!(&self.variables.get(slot).content, Content::Indexed(array) if array.len() > 0);
+        if !(matches!(letter, b'a' | b'A') && operand.origin.slot().is_some_and(has_elements)) {
+            self.require(&operand)?;
+        }
         let utf8 = self.utf8();
         let Operand { data, origin } = operand;
         match letter {

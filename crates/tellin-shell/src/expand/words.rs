@@ -167,6 +167,7 @@ impl Shell<'_> {
             Mode::Element if self.stacks.literals.last().is_some_and(|literal| literal.keyed) => Mode::Text,
             Mode::Element => Mode::Fields,
             Mode::Replacement if !self.options.has(Flag::PatsubReplacement) => Mode::Text,
+            Mode::Reference if self.options.has(Flag::AssocExpandOnce) => Mode::Text,
             _ => mode,
         });
     }

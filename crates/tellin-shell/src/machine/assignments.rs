@@ -5,10 +5,10 @@ use triomphe::Arc;
 
 use super::stacks::OpenLiteral;
 use super::{Block, Shell};
-use crate::builtins;
+use crate::builtins::{self, BuiltinId};
 use crate::code::Code;
 use crate::counted::Counted;
-use crate::interrupt::Run;
+use crate::interrupt::{Jump, Run};
 use crate::options::Flag;
 use crate::value::Value;
 use crate::variables::{ArrayLiteral, Attributes, Content, LiteralKey, Slot};
@@ -35,7 +35,12 @@ impl Shell<'_> {
             self.trace_assignment(&self.shared.name(slot), append, &value)?;
         }
         let assigned = if prefix && matches!(self.stacks.blocks.last(), Some(Block::Bindings(true))) {
-            self.bind_for_command(slot, value, append)? || !self.options.has(Flag::Posix)
+            if !self.bind_for_command(slot, value, append)? && self.options.has(Flag::Posix) {
+                let special = BuiltinId::find(&self.stacks.values[self.stacks.mark]).is_some_and(BuiltinId::is_special);
+                self.finish(1);
+                return Err(if special { Jump::Fatal } else { Jump::Abort }.into());
+            }
+            true
         } else if append {
             self.assign_or_append(slot, value, true)?
         } else {

@@ -64,8 +64,9 @@ impl Shell<'_> {
     }
 
     pub(super) fn subshell(&mut self, code: &Arc<Code>, body: Address) -> Run {
-        let status = self.run_child(|child| child.run(code, body))?;
-        self.report_signal(status);
+        let child = self.process.fork()?;
+        let (pid, status) = (child.pid(), self.run_in(child, |child| child.run(code, body))?);
+        self.report_signal(pid, status);
         self.finish(status.code());
         self.run_signal_traps()
     }
@@ -75,7 +76,7 @@ impl Shell<'_> {
         let mut pids: SmallVec<[Pid; 8]> = SmallVec::new();
         let mut input = if background { self.background_input() } else { None };
         let text = if background { self.command_text() } else { Value::EMPTY };
-        let mut last_status = None;
+        let (mut last_pid, mut last_status) = (self.process.pid(), None);
         while let Op::Stage { next, site, last } = code.ops[at as usize] {
             self.begin(code, site)?;
             let (reader, writer) = (!last).then(|| self.process.pipe_handles()).unzip();
@@ -90,8 +91,9 @@ impl Shell<'_> {
                 last_status = Some(self.run_last_stage_here(code, at + 1, stage_input));
             } else {
                 // As on a real machine, the earlier stages get a head start.
-                self.process.yield_now()?;
+                self.process.give_way()?;
                 let child = self.connected(stage_input, None)?;
+                last_pid = child.pid();
                 last_status = Some(self.run_in(child, |child| child.run(code, at + 1)));
             }
             if last {
@@ -105,7 +107,7 @@ impl Shell<'_> {
             statuses.push(self.process.wait(pid)?.code());
         }
         let last_status = last_status?;
-        self.report_signal(last_status);
+        self.report_signal(last_pid, last_status);
         statuses.push(last_status.code());
         self.context.status = self.pipeline_status(&statuses);
         self.context.stage_statuses = statuses;

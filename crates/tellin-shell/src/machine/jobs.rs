@@ -186,8 +186,16 @@ impl Shell<'_> {
     /// Takes an ended job off the table, and gives its status.
     pub fn retire_job(&mut self, number: usize) -> Run<u8> {
         let Some(job) = self.jobs.iter().find(|job| job.number == number).cloned() else { return Ok(127) };
-        let status = self.job_status(&job);
-        self.jobs.remove(number);
+        if let Some(&(pid, Some(ending))) = job.members.last() {
+            self.report_death(pid, ending, &job.text);
+        }
+        self.forget_job(&job)
+    }
+
+    /// The same, for a job whose end has been shown.
+    pub fn forget_job(&mut self, job: &Job) -> Run<u8> {
+        let status = self.job_status(job);
+        self.jobs.remove(job.number);
         job.members.iter().for_each(|member| self.jobs.remember(member.0, status));
         if let Some(index) = self.jobs.coprocesses.iter().position(|coprocess| job.has(coprocess.pid)) {
             let Coprocess { variables, descriptors, .. } = self.jobs.coprocesses.remove(index);

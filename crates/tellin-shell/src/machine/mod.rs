@@ -104,6 +104,11 @@ impl<'p> Shell<'p> {
         self.process.host_name().into()
     }
 
+    /// Whether an error in the running special builtin ends the shell.
+    pub fn errors_are_fatal(&self) -> bool {
+        self.options.has(Flag::Posix) && !self.stacks.shielded
+    }
+
     /// Posix mode brings some `shopt` options with it.
     pub fn set_posix(&mut self, on: bool) {
         if self.options.has(Flag::Posix) != on {

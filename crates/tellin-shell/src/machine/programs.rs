@@ -1,7 +1,7 @@
 //! Finding and starting programs.
 
 use smallvec::SmallVec;
-use tellin_kernel::{Errno, ExitStatus, NoticeKind, Process, Signal};
+use tellin_kernel::{Errno, ExitStatus, NoticeKind, Pid, Process, STDERR, Signal};
 
 use super::definitions::Hashed;
 use super::{Shell, Trap};
@@ -101,9 +101,10 @@ impl Shell<'_> {
             let status = start(self.process);
             return self.process.tick(0).map(|()| status).map_err(Interrupt::from);
         }
-        let status = self.process.fork()?.run(start);
+        let child = self.process.fork()?;
+        let (pid, status) = (child.pid(), child.run(start));
         self.process.tick(0)?;
-        self.report_signal(status);
+        self.report_signal(pid, status);
         Ok(status.code())
     }
 
@@ -151,10 +152,20 @@ impl Shell<'_> {
     }
 
     /// Tells of a foreground child that a signal ended, unless it is one that a user expects.
-    pub(super) fn report_signal(&self, status: ExitStatus) {
+    pub(super) fn report_signal(&self, pid: Pid, status: ExitStatus) {
         match status {
-            ExitStatus::Signaled(Signal::INT | Signal::PIPE) | ExitStatus::Exited(_) => {}
-            ExitStatus::Signaled(signal) => drop(self.process.write(2, &text!(signal.description(), "\n"))),
+            ExitStatus::Signaled(Signal::TERM) => _ = self.process.write(STDERR, b"Terminated\n"),
+            ExitStatus::Signaled(_) => self.report_death(pid, status, &self.command_text()),
+            ExitStatus::Exited(_) => {}
+        }
+    }
+
+    /// The same for any job.
+    pub(super) fn report_death(&self, pid: Pid, status: ExitStatus, command: &[u8]) {
+        if let ExitStatus::Signaled(signal) = status
+            && !matches!(signal, Signal::INT | Signal::PIPE | Signal::TERM)
+        {
+            self.report(text!(format!("{pid:5} {:24}", signal.description()), command));
         }
     }
 }

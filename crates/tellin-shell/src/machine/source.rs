@@ -138,8 +138,11 @@ impl Shell<'_> {
             if self.options.has(Flag::NoExec) {
                 continue;
             }
+            let code = match origin == Origin::Substitution && parser.at_end() {
+                true if !ran_any => self.compiler().lone_substitution(&list)?,
+                last => self.compiler().commands(&list, last)?,
+            };
             ran_any |= !list.items.is_empty();
-            let code = self.compiler().commands(&list, origin == Origin::Substitution && parser.at_end())?;
             drop((list, charge));
             if let Err(interrupt) = self.run(&code, 0) {
                 self.recover(interrupt, origin)?;
@@ -197,7 +200,7 @@ impl Shell<'_> {
             (_, 0, Origin::Script) => {}
             _ => self.context.status = 2,
         }
-        let fatal = matches!(origin, Origin::Eval | Origin::File) && self.options.has(Flag::Posix);
+        let fatal = matches!(origin, Origin::Eval | Origin::File) && self.errors_are_fatal();
         if fatal { Err(Jump::Exit.into()) } else { Ok(()) }
     }
 

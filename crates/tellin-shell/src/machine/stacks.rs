@@ -37,6 +37,8 @@ pub struct Stacks {
     pub arithmetic_depth: u32,
     /// The builtin that is running, which messages name.
     pub builtin: Option<BuiltinId>,
+    /// Whether `command` is running it, so that its errors do not end a shell in posix mode.
+    pub shielded: bool,
     /// Whether this process exists only for the code that it was started with.
     pub disposable: bool,
 

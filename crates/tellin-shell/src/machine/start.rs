@@ -84,6 +84,7 @@ impl Shell<'_> {
         }
         for signal in Signal::all().filter(|&signal| self.process.disposition(signal) == Disposition::Ignore) {
             self.set_trap(Trap::Signal(signal.number()), Some(Value::EMPTY));
+            self.traps.frozen |= 1 << (signal.number() - 1);
         }
         Ok(())
     }

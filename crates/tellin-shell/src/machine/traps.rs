@@ -34,6 +34,8 @@ pub struct Traps {
     /// A subshell still lists its parent's traps, until it sets one.
     inherited: bool,
     local: LocalTraps,
+    /// The signals that were ignored when the shell started, one bit each. They cannot be trapped.
+    pub frozen: u64,
     /// Which of the local ones are running.
     running: [bool; 3],
     /// The command that the running trap interrupted.
@@ -105,6 +107,9 @@ impl Shell<'_> {
     pub fn set_trap(&mut self, trap: Trap, action: Option<Value>) {
         if let Some(index) = trap.local_index() {
             self.traps.local[index] = action;
+            return;
+        }
+        if matches!(trap, Trap::Signal(number) if self.traps.frozen >> (number - 1) & 1 == 1) {
             return;
         }
         let general = Arc::make_mut(self.traps.general.get_or_insert_default());

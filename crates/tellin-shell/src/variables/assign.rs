@@ -345,7 +345,7 @@ impl Shell<'_> {
         }
         let from_command = self.variables.scope_kind(outer.scope) == Some(ScopeKind::Command);
         let replaces = outer.scope + 1 == scope && self.variables.belongs_to_call(outer.scope);
-        let variable = if (inherit || from_command) && outer.is_set() && !matches!(outer.content, Content::Computed) {
+        let variable = if (inherit || from_command) && outer.exists() && !matches!(outer.content, Content::Computed) {
             Variable { scope, attributes: outer.attributes - Attributes::NAMEREF, content: outer.content.clone() }
         } else {
             Variable { scope, attributes: outer.attributes & Attributes::EXPORTED, content: Content::Declared }
@@ -400,6 +400,19 @@ impl Shell<'_> {
             Slot::IGNOREEOF => self.options.set(Flag::IgnoreEof, value.is_some()),
             Slot::GLOBIGNORE if value.as_ref().is_none_or(|value| !value.is_empty()) => {
                 self.options.set(Flag::DotGlob, value.is_some());
+            }
+            Slot::LC_ALL | Slot::LC_CTYPE => {
+                if let Some(name) =
+                    value.filter(|name| !matches!(&**name, b"" | b"C" | b"POSIX") && !characters::names_utf8(name))
+                {
+                    self.report(text!(
+                        "warning: setlocale: ",
+                        self.shared.name(slot),
+                        ": cannot change locale (",
+                        name,
+                        ")"
+                    ));
+                }
             }
             Slot::BASH_XTRACEFD => {
                 if let Some(value) = value.filter(|value| !value.is_empty() && self.trace_descriptor().is_none()) {

@@ -1,6 +1,7 @@
 //! Reading variables: namerefs, subscripts, and names that arrive as text.
 
 use tellin_syntax::{is_name, subscript_end};
+use tellin_text::characters::names_utf8;
 
 use super::{Attributes, Content, Key, Slot};
 use crate::interrupt::{Interrupt, Jump, Run};
@@ -124,7 +125,7 @@ impl Shell<'_> {
                 _ => None,
             }
         });
-        locale.is_some_and(|name| name.contains(&b'8'))
+        locale.is_some_and(|name| names_utf8(name))
     }
 
     #[inline]

@@ -4,4 +4,6 @@
 mod case_file;
 mod cases;
 mod differential;
+mod library;
+mod limits;
 mod real;

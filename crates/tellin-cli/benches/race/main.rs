@@ -1,0 +1,115 @@
+//! Times tellin beside bash and the GNU tools, in turn and in one run. `docs/speed.md` gives the method.
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod data;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, hint};
+
+use tellin::Sandbox;
+
+const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
+const RUNS: usize = 5;
+const STARTS: usize = 500;
+const SANDBOXES: usize = 10_000;
+
+fn main() {
+    let wanted: Vec<String> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|prefix| name.starts_with(prefix));
+    if is_wanted("start") {
+        embedding();
+        start_up();
+    }
+    if is_wanted("stream") {
+        streaming();
+    }
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/workloads");
+    let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let mut groups: BTreeMap<String, Vec<f64>> = BTreeMap::new();
+    for path in paths {
+        let name = path.file_stem().unwrap().to_string_lossy();
+        if is_wanted(&name) {
+            let ratio = workload(&name, &fs::read_to_string(&path).unwrap());
+            groups.entry(name.split('-').next().unwrap().to_owned()).or_default().push(ratio);
+        }
+    }
+    for (group, ratios) in groups {
+        let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+        println!("{group}: {mean:.2}x bash, lowest {:.2}x", ratios.iter().copied().fold(f64::MAX, f64::min));
+    }
+}
+
+/// The wall time and the output of one run, in a new directory.
+fn timed(program: &str, arguments: &[&str]) -> (Duration, Vec<u8>) {
+    let directory = tempfile::tempdir().unwrap();
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(&directory).stdin(Stdio::null()).stderr(Stdio::inherit());
+    command.env_clear().env("PATH", "/usr/bin:/bin").env("LC_ALL", "C.UTF-8");
+    let started = Instant::now();
+    let output = command.output().unwrap();
+    let elapsed = started.elapsed();
+    assert!(output.status.success(), "{program} failed on {arguments:?}");
+    (elapsed, output.stdout)
+}
+
+/// Runs the two in turn, prints their median times, and gives bash's over tellin's.
+fn race(name: &str, runs: usize, bash: &[&str], tellin: &[&str]) -> f64 {
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..runs {
+        let (theirs, ours) = (timed("/bin/bash", bash), timed(TELLIN, tellin));
+        assert!(ours.1 == theirs.1, "{name}: the outputs differ");
+        times[0].push(theirs.0);
+        times[1].push(ours.0);
+    }
+    let [bash, tellin] = times.map(|mut times| {
+        times.sort();
+        times[runs / 2].as_secs_f64() * 1000.0
+    });
+    println!("{name:20} bash {bash:8.2} ms   tellin {tellin:8.2} ms   {:7.2}x", bash / tellin);
+    bash / tellin
+}
+
+fn workload(name: &str, script: &str) -> f64 {
+    let data = data::directory();
+    let (for_bash, mount) = (script.replace("/data", &data), format!("{data}:/data:ro"));
+    race(name, RUNS, &["-c", &for_bash], &["--mount", &mount, "-c", script])
+}
+
+fn start_up() {
+    race("start", STARTS, &["-c", "true"], &["-c", "true"]);
+}
+
+/// A field of `/proc/self/status`, in KiB.
+fn memory(field: &str) -> f64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    line.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+fn used_sandbox() -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    assert_eq!(sandbox.run("echo hi").stdout, b"hi\n");
+    sandbox
+}
+
+fn embedding() {
+    let started = Instant::now();
+    (0..SANDBOXES).for_each(|_| drop(hint::black_box(used_sandbox())));
+    let each = started.elapsed().as_secs_f64() * 1e6 / SANDBOXES as f64;
+    let before = memory("VmRSS:");
+    let idle: Vec<Sandbox> = (0..SANDBOXES).map(|_| used_sandbox()).collect();
+    let size = (memory("VmRSS:") - before) / idle.len() as f64;
+    println!("{:20} {each:.1} µs for a new sandbox and `echo hi`; {size:.1} KiB resident when idle", "start-embedded");
+}
+
+fn streaming() {
+    for size in ["200M", "2G"] {
+        let script = format!("yes | head -c {size} | wc -c");
+        race(&format!("stream-{size}"), 3, &["-c", &script], &["-c", &script]);
+        println!("{:20} {} KiB of peak memory", "", Sandbox::new().run(&script).usage.peak_memory / 1024);
+    }
+}
