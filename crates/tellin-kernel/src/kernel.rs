@@ -121,6 +121,7 @@ impl Kernel {
             volume: Rc::new(RefCell::new(volume)),
             programs: self.programs.clone(),
             fifos: RefCell::default(),
+            locks: RefCell::default(),
             pipes_made: Cell::new(0),
             root_ended: Cell::new(false),
             linger_deadline: Cell::new(None),

@@ -33,7 +33,7 @@ pub use filesystem::{
     OpenFlags, Provider, Timestamp,
 };
 pub use kernel::{CallOptions, CallReport, Kernel};
-pub use process::{Capture, DepthGuard, ExitStatus, Place, Process, ProcessInfo, Wait};
+pub use process::{Capture, DepthGuard, ExitStatus, Lock, Place, Process, ProcessInfo, Wait};
 pub use programs::{AddedProgram, Program, ProgramTable};
 pub use signal::{Disposition, Signal};
 

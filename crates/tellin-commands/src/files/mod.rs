@@ -9,11 +9,15 @@ mod copy;
 mod cp;
 mod describe;
 mod destination;
+mod df;
 mod dirname;
+mod du;
 mod install;
 mod ln;
+mod ls;
 mod mkdir;
 mod mkfifo;
+mod mktemp;
 mod mounts;
 mod mv;
 mod names;
@@ -24,8 +28,10 @@ mod readlink;
 mod realpath;
 mod rm;
 mod rmdir;
+mod sizes;
 mod stat;
 mod touch;
+mod truncate;
 mod walk;
 
 family! {
@@ -35,11 +41,15 @@ family! {
     calls::SYNC,
     chmod::CHMOD,
     cp::CP,
+    df::DF,
     dirname::DIRNAME,
+    du::DU,
     install::INSTALL,
     ln::LN,
+    ls::LS,
     mkdir::MKDIR,
     mkfifo::MKFIFO,
+    mktemp::MKTEMP,
     mv::MV,
     owner::CHOWN,
     owner::CHGRP,
@@ -50,4 +60,5 @@ family! {
     rmdir::RMDIR,
     stat::STAT,
     touch::TOUCH,
+    truncate::TRUNCATE,
 }

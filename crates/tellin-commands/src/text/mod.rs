@@ -6,7 +6,7 @@ mod fields;
 mod head;
 mod ranges;
 mod seq;
-mod sort;
+pub(crate) mod sort;
 mod tac;
 mod tail;
 mod tee;

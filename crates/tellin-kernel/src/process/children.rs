@@ -132,6 +132,15 @@ impl Process {
         self.0.group.set(group);
     }
 
+    /// What `nice` has set. Children inherit it, and the scheduler treats all alike.
+    pub fn niceness(&self) -> u8 {
+        self.0.niceness.get()
+    }
+
+    pub fn set_niceness(&self, niceness: u8) {
+        self.0.niceness.set(niceness);
+    }
+
     /// Names the process, for `ps` and for the notice that it outlived the script.
     pub fn set_command_line(&self, arguments: &[&[u8]]) {
         let mut line = [b' '; COMMAND_LINE_LENGTH];
@@ -167,6 +176,7 @@ impl Process {
         child.environment = parent.environment.clone();
         child.group = parent.group.clone();
         child.umask = parent.umask.clone();
+        child.niceness = parent.niceness.clone();
         child.depth = parent.depth.clone();
         child.ignored = parent.ignored.clone();
         Ok(Process(Rc::new(child)))

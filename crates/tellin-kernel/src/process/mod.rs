@@ -5,6 +5,7 @@ mod descriptors;
 mod execute;
 mod file_tests;
 mod files;
+mod locks;
 mod signals;
 mod transfer;
 
@@ -17,6 +18,8 @@ pub use children::{ExitStatus, ProcessInfo};
 pub(crate) use children::{ProcessTable, ROOT_PID};
 pub use descriptors::Capture;
 pub use files::Place;
+pub(crate) use locks::HeldLock;
+pub use locks::Lock;
 
 use crate::call::Call;
 use crate::description::{Input, Object};
@@ -38,6 +41,7 @@ pub(crate) struct State {
     descriptors: RefCell<descriptors::Table>,
     directory: RefCell<Node>,
     umask: Cell<u32>,
+    niceness: Cell<u8>,
     environment: RefCell<Environment>,
     command_line: RefCell<Rc<[u8]>>,
     depth: Cell<usize>,
@@ -92,6 +96,7 @@ impl State {
             descriptors: RefCell::default(),
             directory: RefCell::new(directory),
             umask: Cell::new(0),
+            niceness: Cell::new(0),
             environment: RefCell::default(),
             command_line: RefCell::new(command_line),
             depth: Cell::new(0),

@@ -217,7 +217,7 @@ fn month(text: &[u8]) -> u8 {
 }
 
 /// Hidden names come first. A name is compared without its suffixes, like `.tar.gz`, and then with them.
-fn version(text: &[u8], output: &mut Buffer) -> Result<(), Errno> {
+pub(crate) fn version(text: &[u8], output: &mut Buffer) -> Result<(), Errno> {
     output.push(match text {
         b"" | b"." | b".." => return output.push(text.len() as u8),
         [b'.', ..] => 3,

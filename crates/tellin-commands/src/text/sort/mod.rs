@@ -1,5 +1,5 @@
 mod batch;
-mod key;
+pub(crate) mod key;
 mod merge;
 mod settings;
 
