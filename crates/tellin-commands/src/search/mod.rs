@@ -1,16 +1,22 @@
 //! Commands that search text and trees, and xargs, which takes what they find.
 
 pub mod child;
+mod fd;
 mod find;
 mod grep;
+mod rg;
 mod searcher;
+mod visible;
 pub mod walk;
 mod xargs;
 
 family! {
+    fd::FD,
+    fd::FDFIND,
     find::FIND,
     grep::EGREP,
     grep::FGREP,
     grep::GREP,
+    rg::RG,
     xargs::XARGS,
 }

@@ -14,6 +14,8 @@ pub struct Selection {
     pub invert: bool,
     pub before: u64,
     pub after: u64,
+    /// Whether every line that is not selected is context.
+    pub passes_all: bool,
     /// The most lines to select.
     pub limit: u64,
     pub terminator: u8,
@@ -21,14 +23,26 @@ pub struct Selection {
     pub numbered: bool,
     /// Whether a match may span lines. The input is then held whole.
     pub multiline: bool,
+    /// Whether a byte-order mark is dropped, and UTF-16 after one is read as such.
+    pub decodes_marks: bool,
     /// How much is searched at once. The real tools judge a block to be binary before they print any of it.
     pub block: usize,
 }
 
 impl Selection {
     pub const fn new(block: usize) -> Self {
-        let (terminator, limit) = (b'\n', u64::MAX);
-        Selection { invert: false, before: 0, after: 0, limit, terminator, numbered: false, multiline: false, block }
+        Selection {
+            invert: false,
+            before: 0,
+            after: 0,
+            passes_all: false,
+            limit: u64::MAX,
+            terminator: b'\n',
+            numbered: false,
+            multiline: false,
+            decodes_marks: false,
+            block,
+        }
     }
 }
 
@@ -36,6 +50,8 @@ impl Selection {
 pub struct Line<'a> {
     /// Without the last terminator.
     pub text: &'a [u8],
+    /// With the last terminator, if there is one.
+    pub whole: &'a [u8],
     pub number: u64,
     pub offset: u64,
     /// False for context.
@@ -106,19 +122,42 @@ impl<'a> Searcher<'a> {
         }
     }
 
-    /// Searches what `fd` has. `mark` is a prefix to pass over, if the input starts with it.
-    pub fn search(&mut self, fd: Fd, mark: &[u8], sink: &mut impl Sink, progress: &mut Progress) -> Result {
+    /// Acts on a byte-order mark in the first block, and gives the new end. UTF-16 is read whole.
+    fn decode_mark(&mut self, fd: Fd, mut filled: usize) -> Result<usize> {
+        let unit = match self.buffer[..filled] {
+            [0xef, 0xbb, 0xbf, ..] => {
+                self.buffer.copy_within(3..filled, 0);
+                return Ok(filled - 3);
+            }
+            [0xff, 0xfe, ..] => u16::from_le_bytes,
+            [0xfe, 0xff, ..] => u16::from_be_bytes,
+            _ => return Ok(filled),
+        };
+        while let Some(more) = Some(self.read(fd, filled)?).filter(|&more| more > filled) {
+            filled = more;
+        }
+        let wide = std::mem::take(&mut self.buffer);
+        let units = wide[2..filled].chunks(2).map(|pair| pair.try_into().map_or(0xfffd, unit));
+        for character in char::decode_utf16(units) {
+            self.process.tick(1)?;
+            self.buffer.extend(character.unwrap_or(char::REPLACEMENT_CHARACTER).encode_utf8(&mut [0; 4]).as_bytes())?;
+        }
+        Ok(self.buffer.len())
+    }
+
+    /// Searches what `fd` has. `progress` starts new, and is valid even after a failure.
+    pub fn search(&mut self, fd: Fd, sink: &mut impl Sink, progress: &mut Progress) -> Result {
         let (process, Selection { terminator, multiline, .. }) = (self.process, self.selection);
         let fuel = move |units| process.tick(units).is_ok();
+        progress.owed = if self.selection.passes_all { u64::MAX } else { 0 };
         // The buffer holds lines kept as context, up to `searched`, and then the start of an unfinished one.
         let (mut searched, mut filled, mut kept, mut nul) = (0, 0, 0, None);
         loop {
             let old = filled;
             filled = self.read(fd, old)?;
             let at_end = filled == old;
-            if progress.read == 0 && !mark.is_empty() && self.buffer[..filled].starts_with(mark) {
-                self.buffer.copy_within(mark.len()..filled, 0);
-                filled -= mark.len();
+            if progress.read == 0 && self.selection.decodes_marks {
+                filled = self.decode_mark(fd, filled)?;
             }
             let fresh = &mut self.buffer[old..filled];
             if nul.is_none() && terminator != 0 {
@@ -197,7 +236,7 @@ impl<S: Sink> Block<'_, S> {
         let (whole, offset) = (&self.text[span.clone()], self.progress.base + span.start as u64);
         let adjacent = self.progress.shown_end.replace(offset + whole.len() as u64) == Some(offset);
         let text = whole.strip_suffix(&[self.selection.terminator]).unwrap_or(whole);
-        self.sink.line(&Line { text, number: self.progress.lines + 1, offset, selected, adjacent })
+        self.sink.line(&Line { text, whole, number: self.progress.lines + 1, offset, selected, adjacent })
     }
 
     /// Shows the trailing context that is due before `end`.
@@ -225,7 +264,7 @@ impl<S: Sink> Block<'_, S> {
         }
         self.progress.selected += 1;
         self.progress.selected_end = self.progress.base + span.end as u64;
-        self.progress.owed = self.selection.after;
+        self.progress.owed = self.progress.owed.max(self.selection.after);
         self.show(span, true)
     }
 

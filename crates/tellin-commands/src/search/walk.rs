@@ -54,6 +54,11 @@ impl<'p> Walk<'p> {
         self.levels.len()
     }
 
+    /// The entries of the innermost directory that are still to come.
+    pub fn coming(&self) -> &[DirectoryEntry] {
+        self.levels.last().map_or(&[], |level| level.entries.as_slice())
+    }
+
     /// The path of the enclosing directory that is the same file as this one, if it was entered with its metadata.
     pub fn ancestor(&self, metadata: &Metadata) -> Option<&[u8]> {
         let level = self.levels.iter().find(|level| level.identity == Some((metadata.device, metadata.inode)))?;

@@ -20,9 +20,8 @@ pub struct Stream<'a, 'p> {
     settings: &'a Settings<'a>,
     waiting: &'a [&'p [u8]],
     reader: Option<Reader<'p>>,
-    /// The name of the open file, and of the one that the last line came from.
-    reader_name: &'p [u8],
-    pub name: &'p [u8],
+    /// The file that was last opened. As in GNU's, looking for the last line may have moved it on.
+    name: &'p [u8],
     pub line_number: u64,
     /// Set when a file starts that has line numbers of its own.
     pub restarted: bool,
@@ -50,7 +49,6 @@ impl<'a, 'p> Stream<'a, 'p> {
             settings,
             waiting: operands,
             reader: None,
-            reader_name: b"-",
             name: b"-",
             line_number: 0,
             restarted: false,
@@ -90,7 +88,7 @@ impl<'a, 'p> Stream<'a, 'p> {
             if self.settings.separate {
                 (self.line_number, self.restarted) = (0, true);
             }
-            (self.reader, self.reader_name) = (Some(reader), name);
+            (self.reader, self.name) = (Some(reader), name);
             return Ok(true);
         }
         Ok(false)
@@ -104,7 +102,7 @@ impl<'a, 'p> Stream<'a, 'p> {
     pub fn is_last(&mut self, run: &mut Run<'p>) -> Result<bool> {
         loop {
             if let Some(reader) = &mut self.reader
-                && !reader.fill().context(|| Self::read_failure(self.reader_name))?.is_empty()
+                && !reader.fill().context(|| Self::read_failure(self.name))?.is_empty()
             {
                 return Ok(false);
             }
@@ -126,10 +124,10 @@ impl<'a, 'p> Stream<'a, 'p> {
                     let line = reader.line(terminator).map(Option::unwrap_or_default);
                     line.and_then(|line| space.text.extend(line).map(|()| line.len()))
                 };
-                if read.context(|| Self::read_failure(self.reader_name))? > 0 {
+                if read.context(|| Self::read_failure(self.name))? > 0 {
                     space.unterminated = space.text.last() != Some(&terminator);
                     space.text.truncate(space.text.len() - usize::from(!space.unterminated));
-                    (self.name, self.line_number) = (self.reader_name, self.line_number + 1);
+                    self.line_number += 1;
                     return Ok(true);
                 }
             }

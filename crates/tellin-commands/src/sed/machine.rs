@@ -295,8 +295,8 @@ impl<'a> Machine<'a, '_> {
                     to.text.push(terminator)?;
                 } else {
                     to.text.clear();
-                    to.unterminated = from.unterminated;
                 }
+                to.unterminated = from.unterminated;
                 to.text.extend(&from.text)?;
             }
             Action::Plain(b'x') => std::mem::swap(&mut self.pattern, &mut self.hold),

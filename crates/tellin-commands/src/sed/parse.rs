@@ -183,14 +183,21 @@ impl<'a> Parser<'a, '_> {
             }
             self.run.process.tick(8)?;
             let (mut first, last) = self.addresses()?;
-            let negated = self.accept(b'!');
             self.peek_nonblank();
-            let letter = self.take();
+            let mut letter = self.take();
             if first == Some(Address::Line(0))
                 && (self.settings.strict
                     || last.map_or(letter != Some(b'r'), |last| !matches!(last, Address::Regex(_))))
             {
                 return self.fail("invalid usage of line address 0");
+            }
+            let negated = letter == Some(b'!');
+            if negated {
+                self.peek_nonblank();
+                letter = self.take();
+            }
+            if letter == Some(b'!') {
+                return self.fail("multiple `!'s");
             }
             let Some(letter) = letter else { return self.fail("missing command") };
             if self.settings.strict && b"eFvzLQTRW".contains(&letter) {

@@ -219,6 +219,15 @@ impl Process {
         }
     }
 
+    /// Whether `fd` is the call's own standard input and that has nothing more, as when the caller gave none. It waits
+    /// to know, and consumes nothing.
+    pub fn is_empty_call_input(&self, fd: Fd) -> Result<bool> {
+        let handle = self.described(fd)?;
+        let Object::Input(input) = &handle.0.object else { return Ok(false) };
+        self.consume_input(&handle.0, input, Wait::FOREVER, |_| Ok(0))?;
+        Ok(input.unread() == 0)
+    }
+
     /// Writes all of `bytes`. With no reader left it raises `SIGPIPE`, and so gives `Stopped` or `EPIPE`.
     pub fn write(&self, fd: Fd, bytes: &[u8]) -> Result<()> {
         let handle = Some(self.described(fd)?).filter(Handle::is_writable).ok_or(Errno::EBADF)?;

@@ -131,7 +131,10 @@ fn write_path(process: &Process, file: &File, spec: &Spec, letter: u8, output: &
         b'P' => spec.string(file.walk.relative_path(), output),
         b'f' if path.ends_with(b"/") && file.name() != b"/" => spec.string(&[file.name(), b"/"].concat(), output),
         b'f' => spec.string(file.name(), output),
-        b'h' => spec.string(split_last(trim_slashes(path)).0.unwrap_or(b"."), output),
+        b'h' => {
+            let path = if trim_slashes(path).len() > 1 { trim_slashes(path) } else { path };
+            spec.string(split_last(path).0.unwrap_or(b"."), output)
+        }
         b'H' => spec.string(file.root, output),
         b'l' => spec.string(&file.link_target(process), output),
         b'd' => spec.signed(file.walk.depth() as i64, output),

@@ -7,6 +7,8 @@ mod format;
 mod parse;
 mod primaries;
 
+pub use expression::clock;
+
 use super::walk::{Step, Walk};
 use crate::frame::*;
 use evaluate::{Evaluator, File};

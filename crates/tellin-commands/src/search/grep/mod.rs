@@ -161,7 +161,7 @@ impl Grep<'_, '_> {
             withheld: false,
         };
         let mut progress = Progress::default();
-        let searched = self.searcher.search(fd, b"", &mut printer, &mut progress);
+        let searched = self.searcher.search(fd, &mut printer, &mut progress);
         let count = if printer.has_nul && settings.binary == Binary::Skip { 0 } else { progress.selected };
         match settings.report {
             Report::Nothing if count > 0 => return Err(Error::Exit(0)),

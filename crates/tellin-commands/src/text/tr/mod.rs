@@ -167,7 +167,7 @@ fn main(run: &mut Run) -> Result {
             retain(&mut block, |byte| !deleted[usize::from(byte)]);
         }
         if let Some(squeezed) = &squeezed {
-            let mut repeats = |byte: u8| std::mem::replace(&mut previous, byte.into()) == byte.into();
+            let mut repeats = |byte: u8| std::mem::replace(&mut previous, byte.into()) == u16::from(byte);
             retain(&mut block, |byte| !(repeats(byte) & squeezed[usize::from(byte)]));
         }
         run.process.write(tellin_kernel::STDOUT, &block).context(|| "write error")?;

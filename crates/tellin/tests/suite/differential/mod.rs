@@ -1,5 +1,9 @@
 //! Seeded property tests: generated scripts must print the same here as under the real bash and its tools.
 
+mod find;
+mod grep;
+mod rg;
+mod sed;
 mod shell;
 
 use tellin::{Policy, Sandbox};
@@ -15,6 +19,14 @@ pub fn quoted(text: impl AsRef<[u8]>) -> String {
         _ => format!("\\x{byte:02x}"),
     };
     format!("$'{}'", text.as_ref().iter().map(escape).collect::<String>())
+}
+
+pub fn pick<'a>(random: &mut fastrand::Rng, choices: &[&'a str]) -> &'a str {
+    choices[random.usize(..choices.len())]
+}
+
+pub fn string(random: &mut fastrand::Rng, pieces: &[&str], most: usize) -> String {
+    (0..random.usize(..=most)).map(|_| pick(random, pieces)).collect()
 }
 
 /// Runs `setup`, then `count` generated scripts in the same shell, and compares each one's output and status.

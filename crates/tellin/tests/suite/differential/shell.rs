@@ -1,14 +1,6 @@
 use fastrand::Rng;
 
-use super::{compare, quoted};
-
-fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
-    choices[random.usize(..choices.len())]
-}
-
-fn string(random: &mut Rng, pieces: &[&str], most: usize) -> String {
-    (0..random.usize(..=most)).map(|_| pick(random, pieces)).collect()
-}
+use super::{compare, pick, quoted, string};
 
 fn expression(random: &mut Rng, depth: u32) -> String {
     let mut inner = || expression(random, depth.saturating_sub(1));

@@ -1,0 +1,90 @@
+use fastrand::Rng;
+
+use super::{compare, pick, quoted, string};
+
+/// A regex that is valid in extended syntax, or in basic. It holds no `/`.
+pub fn regex(random: &mut Rng, extended: bool, depth: u32) -> String {
+    let operator = |text: &str| if extended { text.replace('\\', "") } else { text.to_owned() };
+    let mut pattern = String::new();
+    for _ in 0..random.usize(1..4) {
+        pattern += &match random.u8(..6) {
+            0 if depth > 0 => {
+                let (left, right) = (regex(random, extended, depth - 1), regex(random, extended, depth - 1));
+                let inside = if random.bool() { left } else { left + &operator("\\|") + &right };
+                operator("\\(") + &inside + &operator("\\)")
+            }
+            _ => pick(random, &["a", "a", "b", "c", "ab", ".", "é", "[ab]", "[^a]", "[[:upper:]]", " ", "\\w"]).into(),
+        };
+        pattern += &operator(pick(random, &["", "", "", "", "*", "\\+", "\\?", "\\{2\\}", "\\{1,2\\}"]));
+    }
+    pattern
+}
+
+pub fn anchored_regex(random: &mut Rng, extended: bool) -> String {
+    let (start, end) = (pick(random, &["", "", "", "", "^", "\\<"]), pick(random, &["", "", "", "", "$", "\\>"]));
+    format!("{start}{}{end}", regex(random, extended, 1))
+}
+
+/// A few short lines, whose last may lack its newline.
+pub fn lines(random: &mut Rng) -> String {
+    let line = |random: &mut Rng| string(random, &["a", "a", "b", "c", "ab", "A", " ", "é", "-"], 6);
+    (0..random.usize(..8)).map(|_| line(random)).collect::<Vec<_>>().join("\n") + pick(random, &["\n", "\n", ""])
+}
+
+#[test]
+fn matches_agree() {
+    compare(11, 600, "", |random| {
+        let syntax = pick(random, &["-G", "-E", "-P"]);
+        let pattern = if syntax == "-P" { regex(random, true, 1) } else { anchored_regex(random, syntax == "-E") };
+        let options = pick(random, &["-n", "-ob", "-oi", "-x", "-cv", "--color=always"]);
+        format!("printf %s {} >f; grep {syntax} {options} {} f", quoted(lines(random)), quoted(pattern))
+    });
+}
+
+#[test]
+fn options_agree() {
+    let options = [
+        "-n ",
+        "-b ",
+        "-v ",
+        "-c ",
+        "-l ",
+        "-L ",
+        "-o ",
+        "-i ",
+        "-w ",
+        "-x ",
+        "-h ",
+        "-H ",
+        "-m1 ",
+        "-m2 ",
+        "-A1 ",
+        "-B2 ",
+        "-C1 ",
+        "-A0 ",
+        "-T ",
+        "-Z ",
+        "-z ",
+        "-q ",
+        "-F ",
+        "--color=always ",
+        "-e b ",
+        "--no-group-separator ",
+    ];
+    compare(12, 600, "", |random| {
+        let (first, second) = (quoted(lines(random)), quoted(lines(random)));
+        let (pattern, files) =
+            (pick(random, &["a", "ab", "c", "^a", "b*", "A", "''"]), pick(random, &["f", "f g", "<f"]));
+        let options = string(random, &options, 4);
+        format!("set -f; printf %s {first} >f; printf %s {second} >g; grep {options} -e {pattern} {files}")
+    });
+}
+
+#[test]
+fn context_across_blocks_agrees() {
+    compare(13, 8, "printf '%s\\n' {100000..140000} >f", |random| {
+        let (before, after) = (pick(random, &["0", "2", "20000"]), pick(random, &["0", "3", "15000"]));
+        let pattern = pick(random, &["'0000$'", "'11404[0-9]'", "-v '[1-8].$'", "139999"]);
+        format!("grep -nb -B{before} -A{after} {pattern} f")
+    });
+}
