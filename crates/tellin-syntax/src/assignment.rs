@@ -69,7 +69,7 @@ impl Reader<'_> {
                 AssignedValue::Scalar(reader.word_at(target.value..range.end, VALUE)?)
             };
             let name = text.slice(target.name);
-            Ok(Argument::Assignment(Assignment { name, subscript, append: target.append, value, text }))
+            Ok(Argument::Assignment(Box::new(Assignment { name, subscript, append: target.append, value, text })))
         })
     }
 

@@ -136,7 +136,7 @@ impl Reader<'_> {
     }
 
     fn command(&mut self) -> Result<Command> {
-        self.charge(2 * size_of::<Command>())?;
+        self.charge(size_of::<Command>() + 2 * size_of::<Pipeline>())?;
         let token = self.peek_token(Mode::Command)?;
         match token.symbol() {
             _ if token.starts_compound() => self.compound(),
@@ -172,7 +172,7 @@ impl Reader<'_> {
             if (arguments.is_empty() || declares) && self.is_assignment(&mut word)? {
                 word.line = *line.get_or_insert(word.line);
                 match self.assignment(word)? {
-                    Argument::Assignment(assignment) if arguments.is_empty() => assignments.push(assignment),
+                    Argument::Assignment(assignment) if arguments.is_empty() => assignments.push(*assignment),
                     argument => arguments.push(argument),
                 }
                 mode = if mode == Mode::Command { Mode::Prefix } else { mode };
@@ -197,6 +197,9 @@ impl Reader<'_> {
             arguments.push(Argument::Word(self.argument(word)?));
         }
         let Some(line) = line else { return Err(self.unexpected()) };
+        // A long list of short commands would otherwise be mostly spare room.
+        arguments.shrink_to_fit();
+        assignments.shrink_to_fit();
         Ok(Command { kind: CommandKind::Simple { assignments, arguments }, redirects, line })
     }
 }

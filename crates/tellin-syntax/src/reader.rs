@@ -237,7 +237,7 @@ impl<'a> Reader<'a> {
     pub fn take_word(&mut self, range: Range<usize>, first_edit: usize) -> Result<RawWord> {
         let mut word = RawWord { line: self.input.line(), ..RawWord::default() };
         let edited = self.edits.len() > first_edit;
-        self.charge(size_of::<RawWord>() * 3 + if edited || self.input.is_copy() { range.len() } else { 0 })?;
+        self.charge(size_of::<RawWord>() + if edited || self.input.is_copy() { range.len() } else { 0 })?;
         if !edited && self.nested.is_empty() {
             word.text = self.input.slice(range);
             return Ok(word);

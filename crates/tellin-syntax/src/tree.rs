@@ -171,7 +171,7 @@ pub enum Argument {
     Word(Word),
     /// An argument of assignment form, where the command is literally `declare`, `typeset`, `local`, `export`,
     /// `readonly` or `alias`. For `eval` and `let`, `name=(…)` is accepted but stays a word.
-    Assignment(Assignment),
+    Assignment(Box<Assignment>),
 }
 
 #[derive(Debug)]

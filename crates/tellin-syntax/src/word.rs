@@ -98,7 +98,7 @@ impl Reader<'_> {
                 Err(error) if error.kind != ErrorKind::Syntax => return Err(error),
                 Err(error) => Part::Invalid(error.messages.into_iter().next().unwrap_or_default().into()),
             };
-            self.charge(4 * size_of::<Part>())?;
+            self.charge(2 * size_of::<Part>())?;
             if literal_start < here {
                 parts.push(Part::Literal(self.input.slice(literal_start..here)));
             }

@@ -1,7 +1,7 @@
 //! The ways in which a command ends early.
 
 use std::io;
-use tellin_kernel::Errno;
+use tellin_kernel::{Errno, Limit};
 use tellin_text::options::Found;
 use tellin_text::{Stopped, TooDeep, regex};
 
@@ -17,6 +17,8 @@ pub enum Error {
     Usage(Box<[u8]>),
     /// Something that the real tool does and we do not: status 2, and a notice in the outcome.
     Unsupported(Box<[u8]>),
+    /// A limit of the sandbox, which ends the call.
+    Exceeded(Limit),
     /// All has been said: end with this status.
     Exit(u8),
 }
@@ -74,7 +76,7 @@ impl From<Stopped> for Error {
 
 impl From<TooDeep> for Error {
     fn from(_: TooDeep) -> Error {
-        Error::unsupported(format!("nesting deeper than {} levels", tellin_text::MAX_DEPTH))
+        Error::Exceeded(Limit::Nesting)
     }
 }
 

@@ -62,6 +62,7 @@ impl<'a> Run<'a> {
                 self.write_error([&message[..], b"\n"].concat());
                 self.status = UNSUPPORTED_STATUS;
             }
+            Error::Exceeded(limit) => _ = self.process.exceed(limit),
             Error::Exit(status) => self.status = status,
         }
     }
