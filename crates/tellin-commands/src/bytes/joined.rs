@@ -54,24 +54,30 @@ impl<'n, 'a> Joined<'n, 'a> {
 
     /// Passes over `count` bytes, and gives how many of them were lacking.
     pub fn skip(&mut self, run: &mut Run<'a>, mut count: u64) -> Result<u64> {
-        let mut block = Buffer::new();
         while count > 0
             && let Some(input) = self.current(run)?
         {
-            let file = run.process.fstat(input.fd())?;
-            if file.is_file() && file.size > 0 {
-                let left = file.size.saturating_sub(run.process.seek(input.fd(), SeekFrom::Current(0))?);
-                run.process.seek(input.fd(), SeekFrom::Current(left.min(count) as i64))?;
-                if left < count {
-                    self.current = None;
-                }
-                count = count.saturating_sub(left);
-            } else {
-                block.clear();
-                self.fill(run, &mut block, count.min(64 << 10) as usize, true)?;
-                count -= block.len() as u64;
+            count = skip(run, input, count).context(|| run.quote_before_colon(input.name))?;
+            if count > 0 {
+                self.current = None;
             }
         }
         Ok(count)
     }
+}
+
+/// Passes over `count` bytes of an input that has nothing buffered, and no more. Gives how many were lacking.
+pub fn skip(run: &Run, input: &Input, mut count: u64) -> Result<u64, Errno> {
+    let (file, mut block) = (run.process.fstat(input.fd())?, Buffer::new());
+    if file.is_file() && file.size > 0 {
+        let left = file.size.saturating_sub(run.process.seek(input.fd(), SeekFrom::Current(0))?);
+        run.process.seek(input.fd(), SeekFrom::Current(left.min(count) as i64))?;
+        return Ok(count.saturating_sub(left));
+    }
+    while count > 0 {
+        block.resize(count.min(64 << 10) as usize, 0)?;
+        let read @ 1.. = run.process.read(input.fd(), &mut block)? else { break };
+        count -= read as u64;
+    }
+    Ok(count)
 }

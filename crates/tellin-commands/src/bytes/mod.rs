@@ -1,12 +1,38 @@
 //! Commands that treat their input as bytes: dumps, encodings and checksums.
 
+mod base;
+mod checksum;
+mod cmp;
+mod dd;
+mod hexdump;
+mod iconv;
 mod joined;
 mod od;
+mod strings;
+mod xxd;
 
 use tellin_text::options::{self, SizeError};
 
 family! {
+    base::BASE_32,
+    base::BASE_64,
+    checksum::B2SUM,
+    checksum::CKSUM,
+    checksum::MD5SUM,
+    checksum::SHA1SUM,
+    checksum::SHA224SUM,
+    checksum::SHA256SUM,
+    checksum::SHA384SUM,
+    checksum::SHA512SUM,
+    checksum::SUM,
+    cmp::CMP,
+    dd::DD,
+    hexdump::HD,
+    hexdump::HEXDUMP,
+    iconv::ICONV,
     od::OD,
+    strings::STRINGS,
+    xxd::XXD,
 }
 
 /// A byte as the text column of a dump shows it.

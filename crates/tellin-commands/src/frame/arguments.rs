@@ -2,6 +2,8 @@
 
 use super::{Errno, Error, Found, Result, Run};
 use smallvec::SmallVec;
+use std::num::IntErrorKind::{NegOverflow, PosOverflow};
+use std::ops::RangeInclusive;
 use tellin_text::options::{self, Parser, SizeError};
 
 pub type Operands<'a> = SmallVec<[&'a [u8]; 4]>;
@@ -63,6 +65,26 @@ impl<'a> Run<'a> {
             SizeError::Overflow => Error::message(format!("{problem}: {}: {}", self.quote(text), Errno::EOVERFLOW)),
             _ => Error::message(format!("{problem}: {}", self.quote(text))),
         })
+    }
+
+    /// A decimal count within `range`. The error is `PROBLEM: ‘text’`, and for one outside it the reason.
+    pub fn count(&self, text: &[u8], range: RangeInclusive<u64>, problem: &str) -> Result<u64> {
+        self.within(self.size(text, "", problem)?, range, text, problem)
+    }
+
+    /// As [`Run::count`], with a sign.
+    pub fn integer(&self, text: &[u8], range: RangeInclusive<i64>, problem: &str) -> Result<i64> {
+        let reason = match str::from_utf8(tellin_text::skip_space(text)).unwrap_or_default().parse::<i64>() {
+            Ok(value) => return self.within(value, range, text, problem),
+            Err(error) if matches!(error.kind(), PosOverflow | NegOverflow) => format!(": {}", Errno::EOVERFLOW),
+            Err(_) => String::new(),
+        };
+        Err(Error::message(format!("{problem}: {}{reason}", self.quote(text))))
+    }
+
+    fn within<T: PartialOrd>(&self, value: T, range: RangeInclusive<T>, text: &[u8], problem: &str) -> Result<T> {
+        let outside = || Error::message(format!("{problem}: {}: {}", self.quote(text), Errno::ERANGE));
+        Some(value).filter(|value| range.contains(value)).ok_or_else(outside)
     }
 
     /// Words the failure to read an option's value as a count: `invalid -j argument 'x'`.

@@ -71,7 +71,7 @@ struct Format {
 }
 
 /// Takes the text before the first conversion, with each `%%` as `%`.
-fn take_literal(text: &mut &[u8]) -> Vec<u8> {
+pub(super) fn take_literal(text: &mut &[u8]) -> Vec<u8> {
     let mut literal = Vec::new();
     while let [b'%', byte @ b'%', rest @ ..] | [byte @ (..=b'$' | b'&'..), rest @ ..] = *text {
         literal.push(*byte);

@@ -71,14 +71,9 @@ impl Format {
         };
         let byte = value as u8;
         match self.letter {
-            b'a' => match usize::from(byte & 127) {
-                code @ ..=32 => padded(&NAMES.as_bytes()[code * 3..][..3]),
-                127 => padded(b"del"),
-                code => padded(&[code as u8]),
-            },
-            b'c' if byte == 0 => padded(b"\\0"),
-            b'c' if matches!(byte, 7..=13) => padded(&[b'\\', b"abtnvfr"[usize::from(byte - 7)]]),
-            b'c' if matches!(byte, b' '..=b'~') => padded(&[byte]),
+            b'a' if matches!(byte & 127, b'!'..=b'~') => padded(&[byte & 127]),
+            b'a' => padded(control_name(byte & 127)),
+            b'c' => padded(spell_character(byte, &mut [0; 22])),
             b'u' => padded(itoa::Buffer::new().format(value).as_bytes()),
             b'd' => {
                 let unused = 64 - 8 * self.size;
@@ -88,6 +83,23 @@ impl Format {
             _ => padded(digits(value, if self.letter == b'x' { 4 } else { 3 }, self.width, &mut [0; 22])),
         }
     }
+}
+
+/// The ASCII name of a control character, or of the space.
+pub fn control_name(byte: u8) -> &'static [u8] {
+    NAMES.as_bytes().chunks(3).nth(byte.into()).map_or(b"del", <[u8]>::trim_ascii_start)
+}
+
+/// A byte as itself, as one of C's escapes, or in octal.
+pub fn spell_character(byte: u8, buffer: &mut [u8; 22]) -> &[u8] {
+    let length;
+    (buffer[0], buffer[1], length) = match byte {
+        0 => (b'\\', b'0', 2),
+        7..=13 => (b'\\', b"abtnvfr"[usize::from(byte - 7)], 2),
+        b' '..=b'~' => (byte, 0, 1),
+        _ => return digits(byte.into(), 3, 3, buffer),
+    };
+    &buffer[..length]
 }
 
 /// The last `count` digits of `value`, each of so many `bits`.

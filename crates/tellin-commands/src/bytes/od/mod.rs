@@ -1,4 +1,4 @@
-mod format;
+pub(super) mod format;
 
 use super::joined::Joined;
 use super::{c_size, text_byte};
