@@ -32,6 +32,8 @@ pub struct Code {
     pub functions: Counted<Arc<Definition>>,
     /// Where an arithmetic error in these ops becomes status 1.
     pub handlers: Counted<(Range<Address>, Address)>,
+    /// The ops that evaluate subscripts, whose errors nothing catches.
+    pub subscripts: Counted<Range<Address>>,
 }
 
 /// A command's place in the source.

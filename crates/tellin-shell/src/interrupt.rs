@@ -25,6 +25,8 @@ pub enum Jump {
     Abort,
     /// Gives up the script's own complete command, and all of a `-c` string.
     Reset,
+    /// `set -n`: gives up the script's own complete command. The rest is only parsed.
+    Skip,
     /// An error that ends the shell, such as `${name?}`.
     Fatal,
 }

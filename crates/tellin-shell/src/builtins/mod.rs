@@ -91,8 +91,8 @@ impl BuiltinId {
     /// Whether this status of a special builtin tells of an error that ends a shell in posix mode.
     pub fn failure_is_fatal(self, status: u8) -> bool {
         match self.name() {
-            "export" | "readonly" | "unset" => status != 0,
-            "set" | "trap" | "times" | "exec" => status == 2,
+            "export" | "readonly" => status != 0,
+            "set" | "unset" | "trap" | "times" | "exec" => status == 2,
             _ => false,
         }
     }

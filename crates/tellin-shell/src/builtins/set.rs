@@ -2,6 +2,7 @@
 
 use super::{Early, Outcome, listing};
 use crate::counted::Counted;
+use crate::interrupt::Jump;
 use crate::machine::{Positional, Shell};
 use crate::options::{self, Flag, SET, SHOPT};
 use crate::value::Value;
@@ -55,6 +56,10 @@ pub fn set(shell: &mut Shell<'_>, mut words: &[Value]) -> Outcome {
     }
     if replaces || !words.is_empty() {
         shell.context.positional = Positional::new(Counted::collect(words.iter().cloned())?, 0);
+    }
+    if shell.options.has(Flag::NoExec) && shell.context.site.is_some() {
+        shell.finish(0);
+        return Err(Jump::Skip.into());
     }
     Ok(0)
 }

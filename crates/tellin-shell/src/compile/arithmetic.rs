@@ -69,6 +69,7 @@ impl Compiler<'_> {
     pub(super) fn expression(&mut self, text: Value, holes: Vec<Hole>, traced: bool) -> Run<Range<Address>> {
         let (start, index) = (self.here(), self.code.expressions.len() as u32);
         self.code.expressions.push(Expression { text: text.clone(), holes: holes.clone() })?;
+        let subscripts = self.code.subscripts.len();
         let guarded = traced || !holes.is_empty();
         let guard = guarded.then(|| self.emit_pending(Op::Guard { expression: index, next: 0, traced })).transpose()?;
         let mut lowering = Lowering {
@@ -91,6 +92,7 @@ impl Compiler<'_> {
             self.land(guard);
         } else {
             self.code.ops.truncate(start as usize);
+            self.code.subscripts.truncate(subscripts);
             self.emit(Op::Evaluate { expression: index, traced })?;
         }
         if !holes.is_empty() {
@@ -216,7 +218,8 @@ impl Compiler<'_> {
         let key = self.constant(key)?;
         let keyed = self.emit_pending(Op::KeyIfKeyed { slot, key, next: 0 })?;
         self.subscript_depth += 1;
-        self.expression(Value::new(expression), Vec::new(), false)?;
+        let evaluation = self.expression(Value::new(expression), Vec::new(), false)?;
+        self.code.subscripts.push(evaluation)?;
         self.subscript_depth -= 1;
         self.emit(Op::KeyFromInteger)?;
         self.land([keyed]);

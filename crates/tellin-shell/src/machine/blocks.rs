@@ -104,7 +104,9 @@ impl Shell<'_> {
     ) -> Run<Run> {
         if interrupt == Interrupt::Arithmetic {
             let failed = *address as Address - 1;
-            if let Some((_, handler)) = code.handlers.iter().find(|(range, _)| range.contains(&failed)) {
+            if code.subscripts.iter().any(|range| range.contains(&failed)) {
+                interrupt = Jump::Reset.into();
+            } else if let Some((_, handler)) = code.handlers.iter().find(|(range, _)| range.contains(&failed)) {
                 self.drop_expansions(floor, self.stacks.mark);
                 self.finish(1);
                 *address = *handler as usize;

@@ -405,6 +405,7 @@ impl Shell<'_> {
         }
         let tested = site.tested | context.within_test | (site.negated && self.options.has(Flag::ErrExit));
         (context.line, context.tested) = (site.line, tested);
+        self.traps.error_trap_is_new = false;
         let proceeds = site.kind == SiteKind::Silent || self.run_debug_trap()?;
         (self.stacks.mark, self.stacks.substitution_status) = (self.stacks.values.len(), None);
         Ok(proceeds)

@@ -157,6 +157,7 @@ impl Shell<'_> {
     fn recover(&mut self, interrupt: Interrupt, origin: Origin) -> Run {
         let is_script = origin == Origin::Script;
         match interrupt {
+            Interrupt::Jump(Jump::Skip) if is_script => Ok(()),
             Interrupt::Arithmetic if self.options.has(Flag::Posix) => self.recover(Jump::Fatal.into(), origin),
             Interrupt::Jump(Jump::Abort | Jump::Reset | Jump::Fatal) if self.options.has(Flag::ErrExit) => {
                 Err(Jump::Exit.into())
@@ -197,7 +198,7 @@ impl Shell<'_> {
                 self.context.status = status
             }
             // Bash 5.2 stops at most faults in `[[ … ]]` without changing the status.
-            (_, 0, Origin::Script) => {}
+            (_, 0, Origin::Script) if !self.options.has(Flag::ErrExit) => {}
             _ => self.context.status = 2,
         }
         let fatal = matches!(origin, Origin::Eval | Origin::File) && self.errors_are_fatal();

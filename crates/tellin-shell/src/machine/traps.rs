@@ -42,8 +42,8 @@ pub struct Traps {
     pub interrupted: Option<Value>,
     /// While the `EXIT` trap runs, the status that a bare `exit` keeps.
     pub exit_status: Option<u8>,
-    /// The function that has just returned set the `ERR` trap, which does not apply to its own call.
-    error_trap_is_new: bool,
+    /// The running command set the `ERR` trap, which does not apply to that command itself.
+    pub(super) error_trap_is_new: bool,
 }
 
 impl Trap {
@@ -106,6 +106,7 @@ impl Traps {
 impl Shell<'_> {
     pub fn set_trap(&mut self, trap: Trap, action: Option<Value>) {
         if let Some(index) = trap.local_index() {
+            self.traps.error_trap_is_new |= trap == Trap::Error && self.traps.local[index].is_none();
             self.traps.local[index] = action;
             return;
         }
