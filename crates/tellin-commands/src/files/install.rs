@@ -42,7 +42,7 @@ fn main(run: &mut Run) -> Result {
     let (mut destination, mut owner, mut mode) = (Destination::default(), Owner::default(), &b"755"[..]);
     let (mut compares, mut directories, mut parents) = (false, false, false);
     let mut operands = run.options(|run, option| {
-        let invalid = |kind: &str| Error::message(format!("invalid {kind} {}", run.quote_file(option.value)));
+        let invalid = |kind: &str| Error::message(format!("invalid {kind} {}", run.quote(option.value)));
         match option.key {
             "-c" => {}
             "--compare" => compares = true,

@@ -12,6 +12,7 @@ mod destination;
 mod df;
 mod dirname;
 mod du;
+mod file;
 mod install;
 mod ln;
 mod ls;
@@ -31,6 +32,7 @@ mod rmdir;
 mod sizes;
 mod stat;
 mod touch;
+mod tree;
 mod truncate;
 mod walk;
 
@@ -44,6 +46,7 @@ family! {
     df::DF,
     dirname::DIRNAME,
     du::DU,
+    file::FILE,
     install::INSTALL,
     ln::LN,
     ls::LS,
@@ -60,5 +63,6 @@ family! {
     rmdir::RMDIR,
     stat::STAT,
     touch::TOUCH,
+    tree::TREE,
     truncate::TRUNCATE,
 }

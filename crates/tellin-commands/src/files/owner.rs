@@ -114,13 +114,13 @@ fn main(run: &mut Run, with_user: bool) -> Result {
     let process = run.process;
     let apply = |run: &mut Run, walk: &Walk, mut found: Option<Metadata>| -> Result {
         let name = run.quote_file(walk.path());
-        let noun = if owner.user.is_none() && owner.group.is_some() { "group" } else { "ownership" };
+        let noun = if !with_user { "group" } else { "ownership" };
         if dereferences && found.is_some_and(|metadata| metadata.is_symlink()) {
             let result = process.stat(walk.name()).context(|| format!("cannot dereference {name}"));
             found = result.clone().ok();
             change.attempt(run, result.map(drop))?;
         }
-        let new = owner.words(process);
+        let new = [if with_user && owner.user.is_none() { ":" } else { "" }, &owner.words(process)].concat();
         let report = match found {
             None => format!("failed to change {noun} of {name} to {new}"),
             Some(metadata) => {
@@ -128,7 +128,8 @@ fn main(run: &mut Run, with_user: bool) -> Result {
                     true => process.chown(walk.name(), owner.user, owner.group, dereferences),
                     false => Ok(()),
                 };
-                let old = owner.of(&metadata).words(process);
+                let shown = Owner { user: owner.user.or(owner.group.filter(|_| with_user)), ..owner };
+                let old = shown.of(&metadata).words(process);
                 match change.attempt(run, result.context(|| format!("changing {noun} of {name}")))? {
                     false => format!("failed to change {noun} of {name} from {old} to {new}"),
                     true if old.is_empty() => format!("{noun} of {name} retained"),

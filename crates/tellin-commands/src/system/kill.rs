@@ -52,7 +52,7 @@ fn main(run: &mut Run) -> Result {
                     ("--list", 16 | 31) => writeln!(run.output, "{name}")?,
                     ("--list", _) => write!(run.output, "{name} ")?,
                     _ if number % 7 == 0 => writeln!(run.output, "{number:2} {name}")?,
-                    _ => write!(run.output, "{number:2} {name:<8}{}", if number == 31 { "\n" } else { " " })?,
+                    _ => write!(run.output, "{number:2} {name:<8}{}", if number == 31 { "\n" } else { "" })?,
                 }
             }
         }

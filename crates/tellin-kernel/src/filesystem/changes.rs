@@ -1,11 +1,12 @@
 //! The log of the paths that a call has dirtied.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 
 use foldhash::fast::FixedState;
 
-use super::{Located, Node, ROOT, Volume};
+use super::resolve::join;
+use super::{Body, InodeId, Located, Node, ROOT, Volume};
 use crate::Errno;
 use crate::memory::Charge;
 
@@ -28,6 +29,8 @@ const ENTRY_OVERHEAD: usize = 96;
 pub(super) struct Log {
     /// Whether each path existed when the call began.
     existed: HashMap<Vec<u8>, bool, FixedState>,
+    /// Files that were changed through `/dev/fd`. Their names are looked for once, at the end.
+    nameless: BTreeSet<InodeId>,
     charge: Charge,
 }
 
@@ -52,8 +55,29 @@ impl Log {
 
 impl Volume {
     pub(super) fn log(&mut self, located: &Located, existed: bool) {
-        if let Ok(path) = self.path_of(located) {
-            self.changes.record(path, existed);
+        match &located.node {
+            Some(node) if located.name.is_empty() && !matches!(node, Node::Memory(ROOT)) => self.log_nameless(node),
+            _ => self.path_of(located).into_iter().for_each(|path| self.changes.record(path, existed)),
+        }
+    }
+
+    pub(super) fn log_nameless(&mut self, node: &Node) {
+        match self.current(node) {
+            Node::Memory(id) if self.changes.nameless.insert(id) => self.changes.charge.note(16),
+            Node::Memory(_) => {}
+            lower => self.directory_path(&lower).into_iter().for_each(|path| self.changes.record(path, true)),
+        }
+    }
+
+    fn name_the_nameless(&mut self) {
+        let nameless = std::mem::take(&mut self.changes.nameless);
+        for (parent, inode) in self.files.inodes.iter() {
+            let Body::Directory(directory) = &inode.body else { continue };
+            for (name, _) in directory.entries.iter().filter(|entry| entry.1.is_some_and(|id| nameless.contains(&id))) {
+                if let Ok(path) = self.directory_path(&Node::Memory(*parent)) {
+                    self.changes.record(join(&path, name).to_vec(), true);
+                }
+            }
         }
     }
 
@@ -66,6 +90,9 @@ impl Volume {
     /// Judges each dirtied path by whether it exists now.
     pub(super) fn take_changes(&mut self) -> Vec<Change> {
         self.is_privileged = true;
+        if !self.changes.nameless.is_empty() {
+            self.name_the_nameless();
+        }
         let mut changes = Vec::new();
         for (path, existed) in std::mem::take(&mut self.changes).existed {
             let exists = match self.locate_entry(&Node::Memory(ROOT), &path) {

@@ -63,6 +63,12 @@ impl Metadata {
         Metadata { uid: 0, gid: 0, ..Metadata::new(kind, mode, size, SYSTEM_TIME) }
     }
 
+    /// A file that is written to, or given an owner, no longer runs as its owner or group.
+    pub(crate) fn mode_after_change(&self) -> u32 {
+        let lost = if self.mode & 0o010 == 0 { 0o4000 } else { 0o6000 };
+        if self.is_file() { self.mode & !lost } else { self.mode }
+    }
+
     pub fn is_file(&self) -> bool {
         self.kind == FileKind::File
     }

@@ -16,7 +16,7 @@ mod resolve;
 pub(crate) mod system;
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 pub use changes::{Change, ChangeKind};
@@ -96,13 +96,15 @@ pub(crate) struct Filesystem {
     inodes: rpds::HashTrieMapSync<InodeId, Inode, FixedState>,
     last_inode: InodeId,
     mounts: Vec<Mount>,
+    /// Directories that have lost their name, and last while a process stands in them.
+    removed: Vec<InodeId>,
     usage: DiskUsage,
 }
 
 impl Filesystem {
     fn empty() -> Filesystem {
         let inodes = rpds::HashTrieMap::new_with_hasher_and_ptr_kind(FixedState::default());
-        Filesystem { inodes, last_inode: 0, mounts: Vec::new(), usage: DiskUsage::default() }
+        Filesystem { inodes, last_inode: 0, mounts: Vec::new(), removed: Vec::new(), usage: DiskUsage::default() }
     }
 
     pub(crate) fn take(&mut self) -> Filesystem {
@@ -113,7 +115,7 @@ impl Filesystem {
         self.usage
     }
 
-    /// `ENOENT` for an inode that has been removed, such as a working directory's.
+    /// `ENOENT` for an inode that has been freed.
     #[inline]
     fn inode(&self, id: InodeId) -> Result<&Inode> {
         self.inodes.get(&id).ok_or(Errno::ENOENT)
@@ -187,6 +189,7 @@ pub(crate) struct Volume {
     written_through: DiskUsage,
     /// Rises with each write to a provider's file, which makes what was read ahead stale.
     write_generation: u64,
+    readings: Vec<Weak<open::Reading>>,
     changes: changes::Log,
 }
 
@@ -201,6 +204,7 @@ impl Volume {
             known_directories: HashMap::default(),
             written_through: DiskUsage::default(),
             write_generation: 0,
+            readings: Vec::new(),
             changes: changes::Log::default(),
         }
     }

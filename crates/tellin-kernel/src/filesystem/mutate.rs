@@ -1,9 +1,11 @@
 //! Changes to names and metadata. Each checks as Linux does, then acts in memory or through the provider.
 
+use std::collections::BTreeSet;
+
 use super::content::Content;
 use super::resolve::join;
-use super::{Body, InodeId, Located, Node, PATH_LIMIT, ROOT, Volume};
-use crate::{Access, Errno, FileKind, Metadata, Result, Timestamp, USER_ID};
+use super::{Body, Filesystem, Inode, InodeId, Located, Node, PATH_LIMIT, ROOT, Volume};
+use crate::{Access, Errno, FileKind, Metadata, Result, Timestamp, USER_ID, fuel};
 
 const STICKY: u32 = 0o1000;
 const SET_GROUP_ID: u32 = 0o2000;
@@ -31,7 +33,11 @@ impl Volume {
     /// Checks that the entry's directory may be changed, and says where the change goes.
     pub(super) fn prepare_entry(&self, located: &Located) -> Result<Through> {
         let through = self.write_through(&located.parent)?;
-        self.require(&self.metadata(&located.parent)?, Access::WRITE | Access::EXECUTE)?;
+        let parent = self.metadata(&located.parent)?;
+        if parent.links == 0 {
+            return Err(Errno::ENOENT);
+        }
+        self.require(&parent, Access::WRITE | Access::EXECUTE)?;
         Ok(through.map(|lower| (lower.mount, join(&lower.path, &located.name))))
     }
 
@@ -210,7 +216,13 @@ impl Volume {
             let metadata = &mut self.files.inode_mut(id)?.metadata;
             metadata.links = if is_directory { 0 } else { metadata.links - 1 };
             metadata.changed = now;
-            self.collect(id);
+            if is_directory {
+                let directory = self.files.directory_mut(id)?;
+                (directory.entries, directory.lower) = (rpds::RedBlackTreeMap::new_sync(), None);
+                self.files.removed.push(id);
+            } else {
+                self.collect(id);
+            }
         }
         Ok(())
     }
@@ -226,6 +238,26 @@ impl Volume {
             entries.remove_mut(name);
         }
         Ok(())
+    }
+
+    /// Frees the removed directories, but for those that these working directories are in or lead up through.
+    pub(crate) fn collect_directories(&mut self, working: impl Iterator<Item = Node>) {
+        if self.files.removed.is_empty() {
+            return;
+        }
+        let mut kept = BTreeSet::new();
+        for node in working {
+            let Node::Memory(mut id) = self.current(&node) else { continue };
+            while let Ok(Inode { metadata: Metadata { links: 0, .. }, body: Body::Directory(directory), .. }) =
+                self.files.inode(id)
+                && kept.insert(id)
+            {
+                id = directory.parent;
+            }
+        }
+        fuel::burn(self.files.removed.len() * 4);
+        let Filesystem { removed, inodes, .. } = &mut self.files;
+        removed.retain(|id| kept.contains(id) || !inodes.remove_mut(id));
     }
 
     /// Frees an inode that has no name and is not open.
@@ -324,12 +356,14 @@ impl Volume {
             return Err(if matches!(attribute, Attribute::Times(..)) { Errno::EACCES } else { Errno::EPERM });
         }
         match (&through, attribute) {
-            (_, Attribute::Owner(..)) => return Ok(()),
+            (_, Attribute::Owner(..)) if through.is_some() || before.mode == before.mode_after_change() => {
+                return Ok(());
+            }
             (Some(lower), Attribute::Mode(mode)) => self.provider(lower.mount).chmod(&lower.path, mode)?,
             (Some(lower), Attribute::Times(accessed, modified)) => {
                 self.provider(lower.mount).set_times(&lower.path, accessed, modified)?;
             }
-            (None, _) => {}
+            _ => {}
         }
         if through.is_none() || matches!(node, Node::Memory(_)) {
             let (id, now) = (self.copy_up(node)?, self.broker.now());
@@ -341,7 +375,7 @@ impl Volume {
                     metadata.accessed = accessed.unwrap_or(metadata.accessed);
                     metadata.modified = modified.unwrap_or(metadata.modified);
                 }
-                Attribute::Owner(..) => {}
+                Attribute::Owner(..) => metadata.mode = metadata.mode_after_change(),
             }
         } else if before.is_directory() {
             self.known_directories.clear();

@@ -1,7 +1,7 @@
 //! Open regular files, in memory and in providers.
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{Rc, Weak};
 
 use super::content::Content;
 use super::{Body, InodeId, Located, Lower, NewEntry, Node, Volume};
@@ -46,6 +46,13 @@ pub(crate) struct ProvidedFile {
     pub(crate) node: Node,
     ahead: RefCell<ReadAhead>,
     unlogged: Unlogged,
+    _reading: Option<Rc<Reading>>,
+}
+
+/// An overlay's file that is open for reading. Once it is written to, this keeps the copy alive.
+pub(super) struct Reading {
+    node: Node,
+    copy: OnceCell<Object>,
 }
 
 #[derive(Default)]
@@ -59,11 +66,24 @@ fn end_of_write(offset: u64, length: usize) -> Result<u64> {
     offset.checked_add(length as u64).filter(|end| i64::try_from(*end).is_ok()).ok_or(Errno::EFBIG)
 }
 
-fn provided(file: Box<dyn OpenFile>, mount: u32, node: Node, path: Option<Vec<u8>>) -> Object {
-    Object::Provided(Box::new(ProvidedFile { file, mount, node, ahead: RefCell::default(), unlogged: Cell::new(path) }))
-}
-
 impl Volume {
+    fn provided(&mut self, file: Box<dyn OpenFile>, mount: u32, node: Node, path: Option<Vec<u8>>) -> Object {
+        let is_overlay = self.mode_of(mount) == MountMode::Overlay;
+        let _reading = is_overlay.then(|| Rc::new(Reading { node: node.clone(), copy: OnceCell::new() }));
+        self.readings.retain(|reading| reading.strong_count() > 0);
+        self.readings.extend(_reading.as_ref().map(Rc::downgrade));
+        let (ahead, unlogged) = (RefCell::default(), Cell::new(path));
+        Object::Provided(Box::new(ProvidedFile { file, mount, node, ahead, unlogged, _reading }))
+    }
+
+    fn pin_for_readers(&mut self, volume: &Rc<RefCell<Volume>>, id: InodeId) {
+        for reading in self.readings.iter().filter_map(Weak::upgrade).collect::<Vec<_>>() {
+            if matches!(self.current(&reading.node), Node::Memory(copy) if copy == id) {
+                reading.copy.get_or_init(|| self.pin(volume, id, None));
+            }
+        }
+    }
+
     fn pin(&mut self, volume: &Rc<RefCell<Volume>>, inode: InodeId, path: Option<Vec<u8>>) -> Object {
         *self.open_counts.entry(inode).or_default() += 1;
         Object::File(MemoryFile { volume: volume.clone(), inode, unlogged: Cell::new(path) })
@@ -89,7 +109,7 @@ impl Volume {
         self.written_through.files += 1;
         self.log(located, false);
         let lower = Lower { mount, path: (*path).into(), metadata: self.on_device(mount, file.metadata()?) };
-        Ok(provided(file, mount, Node::Lower(lower.into()), None))
+        Ok(self.provided(file, mount, Node::Lower(lower.into()), None))
     }
 
     /// Opens an existing regular file. `located` names it in the log of changes.
@@ -111,12 +131,15 @@ impl Volume {
                 },
             };
             let file = self.provider(lower.mount).open(&lower.path, OpenFlags::READ, 0)?;
-            return Ok(provided(file, lower.mount, node.clone(), None));
+            return Ok(self.provided(file, lower.mount, node.clone(), None));
         }
         let through = self.write_through(node)?;
         self.require(metadata, flags.access())?;
         let truncates = flags.contains(OpenFlags::TRUNCATE);
         let mut path = located.and_then(|located| self.path_of(located).ok());
+        if located.is_none() {
+            self.log_nameless(node);
+        }
         let log_truncation = |volume: &mut Volume, path: &mut Option<Vec<u8>>| {
             if let Some(path) = path.take_if(|_| truncates) {
                 volume.changes.record(path, true);
@@ -128,10 +151,11 @@ impl Volume {
                 self.account_resize(metadata.size, 0);
             }
             log_truncation(self, &mut path);
-            return Ok(provided(file, lower.mount, node.clone(), path));
+            return Ok(self.provided(file, lower.mount, node.clone(), path));
         }
         let id = self.copy_up(node)?;
         self.copy_content(id, !truncates)?;
+        self.pin_for_readers(volume, id);
         if truncates {
             self.change_content(id, |content| content.resize(0))?;
         }
@@ -154,6 +178,7 @@ impl Volume {
         change(content);
         let after = content.stored();
         (inode.metadata.modified, inode.metadata.changed) = (now, now);
+        inode.metadata.mode = inode.metadata.mode_after_change();
         self.files.usage.bytes = (self.files.usage.bytes + after).saturating_sub(before);
         Ok(())
     }

@@ -24,6 +24,11 @@ pub(crate) struct Located {
 }
 
 impl Located {
+    /// An open file, whose name is not known.
+    pub(crate) fn nameless(node: Node) -> Located {
+        Located { parent: node.clone(), name: Name::new(), node: Some(node), ends_in_slash: false }
+    }
+
     /// Whether the path names a directory by way of `/`, `.` or `..`, and so no entry that could be changed.
     pub(super) fn is_indirect(&self) -> bool {
         matches!(&*self.name, b"" | b"." | b"..")
@@ -70,7 +75,7 @@ impl Volume {
             _ if path.contains(&0) => return Err(Errno::EINVAL),
             _ => {}
         }
-        let mut directory = if path[0] == b'/' { Node::Memory(ROOT) } else { self.current(start) };
+        let mut directory = if path[0] == b'/' { Node::Memory(ROOT) } else { self.refreshed(start)? };
         let (mut path, mut position, mut links) = (Cow::Borrowed(path), 0, 0);
         loop {
             fuel::burn(4);
@@ -100,6 +105,29 @@ impl Volume {
                 (directory, position) = (node.ok_or(Errno::ENOENT)?, end);
             }
         }
+    }
+
+    /// A working directory as it is now. One that is gone from its provider has no entries, but still a parent.
+    #[inline]
+    fn refreshed(&mut self, start: &Node) -> Result<Node> {
+        let node = self.current(start);
+        let Node::Lower(lower) = &node else { return Ok(node) };
+        match self.find_lower(lower.mount, &lower.path, true)? {
+            Some(found) if self.kind(&found)? == FileKind::Directory => Ok(found),
+            Some(_) => Err(Errno::ENOENT),
+            None => Ok(node),
+        }
+    }
+
+    /// What a working directory becomes when a provider has renamed `from` to `to`, if that affects it.
+    pub(crate) fn after_rename(&self, working: &Node, from: &Located, to: &Located) -> Option<Node> {
+        let (Node::Lower(working), Some(Node::Lower(moved))) = (working, &from.node) else { return None };
+        if self.mode_of(moved.mount) != MountMode::ReadWrite {
+            return None;
+        }
+        let rest = working.path.strip_prefix(&*moved.path).filter(|rest| matches!(rest, [] | [b'/', ..]))?;
+        let path = [&join(&self.lower_of(&to.parent)?.path, &to.name), rest].concat().into();
+        (working.mount == moved.mount).then(|| Node::Lower(Arc::new(Lower { path, ..**working })))
     }
 
     /// Looks up one component. A provider is always asked afresh about the last.
@@ -181,7 +209,11 @@ impl Volume {
             Node::Memory(id) => Ok(Node::Memory(self.files.directory(*id)?.parent)),
             Node::Lower(lower) => match self.copy_of(lower.mount, split(&lower.path).0) {
                 Some(id) => Ok(Node::Memory(id)),
-                None => self.find_lower(lower.mount, split(&lower.path).0, true)?.ok_or(Errno::ENOENT),
+                None => {
+                    let path = split(&lower.path).0;
+                    let gone = || Node::Lower(Arc::new(Lower { path: path.into(), ..**lower }));
+                    Ok(self.find_lower(lower.mount, path, true)?.unwrap_or_else(gone))
+                }
             },
         }
     }
@@ -255,7 +287,10 @@ impl Volume {
             }
         };
         while id != ROOT {
-            let directory = self.files.directory(id)?;
+            let inode = self.files.inode(id)?;
+            let (Body::Directory(directory), 1..) = (&inode.body, inode.metadata.links) else {
+                return Err(Errno::ENOENT);
+            };
             names.push(&directory.name);
             id = directory.parent;
         }

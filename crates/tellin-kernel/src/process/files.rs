@@ -126,6 +126,7 @@ impl Process {
                     Object::Provided(file) if !handle.is_writable() && !flags.writes() => {
                         self.open_node(&file.node, None, flags).or(Ok(handle.clone()))
                     }
+                    Object::Provided(file) if !handle.is_writable() => self.open_node(&file.node, None, flags),
                     _ => Ok(handle),
                 };
             }
@@ -238,7 +239,14 @@ impl Process {
 
     pub fn rmdir(&self, path: &[u8]) -> Result<()> {
         let located = self.locate_entry(path)?;
-        self.volume().rmdir(&located)
+        self.volume().rmdir(&located)?;
+        self.collect_directories();
+        Ok(())
+    }
+
+    fn collect_directories(&self) {
+        let everyone = std::iter::once_with(|| self.0.call.processes.all()).flatten();
+        self.volume().collect_directories(everyone.map(|state| state.directory()));
     }
 
     pub fn unlink(&self, path: &[u8]) -> Result<()> {
@@ -252,7 +260,18 @@ impl Process {
         // Both ends are found with no tick between, so that no other task changes the first meanwhile.
         let (mut volume, directory) = (self.volume(), self.0.directory.borrow());
         let (from, to) = (volume.locate_entry(&directory, from)?, volume.locate_entry(&directory, to)?);
-        volume.rename(&from, &to)
+        volume.rename(&from, &to)?;
+        drop(directory);
+        if matches!(from.node, Some(Node::Lower(_))) {
+            for state in self.0.call.processes.all() {
+                if let Some(moved) = volume.after_rename(&state.directory(), &from, &to) {
+                    state.directory.replace(moved);
+                }
+            }
+        }
+        drop(volume);
+        self.collect_directories();
+        Ok(())
     }
 
     pub fn readlink(&self, path: &[u8]) -> Result<Vec<u8>> {
@@ -261,7 +280,14 @@ impl Process {
     }
 
     fn set_attribute(&self, path: &[u8], follow: bool, attribute: Attribute) -> Result<()> {
-        let located = self.locate(path, follow)?;
+        let mut located = self.locate(path, follow)?;
+        if let Some(Special::Descriptor(fd)) = located.node.as_ref().and_then(system::special) {
+            match &self.handle(fd).ok_or(Errno::ENOENT)?.0.object {
+                Object::File(file) => located = Located::nameless(file.node()),
+                Object::Provided(file) => located = Located::nameless(file.node.clone()),
+                _ => {}
+            }
+        }
         match (located.node.as_ref().and_then(system::special), attribute) {
             (Some(Special::Device(Device::Null) | Special::Descriptor(_)), Attribute::Times(..)) => Ok(()),
             _ => self.volume().set_attribute(&located, attribute),

@@ -133,6 +133,7 @@ pub struct Entry {
 /// | `-n, --lines=NUM`, `-e SCRIPT` | every name needs an argument |
 /// | `-F, --classify[=WHEN]` | the long name may have one, and the short one has none |
 /// | `-i[SUFFIX], --in-place[=SUFFIX]` | both may have one |
+/// | `-p DIR, --tmpdir[=DIR]` | the short name needs one, and the long one may have one |
 /// | `-NUM` | digits in place of letters, as in `grep -3`; the value is the digits |
 pub const fn option(synopsis: &'static str, help: &'static str) -> Entry {
     Entry { help: Some(help), ..missing(synopsis) }

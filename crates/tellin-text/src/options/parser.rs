@@ -110,7 +110,7 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
             return self.found(entry, value, None);
         };
         self.cluster = &self.cluster[1..];
-        let required = entry.argument == Argument::Required;
+        let required = [argument, entry.argument].contains(&Argument::Required);
         let value = if (required || argument == Argument::Optional) && !self.cluster.is_empty() {
             Some(std::mem::take(&mut self.cluster))
         } else {

@@ -6,4 +6,5 @@ mod cases;
 mod differential;
 mod library;
 mod limits;
+mod mounts;
 mod real;

@@ -46,9 +46,6 @@ impl<'a> Printer<'a> {
             gnu(name, style, self.utf8, &mut quoted);
             text = Cow::Owned(quoted);
         }
-        if style == Style::Escape {
-            text = Cow::Owned(text.split(|&byte| byte == b' ').collect::<Vec<_>>().join(&b"\\ "[..]));
-        }
         if self.settings.hides_controls {
             let shown = characters::codes(&text, self.utf8);
             let shown = shown.map(|(code, bytes)| if characters::code_width(code).is_some() { bytes } else { b"?" });
