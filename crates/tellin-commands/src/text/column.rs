@@ -78,7 +78,7 @@ impl Settings<'_> {
     fn split<'l>(&self, line: &'l [u8], cells: &mut List<&'l [u8]>) -> Result {
         cells.clear();
         let separators = self.separators.unwrap_or(b" \t");
-        let (mut start, mut offset) = (0, 0);
+        let (mut start, mut offset, mut after_cell) = (0, 0, 0);
         for character in characters::iterate(line, self.utf8) {
             offset += character.len();
             if !characters::iterate(separators, self.utf8).any(|separator| separator == character) {
@@ -90,11 +90,12 @@ impl Settings<'_> {
                     break;
                 }
                 cells.push(cell)?;
+                after_cell = offset;
             }
             start = offset;
         }
         if start < line.len() || self.separators.is_some() && !line.is_empty() {
-            cells.push(&line[start..])?;
+            cells.push(&line[if Some(cells.len() + 1) == self.limit { after_cell } else { start }..])?;
         }
         Ok(())
     }
@@ -125,7 +126,7 @@ impl Settings<'_> {
                 if index == widths.len() && self.json {
                     return Err(Error::message(format!(
                         "line {}: for JSON the name of the column {} is required",
-                        row + 1,
+                        row + 2,
                         index + 1
                     )));
                 } else if index == widths.len() {
@@ -133,6 +134,9 @@ impl Settings<'_> {
                 }
                 widths[index] = widths[index].max(characters::width(cell, self.utf8));
             }
+        }
+        if widths.is_empty() {
+            return Err(Error::Exit(1));
         }
         let [right, hidden, order] = [self.right, self.hidden, self.order].map(|list| self.select(list, widths.len()));
         let (right, hidden, order, mut shown) = (right?, hidden?, order?, List::default());

@@ -84,7 +84,7 @@ impl<'a> Settings<'a> {
                     let field = field_number(run, option.value)?;
                     for key in &mut keys[usize::from(option.key == "-2")..=usize::from(option.key != "-1")] {
                         if let Some(old) = key.replace(field).filter(|&old| old != field) {
-                            return Err(Error::message(format!("incompatible join fields {old}, {field}")));
+                            return Err(Error::message(format!("incompatible join fields {}, {}", old + 1, field + 1)));
                         }
                     }
                 }

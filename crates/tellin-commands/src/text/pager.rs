@@ -1,6 +1,7 @@
 //! `less` and `more`, which with no screen to page copy their input.
 
 use crate::frame::*;
+use std::collections::BTreeSet;
 use tellin_text::options::Entry;
 
 const SCREEN_ONLY: &str = "affects only the screen, and there is none";
@@ -50,15 +51,15 @@ fn less(run: &mut Run) -> Result {
             break;
         }
     }
-    let mut copied = false;
-    for &name in if names.is_empty() { &[b"-" as &[u8]] } else { names } {
+    let (names, mut seen) = (if names.is_empty() { &[b"-" as &[u8]] } else { names }, BTreeSet::new());
+    // The real program's complaints go to its screen, which is standard output.
+    for &name in names.iter().filter(|&name| seen.insert(name)) {
         match run.open(name).and_then(|mut input| input.copy_to(&mut run.output)) {
-            Ok(()) => copied = true,
-            Err(Errno::EISDIR) => run.write_error([name, b" is a directory\n"].concat()),
-            Err(errno) => run.write_error([name, b": ", errno.message().as_bytes(), b"\n"].concat()),
+            Ok(()) => {}
+            Err(Errno::EISDIR) => run.output.line(&[name, b" is a directory"].concat(), b'\n')?,
+            Err(errno) => run.output.line(&[name, b": ", errno.message().as_bytes()].concat(), b'\n')?,
         }
     }
-    run.status = u8::from(!copied);
     Ok(())
 }
 

@@ -15,7 +15,8 @@ pub const OD: Command = Command {
             option("--endian=ORDER", "read values as big or little endian"),
             option("-j, --skip-bytes=BYTES", "start after this many bytes"),
             option("-N, --read-bytes=BYTES", "stop after this many bytes"),
-            option("-S BYTES, --strings[=BYTES]", "show only strings of at least BYTES (3) that end with NUL"),
+            option("-S BYTES", "show only strings of at least BYTES that end with NUL"),
+            option("--strings[=BYTES]", "the same, with 3 as the default"),
             option("-t, --format=TYPE", "show the bytes as TYPE; may be repeated"),
             option("-v, --output-duplicates", "show repeated lines, instead of *"),
             option("-w[BYTES], --width[=BYTES]", "show BYTES (32) on a line instead of 16"),
@@ -87,7 +88,7 @@ impl Settings {
                     Ok(default)
                 }
             };
-            modern |= option.key.starts_with("--") && option.key != "--endian";
+            modern |= option.key.starts_with("--") && option.key != "--endian" || option.key == "-S";
             match option.key {
                 "--address-radix" => match option.value {
                     [radix @ (b'd' | b'o' | b'x' | b'n'), ..] => settings.radix = *radix,
@@ -99,7 +100,7 @@ impl Settings {
                 "--endian" => settings.big_endian = run.choose(option, &[("big", true), ("little", false)])?,
                 "--skip-bytes" => settings.skip = number(0)?,
                 "--read-bytes" => settings.limit = Some(number(0)?),
-                "--strings" => settings.strings = Some(number(3)?),
+                "-S" | "--strings" => settings.strings = Some(number(3)?),
                 "--format" => Format::parse(run, option.value, &mut settings.formats)?,
                 "--output-duplicates" => settings.duplicates = true,
                 "--width" => width = Some(number(32)?.min(1 << 48) as usize),

@@ -1,10 +1,13 @@
 //! Seeded property tests: generated scripts must print the same here as under the real bash and its tools.
 
+mod filters;
 mod find;
 mod grep;
+mod printf;
 mod rg;
 mod sed;
 mod shell;
+mod sort;
 
 use tellin::{Policy, Sandbox};
 
