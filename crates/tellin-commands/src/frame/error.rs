@@ -84,7 +84,6 @@ impl From<regex::Error> for Error {
     fn from(error: regex::Error) -> Error {
         match error {
             regex::Error::Unsupported(what) => Error::unsupported(what),
-            regex::Error::TooDeep => TooDeep.into(),
             _ => Error::message(error.to_string()),
         }
     }

@@ -1,5 +1,6 @@
 //! Commands that search text and trees, and xargs, which takes what they find.
 
+pub mod charged;
 pub mod child;
 mod fd;
 mod find;

@@ -3,7 +3,7 @@
 use crate::frame::*;
 use std::ops::Range;
 use std::time::Duration;
-use tellin_kernel::memory::Buffer;
+use tellin_kernel::memory::{Buffer, Charge};
 use tellin_kernel::{Fd, Process};
 use tellin_text::Fuel;
 use tellin_text::regex::Regex;
@@ -100,11 +100,13 @@ pub struct Searcher<'a> {
     selection: Selection,
     /// It grows only as inputs fill it, and serves one after another.
     buffer: Buffer,
+    /// For the regex, which grows as it is used.
+    charge: Charge,
 }
 
 impl<'a> Searcher<'a> {
     pub fn new(process: &'a Process, regex: &'a Regex, selection: Selection) -> Self {
-        Searcher { process, regex, selection, buffer: Buffer::new() }
+        Searcher { process, regex, selection, buffer: Buffer::new(), charge: Charge::noted(regex.size()) }
     }
 
     /// Reads after the first `filled` bytes, up to a block if that much is at hand. Gives the new end.
@@ -174,7 +176,9 @@ impl<'a> Searcher<'a> {
             let last = if multiline { None } else { memchr::memrchr(terminator, fresh) };
             let Some(end) = last.map(|last| old + last + 1).or(at_end.then_some(filled)) else { continue };
             let mut block = Block { text: &self.buffer[..end], selection: &self.selection, progress, sink };
-            if !block.search(self.regex, searched, &fuel)? || at_end {
+            let goes_on = block.search(self.regex, searched, &fuel)?;
+            self.charge.set(self.regex.size())?;
+            if !goes_on || at_end {
                 return Ok(());
             }
             // Waiting until what is held has doubled keeps a long context from being moved at every read.

@@ -6,13 +6,13 @@ use super::program::{Action, Address, Instruction, Program, RegexIndex};
 use super::substitute::Substitution;
 use super::{Settings, escapes, give_up};
 use crate::frame::*;
+use crate::search::charged::ChargedRegex;
 use crate::search::child::CommandLine;
 use smallvec::{SmallVec, smallvec};
 use tellin_kernel::STDOUT;
 use tellin_kernel::io::Reader;
 use tellin_kernel::memory::{Buffer, Charge};
 use tellin_text::characters;
-use tellin_text::regex::Regex;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Range {
@@ -140,7 +140,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     #[inline]
-    fn regex(&mut self, index: RegexIndex) -> Result<&'a Regex> {
+    fn regex(&mut self, index: RegexIndex) -> Result<&'a ChargedRegex> {
         self.last_regex = index.or(self.last_regex);
         match self.last_regex {
             Some(index) => Ok(&self.program.regexes[index]),
@@ -155,7 +155,7 @@ impl<'a> Machine<'a, '_> {
             Address::Line(number) => line == number,
             Address::Every { first, step } => line >= first && (line - first).is_multiple_of(step),
             Address::Last => self.stream.is_last(self.run)?,
-            Address::Regex(index) => self.regex(index)?.is_match(&self.pattern.text, &self.run.fuel())?,
+            Address::Regex(index) => self.regex(index)?.is_match(self.run, &self.pattern.text)?,
             Address::After(_) | Address::Multiple(_) => true,
         })
     }
@@ -343,7 +343,8 @@ impl<'a> Machine<'a, '_> {
     #[inline]
     fn substitute(&mut self, substitution: &Substitution) -> Result {
         let regex = self.regex(substitution.regex)?;
-        if !substitution.apply(regex, &self.pattern.text, &mut self.scratch, self.run.utf8, &self.run.fuel())? {
+        let (text, utf8, fuel) = (&self.pattern.text, self.run.utf8, self.run.fuel());
+        if !regex.search(text.len(), |regex| substitution.apply(regex, text, &mut self.scratch, utf8, &fuel))? {
             return Ok(());
         }
         std::mem::swap(&mut self.pattern.text, &mut self.scratch);

@@ -6,6 +6,7 @@ use super::program::{Action, Address, Instruction, Place, Program, RegexIndex};
 use super::substitute::Substitution;
 use super::{IO_STATUS, Settings, give_up};
 use crate::frame::*;
+use crate::search::charged::ChargedRegex;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -342,8 +343,7 @@ impl<'a> Parser<'a, '_> {
             return Err(give_up(self.run, IO_STATUS, "character class syntax is [[:space:]], not [:space:]"));
         }
         let program = &mut self.compiler.program;
-        program.charge.grow(regex.size())?;
-        program.regexes.push(regex);
+        program.regexes.push(ChargedRegex::new(regex)?);
         Ok(Some(program.regexes.len() - 1))
     }
 
@@ -486,7 +486,8 @@ impl<'a> Parser<'a, '_> {
         }
         this.occurrence = this.occurrence.max(1);
         this.regex = self.regex(&pattern, ignore_case, multiline)?;
-        if this.regex.is_some_and(|index| self.compiler.program.regexes[index].group_count() < this.highest_group) {
+        if this.regex.is_some_and(|index| self.compiler.program.regexes[index].regex.group_count() < this.highest_group)
+        {
             return self.fail(format!("invalid reference \\{} on `s' command's RHS", this.highest_group));
         }
         if this.execute {

@@ -1,14 +1,14 @@
 //! A compiled script. Blocks are jumps, so nothing in it nests.
 
 use super::substitute::Substitution;
+use crate::search::charged::ChargedRegex;
 use smallvec::SmallVec;
 use tellin_kernel::memory::Charge;
-use tellin_text::regex::Regex;
 
 #[derive(Default)]
 pub struct Program {
     pub instructions: Vec<Instruction>,
-    pub regexes: SmallVec<[Regex; 2]>,
+    pub regexes: SmallVec<[ChargedRegex; 2]>,
     /// Where a mistake that shows only at run time is said to be.
     pub last_place: Place,
     pub charge: Charge,

@@ -60,6 +60,8 @@ struct ReadAhead {
     bytes: Buffer,
     offset: u64,
     generation: u64,
+    /// The offset and the write generation at which the last read ran into the end of the file.
+    end: Option<(u64, u64)>,
 }
 
 fn end_of_write(offset: u64, length: usize) -> Result<u64> {
@@ -240,10 +242,20 @@ impl Volume {
             return self.peek_provided(file, offset, |bytes| Ok(crate::io::copy_from(bytes, 0, buffer)));
         }
         fuel::burn(fuel::HOST_REQUEST);
-        match self.successor(file) {
-            Some(id) => self.read_inode(id, buffer, offset),
-            None => Ok(file.file.read_at(buffer, offset)?.min(buffer.len())),
+        if let Some(id) = self.successor(file) {
+            return self.read_inode(id, buffer, offset);
         }
+        // A read that fell short at the file's known size has seen the end, so the next need not ask. Later ones do.
+        if file.ahead.borrow_mut().end.take() == Some((offset, self.write_generation)) {
+            return Ok(0);
+        }
+        let count = file.file.read_at(buffer, offset)?.min(buffer.len());
+        let end = offset + count as u64;
+        if (1..buffer.len()).contains(&count) && matches!(&file.node, Node::Lower(lower) if lower.metadata.size == end)
+        {
+            file.ahead.borrow_mut().end = Some((end, self.write_generation));
+        }
+        Ok(count)
     }
 
     /// Shows `take` some of the bytes at `offset`, asking the provider only when what was read ahead runs out.

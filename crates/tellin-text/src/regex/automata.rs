@@ -10,7 +10,7 @@ use regex_automata::util::look::LookMatcher;
 use regex_automata::{Anchored, Input, MatchKind, meta};
 use regex_syntax::hir::{self, ClassBytes, ClassBytesRange, Hir, Repetition};
 use std::ops::Range;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 const SIZE_LIMIT: usize = 16 << 20;
 /// The library compiles by recursion, with large frames.
@@ -22,11 +22,14 @@ const MAX_WORK: usize = 1 << 28;
 pub struct Automata {
     /// Finds the leftmost start, but prefers earlier alternatives to longer ones.
     leftmost: meta::Regex,
+    /// Kept apart from the library's pool, where its size could not be seen.
+    cache: Mutex<meta::Cache>,
     /// Finds the longest end from a start, where that can differ.
     longest: Option<(DFA, Mutex<Cache>)>,
     /// A literal that every match holds and few lines do, judged by the first text searched for lines.
     rare: OnceLock<Option<Finder<'static>>>,
-    /// Whether a match here is a match of the regex.
+    /// Whether a match here means that the regex matches, and whether it also has the same span.
+    pub decides: bool,
     pub exact: bool,
     pub longest_text: usize,
 }
@@ -37,7 +40,7 @@ impl Automata {
         if tree.depth > MAX_DEPTH || tree.sets.len() > 500 {
             return None;
         }
-        let mut lowering = Lowering { tree, classes: vec![None; tree.sets.len()], exact: true };
+        let mut lowering = Lowering { tree, classes: vec![None; tree.sets.len()], exact: true, keeps: false };
         let hir = lowering.lower(&tree.root);
         let terminator =
             if let Lines::Multiple(byte) | Lines::Separate(byte) = tree.options.lines { byte } else { b'\n' };
@@ -65,17 +68,20 @@ impl Automata {
         }
         let states = if properties.is_alternation_literal() { 1 } else { tree.root.positions().max(1) };
         Some(Automata {
+            cache: Mutex::new(leftmost.create_cache()),
             leftmost,
             longest,
             rare: OnceLock::new(),
-            exact: lowering.exact,
+            decides: lowering.exact,
+            exact: lowering.exact && !lowering.keeps,
             longest_text: MAX_WORK / states,
         })
     }
 
     #[inline]
     pub fn earliest_end(&self, text: &[u8], span: Range<usize>) -> Option<usize> {
-        self.leftmost.search_half(&Input::new(text).span(span).earliest(true)).map(|found| found.offset())
+        let input = Input::new(text).span(span).earliest(true);
+        self.leftmost.search_half_with(&mut lock(&self.cache), &input).map(|found| found.offset())
     }
 
     /// Like [`Automata::earliest_end`] for a span of whole lines, looking only at those with a rare literal.
@@ -97,20 +103,26 @@ impl Automata {
     }
 
     pub fn size(&self) -> usize {
-        self.leftmost.memory_usage() + self.longest.as_ref().map_or(0, |longest| longest.0.get_nfa().memory_usage())
+        let longest =
+            self.longest.as_ref().map_or(0, |(dfa, cache)| dfa.get_nfa().memory_usage() + lock(cache).memory_usage());
+        self.leftmost.memory_usage() + lock(&self.cache).memory_usage() + longest
     }
 
     #[inline]
     pub fn find(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
-        let mut span = self.leftmost.search(&Input::new(text).range(from..))?.range();
+        let mut span = self.leftmost.search_with(&mut lock(&self.cache), &Input::new(text).range(from..))?.range();
         if let Some((dfa, cache)) = self.longest.as_ref().filter(|_| span.end < text.len()) {
             let input = Input::new(text).range(span.start..).anchored(Anchored::Yes);
             // With no quit bytes and no limit on clearing its cache, this search cannot fail.
-            let longest = dfa.try_search_fwd(&mut cache.lock().unwrap_or_else(PoisonError::into_inner), &input);
+            let longest = dfa.try_search_fwd(&mut lock(cache), &input);
             span.end = longest.ok().flatten().map_or(span.end, |end| end.offset());
         }
         Some(span)
     }
+}
+
+fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+    cache.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn rarest(tree: &Tree, sample: &[u8], terminator: u8) -> Option<Finder<'static>> {
@@ -153,6 +165,8 @@ struct Lowering<'a> {
     tree: &'a Tree,
     classes: Vec<Option<hir::Class>>,
     exact: bool,
+    /// Whether `\K` moves the start of a match.
+    keeps: bool,
 }
 
 impl Lowering<'_> {
@@ -201,7 +215,11 @@ impl Lowering<'_> {
                 self.widened(Hir::repetition(Repetition { min: 0, max: None, greedy: false, sub }))
             }
             // Word boundaries too: the library's Unicode ones are slow, and its words are not the C library's.
-            Node::Look(_) | Node::Inner(..) | Node::Keep => self.widened(Hir::empty()),
+            Node::Look(_) | Node::Inner(..) | Node::Skip => self.widened(Hir::empty()),
+            Node::Keep => {
+                self.keeps = true;
+                Hir::empty()
+            }
         }
     }
 }

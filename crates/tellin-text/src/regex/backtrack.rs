@@ -52,6 +52,8 @@ enum Frame {
         left: u32,
         at: usize,
     },
+    /// Coming back here gives up every earlier choice.
+    Skip(usize),
 }
 
 struct Machine<'a, 'f> {
@@ -67,6 +69,8 @@ struct Machine<'a, 'f> {
     patience: usize,
     /// Inside a lookaround or an atomic group, where states are not remembered.
     inner: bool,
+    /// The least position at which the next try may start.
+    skip: usize,
     meter: &'a mut Meter<'f>,
 }
 
@@ -86,11 +90,23 @@ pub fn search(
     captures.0.clear();
     captures.0.resize(program.slots, UNSET);
     let bits = (window.len() + 1).saturating_mul(program.rows as usize);
-    let patience = if program.has_backreferences || bits > MAX_REMEMBERED { usize::MAX } else { 256 + bits / 64 };
+    let patience = if program.has_history || bits > MAX_REMEMBERED { usize::MAX } else { 256 + bits / 64 };
     let (utf8, mut start) = (tree.options.utf8, window.start);
     let (slots, stack) = (&mut captures.0[..], SmallVec::new());
-    let mut machine =
-        Machine { program, tree, text, utf8, slots, stack, seen: Vec::new(), window, patience, inner: false, meter };
+    let mut machine = Machine {
+        program,
+        tree,
+        text,
+        utf8,
+        slots,
+        stack,
+        seen: Vec::new(),
+        window,
+        patience,
+        inner: false,
+        skip: 0,
+        meter,
+    };
     let prefix = program.prefix();
     let once = program.anchored || matches!(goal, Goal::EndingAt(_));
     loop {
@@ -114,7 +130,7 @@ pub fn search(
         if once || start == text.len() {
             return Ok(false);
         }
-        start += decode(&text[start..], utf8).1;
+        start = machine.skip.max(start + decode(&text[start..], utf8).1);
     }
 }
 
@@ -259,6 +275,7 @@ impl Machine<'_, '_> {
                 Instruction::Progress { slot, .. } => {
                     (self.slots[slot as usize] == at || self.tree.options.syntax.prefers_first()).then_some(at)
                 }
+                Instruction::Skip => self.push(Frame::Skip(at)).map(|()| Some(at))?,
                 Instruction::Look(look) => self.look(look, at).then_some(at),
                 Instruction::Backreference { group, ignore_case } => {
                     self.backreference(group as usize, ignore_case, at)?
@@ -304,12 +321,14 @@ impl Machine<'_, '_> {
                     self.slots[slot as usize] = value;
                     continue;
                 }
+                Frame::Skip(at) => {
+                    self.skip = at;
+                    self.stack.clear();
+                    self.slots.fill(UNSET);
+                    break;
+                }
                 Frame::Shrink { index, least, at } => {
-                    let wanted = match self.program.after_saves(index as usize + 1) {
-                        Instruction::Byte(byte) => Some(byte),
-                        Instruction::Literal(start, _) => Some(self.program.literals[start as usize]),
-                        _ => None,
-                    };
+                    let wanted = self.program.literal_from(index as usize + 1).map(|literal| literal[0]);
                     let taken = &self.text[least..at];
                     let kept = match wanted.filter(u8::is_ascii) {
                         Some(byte) => memchr::memrchr(byte, taken),
@@ -356,6 +375,7 @@ impl Machine<'_, '_> {
             Look::WordEnd => word_before() && !word_after(),
             Look::NoWordBefore => !word_before(),
             Look::NoWordAfter => !word_after(),
+            Look::Origin => at == self.window.start,
         }
     }
 

@@ -90,8 +90,6 @@ pub struct Options {
     pub utf8: bool,
     pub lines: Lines,
     pub extent: Extent,
-    /// Read sed's `\n`, `\t`, `\xHH`, `\oNNN`, `\dNNN` and `\cX`, also in brackets.
-    pub sed_escapes: bool,
 }
 
 /// Why a pattern was refused. It displays as the real tools word it.
@@ -212,9 +210,15 @@ impl Regex {
         Ok(Regex { compiled, terminator, work: AtomicUsize::new(0), automata: OnceLock::new() })
     }
 
-    /// Roughly the bytes that it takes now, for the caller to charge. The automata's caches may add 20 MiB.
+    /// Roughly the bytes that it takes now, for the caller to charge. A search may add some tens of megabytes.
     pub fn size(&self) -> usize {
         self.compiled.size() + self.automata.get().and_then(Option::as_ref).map_or(0, |automata| automata.size())
+    }
+
+    /// Whether it has built its automata. Until then its size stays the same.
+    #[inline]
+    pub fn has_automata(&self) -> bool {
+        self.automata.get().is_some()
     }
 
     /// The number of parenthesised groups, not counting the whole match.
@@ -246,7 +250,7 @@ impl Regex {
         if let Some(automata) = self.automata(general, text.len()) {
             pay(text.len(), fuel)?;
             let found = automata.earliest_end(text, 0..text.len()).is_some();
-            if !found || automata.exact {
+            if !found || automata.decides {
                 return Ok(found);
             }
         }
@@ -316,7 +320,7 @@ impl Regex {
             }
             let (line, certain) = match self.automata(general, window_end - from) {
                 Some(automata) => match automata.propose(&general.0, buffer, from..window_end, self.terminator) {
-                    Some(end) => (line_at(from, end), automata.exact),
+                    Some(end) => (line_at(from, end), automata.decides),
                     None => {
                         meter.spend(1 + (window_end - from) / 64)?;
                         from = window_end + 1;

@@ -40,6 +40,7 @@ pub struct Flags {
     pub multiline: bool,
     pub dot_all: bool,
     pub spaced: bool,
+    pub ungreedy: bool,
 }
 
 pub fn parse(patterns: &[impl AsRef<[u8]>], options: Options) -> Result<Tree, Error> {
@@ -92,7 +93,7 @@ impl<'a> Parser<'a> {
         }
         let multiline = matches!(options.lines, Lines::Multiple(_));
         let dot_all = !multiline && !matches!(options.syntax, Syntax::Perl | Syntax::Emacs);
-        self.flags = Flags { ignore_case: options.ignore_case, multiline, dot_all, spaced: false };
+        self.flags = Flags { ignore_case: options.ignore_case, multiline, dot_all, ..Flags::default() };
         (self.rest, self.first_group, self.closed, self.quoting) = (pattern, self.tree.groups, 0, plain);
         let node = if options.syntax == Syntax::Rust { self.rust_pattern(pattern)? } else { self.choice()? };
         if self.highest_reference > self.tree.groups {
@@ -185,6 +186,12 @@ impl<'a> Parser<'a> {
             if perl {
                 node = self.perl_repetition(node)?;
             } else if !matches!(node, Node::Look(_)) || self.syntax() == Syntax::GrepExtended {
+                if matches!(node, Node::Look(Look::Start))
+                    && nodes.is_empty()
+                    && matches!(self.rest, [b'*' | b'+' | b'?', ..])
+                {
+                    self.tree.idle_repetitions.push(self.rest[0]);
+                }
                 while let Some((min, max)) = self.quantifier()? {
                     node = self.repeat(node, min, max, false)?;
                     if self.is_strict_basic() && (self.rest.starts_with(b"*") || self.rest.starts_with(b"\\{")) {
@@ -385,21 +392,16 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Takes what follows a backslash, if sed or awk reads it as one byte.
+    /// Takes what follows a backslash, if awk reads it as one byte.
     fn byte_escape(&mut self) -> Option<u32> {
-        let awk = self.syntax() == Syntax::Awk;
-        let (&letter, rest) = self.rest.split_first().filter(|_| awk || self.tree.options.sed_escapes)?;
+        let &letter = self.rest.first().filter(|_| self.syntax() == Syntax::Awk)?;
         let number = |skip: usize, radix, limit| {
             let (value, length) = leading_digits(&self.rest[skip..], radix, limit);
             (length > 0).then_some((value as u8, skip + length))
         };
         let (byte, length) = match letter {
             b'x' => number(1, 16, 2)?,
-            b'0'..=b'7' if awk => number(0, 8, 3)?,
-            b'o' if !awk => number(1, 8, 3)?,
-            b'd' if !awk => number(1, 10, 3)?,
-            b'c' if !awk => (rest.first()?.to_ascii_uppercase() ^ 0x40, 2),
-            b'b' if !awk => return None,
+            b'0'..=b'7' => number(0, 8, 3)?,
             _ => (escape::control(letter)?, 1),
         };
         self.rest = &self.rest[length..];

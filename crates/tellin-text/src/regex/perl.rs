@@ -40,9 +40,10 @@ impl<'a> Parser<'a> {
     pub fn perl_repetition(&mut self, node: Node) -> Result<Node, Error> {
         self.skip_perl_filler();
         let Some((min, max)) = self.quantifier()? else { return Ok(node) };
-        let lazy = self.accept("?");
+        let possessive = self.accept("+");
+        let lazy = !possessive && self.accept("?") != self.flags.ungreedy;
         let node = self.repeat(node, min, max, lazy)?;
-        Ok(if !lazy && self.accept("+") { Node::Inner(Inner::Atomic, Box::new(node)) } else { node })
+        Ok(if possessive { Node::Inner(Inner::Atomic, Box::new(node)) } else { node })
     }
 
     pub fn perl_atom(&mut self) -> Result<Node, Error> {
@@ -52,7 +53,11 @@ impl<'a> Parser<'a> {
         let code = self.character();
         Ok(match char::from_u32(code) {
             Some('(') if self.accept("?") => self.perl_group()?,
-            Some('(') if self.rest.starts_with(b"*") => return Err(Error::Unsupported("(*VERB) in a Perl regex")),
+            Some('(') if self.accept("*F)") || self.accept("*FAIL)") => self.set(Set::default()),
+            Some('(') if self.accept("*SKIP)") => Node::Skip,
+            Some('(') if self.rest.starts_with(b"*") => {
+                return Err(Error::Unsupported("verbs other than (*SKIP) and (*FAIL) in a Perl regex"));
+            }
             Some('(') => self.group()?,
             Some(')') => return Err(Error::Syntax("unmatched closing parenthesis")),
             Some('[') => self.perl_bracket()?,
@@ -98,6 +103,7 @@ impl<'a> Parser<'a> {
                 Some(b'm') => self.flags.multiline = on,
                 Some(b's') => self.flags.dot_all = on,
                 Some(b'x') => self.flags.spaced = on,
+                Some(b'U') => self.flags.ungreedy = on,
                 Some(b'-') if on => on = false,
                 Some(b')') => return Ok(Node::empty()),
                 Some(b':') => {
@@ -105,7 +111,7 @@ impl<'a> Parser<'a> {
                     self.flags = outer;
                     return Ok(Node::Sequence(vec![node]));
                 }
-                Some(b'R' | b'0'..=b'9' | b'+' | b'&' | b'P' | b'(' | b'|' | b'U' | b'J' | b'n' | b'^' | b'C') => {
+                Some(b'R' | b'0'..=b'9' | b'+' | b'&' | b'P' | b'(' | b'|' | b'J' | b'n' | b'^' | b'C') => {
                     return Err(Error::Unsupported(
                         "recursion, conditions, branch resets and rare flags in a Perl regex",
                     ));
@@ -137,6 +143,7 @@ impl<'a> Parser<'a> {
             ("b", Look::Boundary),
             ("B", Look::NoBoundary),
             ("A", Look::Start),
+            ("G", Look::Origin),
             ("z", Look::End),
             ("Z", Look::NearEnd),
         ];
@@ -224,7 +231,7 @@ impl<'a> Parser<'a> {
                 let byte = self.rest.split_off_first().ok_or(Error::Syntax("\\c at end of pattern"))?;
                 return Ok((byte.to_ascii_uppercase() ^ 0x40).into());
             }
-            b'G' | b'X' | b'C' | b'g' | b'Q' | b'E' => return Err(Error::Unsupported("this escape in a Perl regex")),
+            b'X' | b'C' | b'g' | b'Q' | b'E' => return Err(Error::Unsupported("this escape in a Perl regex")),
             _ => {
                 return escape::control(letter)
                     .map(u32::from)

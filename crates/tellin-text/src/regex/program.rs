@@ -98,6 +98,7 @@ pub enum Instruction {
         min: u32,
         max: u32,
     },
+    Skip,
     Match,
 }
 
@@ -110,7 +111,7 @@ pub struct Program {
     pub slots: usize,
     pub rows: u32,
     /// A state's fate depends on more than the position, so it cannot be remembered.
-    pub has_backreferences: bool,
+    pub has_history: bool,
     /// The first match found may not be the longest, and the longest is wanted.
     pub seeks_longest: bool,
     pub anchored: bool,
@@ -163,10 +164,16 @@ impl Program {
     /// A literal that every match starts with.
     #[inline]
     pub fn prefix(&self) -> Option<&[u8]> {
-        match self
-            .code
+        self.literal_from(0)
+    }
+
+    /// A literal that the text must hold next when the program reaches `index`.
+    #[inline]
+    pub fn literal_from(&self, index: usize) -> Option<&[u8]> {
+        match self.code[index..]
             .iter()
-            .find(|instruction| !matches!(instruction, Instruction::Save(_) | Instruction::Look(_)))?
+            .take(16)
+            .find(|it| !matches!(it, Instruction::Save(_) | Instruction::Look(_)))?
         {
             Instruction::Byte(byte) => Some(std::slice::from_ref(byte)),
             &Instruction::Literal(start, end) => Some(&self.literals[start as usize..end.min(start + 32) as usize]),
@@ -240,6 +247,10 @@ impl Program {
             Node::Set(set) => self.code.push(Instruction::One(*set as u32)),
             Node::Look(look) => self.code.push(Instruction::Look(*look)),
             Node::Keep => self.code.push(Instruction::Save(0)),
+            Node::Skip => {
+                self.has_history = true;
+                self.code.push(Instruction::Skip);
+            }
             Node::Sequence(nodes) => nodes.iter().try_for_each(|node| self.emit(node, tree))?,
             Node::Choice(nodes) => self.choice(nodes, tree)?,
             Node::Repeat { node, min, max, lazy } => self.repeat(node, *min, *max, *lazy, tree)?,
@@ -249,12 +260,15 @@ impl Program {
                 self.code.push(Instruction::Save(2 * *number as u32 + 1));
             }
             &Node::Backreference { group, ignore_case } => {
-                self.has_backreferences = true;
+                self.has_history = true;
                 self.code.push(Instruction::Backreference { group: group as u32, ignore_case });
             }
             Node::Inner(kind, node) => {
                 let hole = self.hole();
                 self.emit(node, tree)?;
+                if self.has_history && self.code[hole as usize..].iter().any(|it| matches!(it, Instruction::Skip)) {
+                    return Err(Error::Unsupported("(*SKIP) inside an assertion or an atomic group"));
+                }
                 self.code.push(Instruction::Match);
                 let (min, max) = node.width(tree.options.utf8);
                 self.code[hole as usize] = Instruction::Inner { kind: *kind, next: self.here(), min, max };

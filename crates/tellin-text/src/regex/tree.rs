@@ -49,6 +49,8 @@ pub enum Node {
     Inner(Inner, Box<Node>),
     /// `\K`
     Keep,
+    /// `(*SKIP)`: if what follows fails, the next try starts here.
+    Skip,
 }
 
 /// A part that is matched on its own, and never backtracked into.
@@ -73,6 +75,8 @@ pub enum Look {
     WordEnd,
     NoWordBefore,
     NoWordAfter,
+    /// `\G`: where the search began.
+    Origin,
 }
 
 impl Node {
@@ -88,7 +92,7 @@ impl Node {
             }
             Node::Set(_) => (1, 1),
             Node::Group(_, node) | Node::Inner(Inner::Atomic, node) => node.width(utf8),
-            Node::Look(_) | Node::Keep | Node::Inner(..) | Node::Repeat { max: 0, .. } => (0, 0),
+            Node::Look(_) | Node::Keep | Node::Skip | Node::Inner(..) | Node::Repeat { max: 0, .. } => (0, 0),
             Node::Sequence(nodes) => nodes
                 .iter()
                 .map(|node| node.width(utf8))

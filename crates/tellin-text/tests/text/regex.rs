@@ -89,14 +89,13 @@ fn matches_agree_with_grep() {
 #[test]
 fn odd_syntax_agrees_with_sed() {
     let (random, mut comparison) = (&mut Rng::with_seed(3), Comparison::default());
-    let pieces: Vec<_> = r"a a b ( ) \( \) * + \+ ? { } \{ \} \{1\} {1} {2,1} , | \| ^ $ [a-] [b-a] []] [^]] \1 . [\n]"
-        .split(' ')
-        .collect();
+    let pieces: Vec<_> =
+        r"a a b ( ) \( \) * + \+ ? { } \{ \} \{1\} {1} {2,1} , | \| ^ $ [a-] [b-a] []] [^]] \1 .".split(' ').collect();
     for _ in 0..rounds(400) {
         let source = format!("{}{}", pick(random, &pieces), join(random, &pieces, 4));
         let text = join(random, &["a", "a", "b", "*", "+", "{", "^", "$", "(", "]"], 5);
         let (flag, syntax) = pick(random, &[("", Syntax::Basic), ("-E", Syntax::SedExtended)]);
-        let ours = match Regex::new(source.as_bytes(), Options { sed_escapes: true, ..options(syntax) }) {
+        let ours = match Regex::new(source.as_bytes(), options(syntax)) {
             Ok(regex) => match regex.find_at(text.as_bytes(), 0, UNLIMITED).unwrap() {
                 Some(span) => format!("{}<{}>{}", &text[..span.start], &text[span.clone()], &text[span.end..]),
                 None => text.clone(),
@@ -213,9 +212,8 @@ fn no_pattern_or_text_panics() {
     for _ in 0..rounds(30_000) {
         let mut bytes = |most| (0..random.usize(..most)).map(|_| pick(random, alphabet)).collect::<Vec<u8>>();
         let (source, text) = (bytes(9), bytes(6));
-        let syntax = pick(random, &[Syntax::Basic, Syntax::GrepExtended, Syntax::Awk, Syntax::Perl]);
-        let options =
-            Options { utf8: random.bool(), ignore_case: random.bool(), sed_escapes: random.bool(), ..options(syntax) };
+        let syntax = pick(random, &[Syntax::Basic, Syntax::GrepExtended, Syntax::Awk, Syntax::Perl, Syntax::Rust]);
+        let options = Options { utf8: random.bool(), ignore_case: random.bool(), ..options(syntax) };
         if let Ok(regex) = Regex::new(&source, options) {
             compiled += 1;
             assert_eq!(

@@ -3,6 +3,7 @@
 mod execute;
 mod settings;
 
+use super::charged::ChargedRegex;
 use super::visible::{Rules, Trouble, Visible, admit_globs, escape_regex, has_capital, library_error};
 use crate::frame::*;
 use bstr::ByteSlice;
@@ -17,7 +18,7 @@ pub const FDFIND: Command =
     Command { declaration: DECLARATION.renamed("fdfind", "The same as fd.").examples(&[]), main };
 
 enum Matcher {
-    Regex(Regex),
+    Regex(ChargedRegex),
     Glob(globset::GlobSet),
 }
 
@@ -74,8 +75,7 @@ fn compile(run: &Run, settings: &Settings, rules: &Rules, charge: &mut Charge) -
             )),
             None => error.into(),
         })?;
-        charge.grow(regex.size())?;
-        Ok(Matcher::Regex(regex))
+        ChargedRegex::new(regex).map(Matcher::Regex)
     };
     settings.patterns.iter().filter(|pattern| !pattern.is_empty()).map(compile_one).collect()
 }
@@ -125,7 +125,7 @@ fn roots(run: &mut Run, settings: &Settings) -> Result<Vec<Vec<u8>>> {
 
 fn search(run: &mut Run) -> Result {
     let (settings, mut rules) = Settings::parse(run)?;
-    let (process, fuel, mut charge) = (run.process, run.fuel(), Charge::default());
+    let (process, mut charge) = (run.process, Charge::default());
     let (roots, matchers) = (roots(run, &settings)?, compile(run, &settings, &rules, &mut charge)?);
     rules.set_globs(process, &roots[0], &settings.excluded)?;
     // Commands run once the walk is over, so that they cannot feed it.
@@ -146,7 +146,7 @@ fn search(run: &mut Run) -> Result {
             let subject = if settings.full_path { tree.real_path() } else { tree.walk.name() };
             for matcher in &matchers {
                 if !match matcher {
-                    Matcher::Regex(regex) => regex.is_match(subject, &fuel)?,
+                    Matcher::Regex(regex) => regex.is_match(run, subject)?,
                     Matcher::Glob(glob) => glob.is_match(subject.to_path_lossy()),
                 } {
                     continue 'entries;

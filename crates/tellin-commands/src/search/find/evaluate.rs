@@ -149,7 +149,7 @@ impl<'a> Evaluator<'a> {
             Expression::Constant(value) => *value,
             Expression::Name(glob) => glob.matches(file.name(), &fuel)?,
             Expression::Path(glob) => glob.matches(file.path(), &fuel)?,
-            Expression::Regex(regex) => regex.is_match(file.path(), &fuel)?,
+            Expression::Regex(regex) => regex.is_match(run, file.path())?,
             Expression::Kind(kinds) => kinds & kind_bit(file.kind) != 0,
             Expression::Print(None, terminator) => run.output.line(file.path(), *terminator).map(|()| true)?,
             Expression::Prune => {

@@ -1,11 +1,11 @@
 //! What find has been asked to do.
 
 use super::format::Format;
+use crate::search::charged::ChargedRegex;
 use std::cmp::Ordering;
 use tellin_kernel::memory::{Buffer, Charge};
 use tellin_kernel::{Access, FileKind, Metadata, Timestamp};
 use tellin_text::pattern::Pattern;
-use tellin_text::regex::Regex;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Links {
@@ -25,7 +25,7 @@ pub struct Plan<'a> {
     pub depth_first: bool,
     pub one_device: bool,
     pub ignores_races: bool,
-    pub charge: Charge,
+    pub _charge: Charge,
 }
 
 /// Chains are flat, so only parentheses nest.
@@ -39,7 +39,7 @@ pub enum Expression {
     Name(Pattern),
     Path(Pattern),
     LinkName(Pattern),
-    Regex(Regex),
+    Regex(ChargedRegex),
     /// A set of the bits from [`kind_bit`].
     Kind(u8),
     /// `-xtype`: the kind at the other side of a link.

@@ -64,7 +64,7 @@ pub fn parse<'a>(run: &mut Run<'a>) -> Result<(Plan<'a>, Evaluator<'a>)> {
         depth_first: false,
         one_device: false,
         ignores_races: false,
-        charge: Charge::new(rest.iter().map(|word| 2 * size_of::<Expression>() + 64 * word.len()).sum())?,
+        _charge: Charge::new(rest.iter().map(|word| 2 * size_of::<Expression>() + 64 * word.len()).sum())?,
     };
     let mut parser = Parser {
         warns: run.process.is_terminal(STDIN),

@@ -5,6 +5,7 @@ use super::expression::{Clock, Expression, KINDS, Links, Target, Test, Wanted, c
 use super::format::Format;
 use super::parse::{Parser, mistake};
 use crate::frame::*;
+use crate::search::charged::ChargedRegex;
 use std::cmp::Ordering;
 use tellin_kernel::memory::Buffer;
 use tellin_kernel::{Access, Metadata, Timestamp};
@@ -203,7 +204,7 @@ impl<'a> Parser<'a, '_> {
         Ok(Pattern::new(self.argument(name)?, options)?)
     }
 
-    fn regex(&mut self, name: &[u8]) -> Result<Regex> {
+    fn regex(&mut self, name: &[u8]) -> Result<ChargedRegex> {
         let (syntax, ignore_case, utf8, source) = (self.syntax, name[1] == b'i', self.run.utf8, self.argument(name)?);
         let options = regex::Options { syntax, ignore_case, utf8, extent: Extent::Whole, ..Default::default() };
         let regex = Regex::new(source, options).map_err(|error| match error {
@@ -212,8 +213,7 @@ impl<'a> Parser<'a, '_> {
             }
             other => other.into(),
         })?;
-        self.plan.charge.grow(regex.size())?;
-        Ok(regex)
+        ChargedRegex::new(regex)
     }
 
     fn kinds(&mut self, name: &[u8]) -> Result<u8> {
@@ -309,6 +309,14 @@ impl<'a> Parser<'a, '_> {
         };
         let mode = Mode::parse(source).filter(|_| !matches!(text, [b'+', b'0'..=b'7', ..]));
         let mode = mode.ok_or_else(|| Error::message(format!("invalid mode {}", self.run.quote(text))))?;
+        if matches!(wanted, Wanted::Any) && mode.apply(0, false, 0) | mode.apply(0, true, 0) == 0 {
+            self.run.warn(format!(
+                "warning: you have specified a mode pattern {} (which is equivalent to /000). The meaning of -perm /000 has \
+                 now been changed to be consistent with -perm -000; that is, while it used to match no files, it now \
+                 matches all files.",
+                text.escape_ascii()
+            ));
+        }
         Ok(Test::Permissions { wanted, of_file: mode.apply(0, false, 0), of_directory: mode.apply(0, true, 0) })
     }
 

@@ -11,7 +11,6 @@ use print::Printer;
 use settings::{Action, Binary, DECLARATION, Report, Settings};
 use std::io::SeekFrom;
 use tellin_kernel::io::Reader;
-use tellin_kernel::memory::Charge;
 use tellin_kernel::{Fd, FileKind, Metadata, STDIN, STDOUT};
 use tellin_text::regex::{Regex, Syntax};
 
@@ -45,7 +44,6 @@ fn main(run: &mut Run, syntax: Option<Syntax>) -> Result {
         return Err(Error::Exit(1));
     }
     let regex = settings.compile(run)?;
-    let _charge = Charge::new(regex.size())?;
     let could_loop = settings.report == Report::Lines && settings.selection.limit > 1;
     let mut grep = Grep {
         settings: &settings,

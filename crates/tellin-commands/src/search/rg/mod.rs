@@ -53,7 +53,6 @@ fn main(run: &mut Run) -> Result {
     if !settings.lists_files && (regex.is_none() || settings.selection.limit == 0) {
         return Err(Error::Exit(1));
     }
-    let _charge = Charge::new(regex.as_ref().map_or(0, Regex::size))?;
     if operands.is_empty() {
         operands.push(b"");
     } else if operands.contains(&&b""[..]) {
