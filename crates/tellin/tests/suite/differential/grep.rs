@@ -41,6 +41,21 @@ fn matches_agree() {
     });
 }
 
+/// A script that writes a file `f`, long enough for a regex to build its automata.
+pub fn long_input() -> String {
+    let random = &mut Rng::with_seed(10);
+    let text: String = (0..400).map(|_| lines(random).replace('é', "d")).collect();
+    format!("printf '%s\\n' {0} {0} {0} {0} {0} {0} >f", quoted(text))
+}
+
+#[test]
+fn matches_in_much_text_agree() {
+    compare(14, 40, &long_input(), |random| {
+        let options = pick(random, &["-n", "-ob", "-oi", "-x", "-vn"]);
+        format!("grep -E {options} {} f | md5sum", quoted(anchored_regex(random, true)))
+    });
+}
+
 #[test]
 fn options_agree() {
     let options = [
@@ -85,6 +100,6 @@ fn context_across_blocks_agrees() {
     compare(13, 8, "printf '%s\\n' {100000..140000} >f", |random| {
         let (before, after) = (pick(random, &["0", "2", "20000"]), pick(random, &["0", "3", "15000"]));
         let pattern = pick(random, &["'0000$'", "'11404[0-9]'", "-v '[1-8].$'", "139999"]);
-        format!("grep -nb -B{before} -A{after} {pattern} f")
+        format!("grep -nb -B{before} -A{after} {pattern} f | md5sum")
     });
 }

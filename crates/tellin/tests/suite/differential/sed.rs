@@ -1,6 +1,6 @@
 use fastrand::Rng;
 
-use super::grep::{anchored_regex, lines};
+use super::grep::{anchored_regex, lines, long_input};
 use super::{compare, pick, quoted, string};
 
 #[test]
@@ -14,6 +14,14 @@ fn substitutions_agree() {
         // After an empty match the real sed steps by a byte, and so splits a character.
         let input = lines(random).replace('é', if matches!(flags, "" | "p") { "é" } else { "d" });
         format!("printf %s {} >f; sed {} {script} f", quoted(input), if extended { "-E" } else { "" })
+    });
+}
+
+#[test]
+fn substitutions_in_much_text_agree() {
+    compare(24, 20, &long_input(), |random| {
+        let script = format!("s/({}){}/<\\1>/g", pick(random, &["a*", "[ab]+", ".", "ab|c"]), anchored_regex(random, true));
+        format!("sed -E {} f | md5sum", quoted(script))
     });
 }
 
