@@ -268,7 +268,8 @@ impl<S: Sink> Block<'_, S> {
         }
         self.progress.selected += 1;
         self.progress.selected_end = self.progress.base + span.end as u64;
-        self.progress.owed = self.progress.owed.max(self.selection.after);
+        let passes_all = self.selection.passes_all && self.progress.selected < self.selection.limit;
+        self.progress.owed = if passes_all { u64::MAX } else { self.selection.after };
         self.show(span, true)
     }
 

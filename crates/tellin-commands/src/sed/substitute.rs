@@ -106,12 +106,12 @@ impl Substitution {
     #[inline]
     fn expand<'t>(&self, group: impl Fn(usize) -> &'t [u8], result: &mut Buffer, utf8: bool) -> Result<(), Errno> {
         let (mut case, mut next_case) = (None, None);
-        for piece in &self.pieces {
+        for (index, piece) in self.pieces.iter().enumerate() {
             let mut text = match piece {
                 Piece::Literal(range) => &self.literals[range.clone()],
                 Piece::Group(number) => group(*number),
                 Piece::Case(new) => {
-                    case = *new;
+                    (case, next_case) = (*new, None);
                     continue;
                 }
                 Piece::NextCase(new) => {
@@ -119,6 +119,10 @@ impl Substitution {
                     continue;
                 }
             };
+            // As in GNU's, `\u` and `\l` outlast one empty group and no more.
+            if text.is_empty() && next_case.is_some() && !matches!(self.pieces[index - 1], Piece::NextCase(_)) {
+                next_case = None;
+            }
             while !text.is_empty()
                 && let Some(case) = next_case.take().or(case)
             {

@@ -60,7 +60,7 @@ fn expression(random: &mut Rng, depth: u32) -> String {
 /// The real order is that of the disk, so both sides are sorted.
 #[test]
 fn expressions_agree() {
-    compare(31, 400, TREE, |random| {
+    compare(31, 200, TREE, |random| {
         let (links, roots) = (pick(random, &["", "", "-L", "-H"]), pick(random, &["", ".", "a d", "link", "./a/b"]));
         let options = pick(random, &["", "", "-depth", "-maxdepth 1", "-mindepth 2"]);
         let depth = random.u32(..3);

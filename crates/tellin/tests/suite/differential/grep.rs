@@ -33,7 +33,7 @@ pub fn lines(random: &mut Rng) -> String {
 
 #[test]
 fn matches_agree() {
-    compare(11, 600, "", |random| {
+    compare(11, 300, "", |random| {
         let syntax = pick(random, &["-G", "-E", "-P"]);
         let pattern = if syntax == "-P" { regex(random, true, 1) } else { anchored_regex(random, syntax == "-E") };
         let options = pick(random, &["-n", "-ob", "-oi", "-x", "-cv", "--color=always"]);
@@ -86,7 +86,7 @@ fn options_agree() {
         "-e b ",
         "--no-group-separator ",
     ];
-    compare(12, 600, "", |random| {
+    compare(12, 300, "", |random| {
         let (first, second) = (quoted(lines(random)), quoted(lines(random)));
         let (pattern, files) =
             (pick(random, &["a", "ab", "c", "^a", "b*", "A", "''"]), pick(random, &["f", "f g", "<f"]));

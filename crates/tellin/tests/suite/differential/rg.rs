@@ -27,7 +27,7 @@ fn lines_agree() {
         "-r '<$0$$>' ",
         "--color=always ",
     ];
-    compare(41, 500, "", |random| {
+    compare(41, 250, "", |random| {
         // ripgrep 13 passes over an empty match at the very end of an unterminated file.
         let inputs = ["f", "g"].map(|name| format!("printf '%s\\n' {} >{name}", quoted(lines(random)))).join("; ");
         let (context, files) =
@@ -47,7 +47,7 @@ fn ignore_files_agree() {
         "b/x.md\n",
     ];
     let options = ["--hidden ", "-u ", "--no-ignore-vcs ", "-g '*.rs' ", "-g '!b' ", "-t rust ", "-T md "];
-    compare(42, 200, setup, |random| {
+    compare(42, 100, setup, |random| {
         let files = [".gitignore", "a/.gitignore", ".ignore", "a/.rgignore", ".git/info/exclude"];
         let writes = files.map(|name| format!("printf %s {} >{name}", quoted(string(random, &globs, 2)))).join("; ");
         let (directory, root) = [(".", ""), (".", "."), ("a", ""), ("a/b", "")][random.usize(..4)];

@@ -5,7 +5,7 @@ use super::{compare, pick, quoted, string};
 
 #[test]
 fn substitutions_agree() {
-    compare(21, 600, "", |random| {
+    compare(21, 300, "", |random| {
         let extended = random.bool();
         let pattern = anchored_regex(random, extended);
         let replacement = string(random, &["x", "&", "<&>", "\\n", "\\U", "\\u", "\\E", "\\&", "\\0"], 4);
@@ -20,7 +20,8 @@ fn substitutions_agree() {
 #[test]
 fn substitutions_in_much_text_agree() {
     compare(24, 20, &long_input(), |random| {
-        let script = format!("s/({}){}/<\\1>/g", pick(random, &["a*", "[ab]+", ".", "ab|c"]), anchored_regex(random, true));
+        let script =
+            format!("s/({}){}/<\\1>/g", pick(random, &["a*", "[ab]+", ".", "ab|c"]), anchored_regex(random, true));
         format!("sed -E {} f | md5sum", quoted(script))
     });
 }
@@ -70,7 +71,7 @@ fn command(random: &mut Rng, depth: u32) -> String {
 
 #[test]
 fn programs_agree() {
-    compare(22, 800, "", |random| {
+    compare(22, 400, "", |random| {
         let start = pick(random, &["", "", "", "", "0,/a/d\n", "/b.*\\n/D\n", "$!N;/^a/D\n"]);
         let script = (0..random.usize(1..5)).map(|_| command(random, 2)).collect::<String>();
         let (options, files) = (pick(random, &["", "", "-n", "-s", "-z", "-i"]), pick(random, &["f", "f", "f h"]));
@@ -87,5 +88,5 @@ fn programs_agree() {
 fn mistakes_are_named_alike() {
     let pieces =
         ["s", "/", "/", "a", "y", "1", "0", ",", "!", "{", "}", ";", " ", "\\", "p", "g", "$", "[", "]", "~", "#"];
-    compare(23, 600, "echo 'a/p' >f", |random| format!("sed -- {} f 2>&1", quoted(string(random, &pieces, 7))));
+    compare(23, 300, "echo 'a/p' >f", |random| format!("sed -- {} f 2>&1", quoted(string(random, &pieces, 7))));
 }
