@@ -82,6 +82,8 @@ pub(crate) struct Broker {
     batch: RefCell<Vec<u8>>,
     batch_stream: Cell<Stream>,
     streams: [Cell<StreamState>; 2],
+    /// Of the input and the two outputs.
+    kinds: [Cell<Option<StreamKind>>; 3],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -107,12 +109,21 @@ impl Broker {
             batch: RefCell::default(),
             batch_stream: Cell::new(Stream::Output),
             streams: [Cell::new(StreamState::Untried), Cell::new(StreamState::Untried)],
+            kinds: Default::default(),
         }
     }
 
     pub(crate) fn chronicle(&self) -> Chronicle {
         let seeded = self.seeded.as_ref().map(|generator| generator.borrow().clone());
         Chronicle { uptime: self.monotonic(), boot_time: Some(self.boot_time), seeded }
+    }
+
+    /// The host is asked once, and again only about a file, whose size changes.
+    pub(crate) fn stream_kind(&self, stream: Option<Stream>) -> StreamKind {
+        let known = &self.kinds[stream.map_or(0, |stream| 1 + stream as usize)];
+        let kind = known.get().unwrap_or_else(|| self.host.stream_kind(stream));
+        known.set(Some(kind).filter(|kind| !matches!(kind, StreamKind::File(_))));
+        kind
     }
 
     pub(crate) fn is_virtual(&self) -> bool {

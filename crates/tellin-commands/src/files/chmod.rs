@@ -45,8 +45,9 @@ fn main(run: &mut Run) -> Result {
         None if mode_is_operand => operands.remove(0).to_vec(),
         None => dashed.join(&b','),
     };
+    let _charge = tellin_kernel::memory::Charge::new(text.len() * 40)?;
     let mode = Mode::parse(&text).ok_or_else(|| Error::usage(format!("invalid mode: {}", run.quote(&text))))?;
-    let changer = Changer { change, mode, warns_of_umask: !dashed.is_empty() };
+    let changer = Changer { change, mode, cost: text.len(), warns_of_umask: !dashed.is_empty() };
     operands.iter().try_for_each(|path| {
         changer
             .change
@@ -57,6 +58,8 @@ fn main(run: &mut Run) -> Result {
 struct Changer<'a> {
     change: Change<'a>,
     mode: Mode,
+    /// The fuel for applying the mode once.
+    cost: usize,
     warns_of_umask: bool,
 }
 
@@ -71,6 +74,7 @@ impl Changer<'_> {
             }
             return Ok(());
         };
+        run.process.tick(self.cost)?;
         let (old, new) = (metadata.mode, self.mode.apply(metadata.mode, metadata.is_directory(), run.process.umask()));
         let result = run.process.chmod(walk.name(), new);
         let result = result.context(|| format!("changing permissions of {}", run.quote_file(walk.path())));

@@ -137,7 +137,10 @@ fn main(run: &mut Run, with_user: bool) -> Result {
                 }
             }
         };
-        Ok(if change.names_all { writeln!(run.output, "{report}")? } else { () })
+        if change.names_all {
+            writeln!(run.output, "{report}")?;
+        }
+        Ok(())
     };
     let follow = if change.recursive { follow } else { Follow::Never };
     operands.iter().try_for_each(|path| change.for_each(run, path, (follow, true), apply))

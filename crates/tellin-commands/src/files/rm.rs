@@ -47,7 +47,8 @@ pub struct Remover {
 
 fn main(run: &mut Run) -> Result {
     let mut remover = Remover::default();
-    let operands = run.options(|run, option| remover.read_option(run, option))?;
+    let operands =
+        run.options(|run, option| remover.read_option(run, option)).map_err(|error| with_hint(run, error))?;
     run.expect_operands(&operands, usize::from(!remover.force), usize::MAX)?;
     if remover.ask == Ask::Once && !operands.is_empty() && (remover.recursive || operands.len() > 3) {
         let plural = if operands.len() == 1 { "" } else { "s" };
@@ -57,6 +58,14 @@ fn main(run: &mut Run) -> Result {
         }
     }
     operands.iter().try_for_each(|path| remover.remove(run, path))
+}
+
+/// A wrong option may have been meant for the name of a file.
+fn with_hint(run: &Run, error: Error) -> Error {
+    let is_file = |argument: &&&[u8]| matches!(argument, [b'-', _, ..]) && run.process.lstat(argument).is_ok();
+    let (Error::Usage(message), Some(name)) = (&error, run.arguments.iter().find(is_file)) else { return error };
+    let hint = format!("\nTry 'rm ./{}' to remove the file {}.", run.quote_before_colon(name), run.quote_file(name));
+    Error::usage([message, hint.as_bytes()].concat())
 }
 
 /// Refuses to work through the whole filesystem.

@@ -109,6 +109,10 @@ impl Settings {
             }
         }
         become_command(run, operands, |run| run.quote(operands[0]))?;
+        let is_several_words = operands[0].iter().any(u8::is_ascii_whitespace);
+        if run.status == 127 && is_several_words && run.process.stat(operands[0]).is_err() {
+            run.warn("use -[v]S to pass options in shebang lines");
+        }
         Ok(())
     }
 }

@@ -7,7 +7,6 @@ use foldhash::fast::FixedState;
 
 use super::resolve::join;
 use super::{Body, InodeId, Located, Node, ROOT, Volume};
-use crate::Errno;
 use crate::memory::Charge;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +72,9 @@ impl Volume {
         let nameless = std::mem::take(&mut self.changes.nameless);
         for (parent, inode) in self.files.inodes.iter() {
             let Body::Directory(directory) = &inode.body else { continue };
-            for (name, _) in directory.entries.iter().filter(|entry| entry.1.is_some_and(|id| nameless.contains(&id))) {
+            for (name, _) in
+                directory.entries.iter().filter(|entry| entry.1.is_some_and(|(id, _)| nameless.contains(&id)))
+            {
                 if let Ok(path) = self.directory_path(&Node::Memory(*parent)) {
                     self.changes.record(join(&path, name).to_vec(), true);
                 }
@@ -93,21 +94,29 @@ impl Volume {
         if !self.changes.nameless.is_empty() {
             self.name_the_nameless();
         }
-        let mut changes = Vec::new();
-        for (path, existed) in std::mem::take(&mut self.changes).existed {
-            let exists = match self.locate_entry(&Node::Memory(ROOT), &path) {
-                Ok(located) => located.node.is_some(),
-                Err(errno) => errno == Errno::ENAMETOOLONG,
-            };
-            let kind = match (existed, exists) {
-                (false, true) => ChangeKind::Created,
-                (true, true) => ChangeKind::Modified,
-                (true, false) => ChangeKind::Deleted,
-                (false, false) => continue,
-            };
-            changes.push(Change { path, kind });
+        let mut dirtied = Vec::from_iter(std::mem::take(&mut self.changes).existed);
+        dirtied.sort_unstable();
+        // The directories on the way to the path before, each with where its name ends. No limit on time applies any
+        // more, so no path is walked from the root again.
+        let (mut trail, mut before) = (vec![(0, Some(Node::Memory(ROOT)))], &[][..]);
+        let mut kinds = Vec::with_capacity(dirtied.len());
+        for (path, existed) in &dirtied {
+            let shared = path.iter().zip(before).take_while(|(left, right)| left == right).count();
+            trail.truncate(trail.partition_point(|step| step.0 < shared).max(1));
+            let (mut end, mut node) = trail[trail.len() - 1].clone();
+            for name in path[end + 1..].split(|byte| *byte == b'/') {
+                end += 1 + name.len();
+                node = node.and_then(|directory| Some(self.step(&directory, name, end == path.len()).ok()??.0));
+                trail.push((end, node.clone()));
+            }
+            before = path;
+            kinds.push(match (existed, node.is_some()) {
+                (false, true) => Some(ChangeKind::Created),
+                (true, true) => Some(ChangeKind::Modified),
+                (true, false) => Some(ChangeKind::Deleted),
+                (false, false) => None,
+            });
         }
-        changes.sort_unstable_by(|left, right| left.path.cmp(&right.path));
-        changes
+        dirtied.into_iter().zip(kinds).filter_map(|((path, _), kind)| Some(Change { path, kind: kind? })).collect()
     }
 }

@@ -15,6 +15,7 @@ mod provider;
 mod resolve;
 pub(crate) mod system;
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
@@ -77,8 +78,8 @@ enum Body {
 struct Directory {
     parent: InodeId,
     name: Name,
-    /// `None` is a whiteout, which hides the entry of `lower`.
-    entries: rpds::RedBlackTreeMapSync<Name, Option<InodeId>>,
+    /// `None` is a whiteout, which hides the entry of `lower`. The kind saves a look at the inode.
+    entries: rpds::RedBlackTreeMapSync<Name, Option<(InodeId, FileKind)>>,
     lower: Option<Arc<Lower>>,
 }
 
@@ -152,7 +153,7 @@ impl Filesystem {
         if let Body::Directory(directory) = &body {
             mount = directory.lower.as_ref().map(|lower| lower.mount).or(mount);
         }
-        self.directory_mut(parent)?.entries.insert_mut(name.into(), Some(id));
+        self.directory_mut(parent)?.entries.insert_mut(name.into(), Some((id, metadata.kind)));
         self.inodes.insert_mut(id, Inode { metadata, mount, body });
         self.last_inode = id;
         Ok(id)
@@ -190,6 +191,8 @@ pub(crate) struct Volume {
     /// Rises with each write to a provider's file, which makes what was read ahead stale.
     write_generation: u64,
     readings: Vec<Weak<open::Reading>>,
+    /// The directory whose path was last worked out, because the next change is likely to be near it.
+    last_path: RefCell<Option<(InodeId, Vec<u8>)>>,
     changes: changes::Log,
 }
 
@@ -205,6 +208,7 @@ impl Volume {
             written_through: DiskUsage::default(),
             write_generation: 0,
             readings: Vec::new(),
+            last_path: RefCell::default(),
             changes: changes::Log::default(),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::content::Content;
-use super::resolve::join;
+use super::resolve::{join, split};
 use super::{Body, Filesystem, Inode, InodeId, Located, Node, PATH_LIMIT, ROOT, Volume};
 use crate::{Access, Errno, FileKind, Metadata, Result, Timestamp, USER_ID, fuel};
 
@@ -132,7 +132,7 @@ impl Volume {
             self.written_through.files += 1;
         } else {
             let (id, parent, now) = (self.copy_up(node)?, self.copy_up(&located.parent)?, self.broker.now());
-            self.files.directory_mut(parent)?.entries.insert_mut(located.name.clone(), Some(id));
+            self.files.directory_mut(parent)?.entries.insert_mut(located.name.clone(), Some((id, metadata.kind)));
             let metadata = &mut self.files.inode_mut(id)?.metadata;
             (metadata.links, metadata.changed) = (metadata.links + 1, now);
             self.files.usage.files += 1;
@@ -220,6 +220,10 @@ impl Volume {
                 let directory = self.files.directory_mut(id)?;
                 (directory.entries, directory.lower) = (rpds::RedBlackTreeMap::new_sync(), None);
                 self.files.removed.push(id);
+                if let Some((known, path)) = self.last_path.get_mut().as_mut().filter(|last| last.0 == id) {
+                    *known = parent;
+                    path.truncate(split(path).0.len());
+                }
             } else {
                 self.collect(id);
             }
@@ -330,13 +334,14 @@ impl Volume {
         }
         let now = self.broker.now();
         self.detach(old_parent, &from.name)?;
-        self.files.directory_mut(new_parent)?.entries.insert_mut(to.name.clone(), Some(id));
+        self.files.directory_mut(new_parent)?.entries.insert_mut(to.name.clone(), Some((id, metadata.kind)));
         self.touch_directory(new_parent, now, i64::from(is_directory))?;
         self.touch_directory(old_parent, now, -i64::from(is_directory))?;
         let inode = self.files.inode_mut(id)?;
         inode.metadata.changed = now;
         if let Body::Directory(directory) = &mut inode.body {
             (directory.parent, directory.name) = (new_parent, to.name.clone());
+            self.last_path.take();
         }
         Ok(())
     }

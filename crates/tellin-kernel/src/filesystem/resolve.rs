@@ -83,10 +83,8 @@ impl Volume {
             let end = position + path[position..].iter().take_while(|byte| **byte != b'/').count();
             let name = &path[position..end];
             let is_last = skip_slashes(&path, end) == path.len();
-            let node = self.step(&directory, name, is_last)?;
-            if let Some(link) = node.as_ref().filter(|_| follow || !is_last)
-                && self.kind(link)? == FileKind::Symlink
-            {
+            let (node, kind) = self.step(&directory, name, is_last)?.unzip();
+            if let Some(link) = node.as_ref().filter(|_| kind == Some(FileKind::Symlink) && (follow || !is_last)) {
                 links += 1;
                 if links > LINK_LIMIT {
                     return Err(Errno::ELOOP);
@@ -113,7 +111,7 @@ impl Volume {
         let node = self.current(start);
         let Node::Lower(lower) = &node else { return Ok(node) };
         match self.find_lower(lower.mount, &lower.path, true)? {
-            Some(found) if self.kind(&found)? == FileKind::Directory => Ok(found),
+            Some((found, FileKind::Directory)) => Ok(found),
             Some(_) => Err(Errno::ENOENT),
             None => Ok(node),
         }
@@ -131,7 +129,8 @@ impl Volume {
     }
 
     /// Looks up one component. A provider is always asked afresh about the last.
-    fn step(&mut self, directory: &Node, name: &[u8], is_last: bool) -> Result<Option<Node>> {
+    #[inline]
+    pub(super) fn step(&mut self, directory: &Node, name: &[u8], is_last: bool) -> Result<Option<(Node, FileKind)>> {
         if name.len() > NAME_LIMIT {
             return Err(Errno::ENAMETOOLONG);
         }
@@ -139,7 +138,7 @@ impl Volume {
             self.require_search(directory)?;
             return match if name == b".." { self.parent(directory)? } else { directory.clone() } {
                 Node::Lower(lower) if is_last => self.find_lower(lower.mount, &lower.path, false),
-                node => Ok(Some(node)),
+                node => Ok(Some((node, FileKind::Directory))),
             };
         }
         let lower = match directory {
@@ -152,7 +151,7 @@ impl Volume {
                 let Body::Directory(directory) = &inode.body else { return Err(Errno::ENOTDIR) };
                 self.require(&inode.metadata, Access::EXECUTE)?;
                 match (directory.entries.get(name), &directory.lower) {
-                    (Some(entry), _) => return Ok(entry.map(Node::Memory)),
+                    (Some(entry), _) => return Ok(entry.map(|(id, kind)| (Node::Memory(id), kind))),
                     (None, None) => return Ok(None),
                     (None, Some(lower)) => lower,
                 }
@@ -162,13 +161,13 @@ impl Volume {
         self.find_lower(mount, &path, !is_last)
     }
 
-    fn find_lower(&mut self, mount: u32, path: &[u8], may_remember: bool) -> Result<Option<Node>> {
+    fn find_lower(&mut self, mount: u32, path: &[u8], may_remember: bool) -> Result<Option<(Node, FileKind)>> {
         if path.len() > PATH_LIMIT {
             return Err(Errno::ENAMETOOLONG);
         }
         let key = may_remember.then(|| join(&mount.to_le_bytes(), path));
         if let Some(known) = key.as_ref().and_then(|key| self.known_directories.get(&**key)) {
-            return Ok(Some(Node::Lower(known.clone())));
+            return Ok(Some((Node::Lower(known.clone()), FileKind::Directory)));
         }
         let metadata = match self.query(mount, path) {
             Err(Errno::ENOENT) => return Ok(None),
@@ -181,7 +180,7 @@ impl Volume {
             }
             self.known_directories.insert((*key).into(), lower.clone());
         }
-        Ok(Some(Node::Lower(lower)))
+        Ok(Some((Node::Lower(lower), metadata.kind)))
     }
 
     pub(super) fn query(&self, mount: u32, path: &[u8]) -> Result<Metadata> {
@@ -212,7 +211,7 @@ impl Volume {
                 None => {
                     let path = split(&lower.path).0;
                     let gone = || Node::Lower(Arc::new(Lower { path: path.into(), ..**lower }));
-                    Ok(self.find_lower(lower.mount, path, true)?.unwrap_or_else(gone))
+                    Ok(self.find_lower(lower.mount, path, true)?.map_or_else(gone, |found| found.0))
                 }
             },
         }
@@ -255,9 +254,9 @@ impl Volume {
         };
         let (mut entries, mut charge) = (Vec::new(), Charge::default());
         let mut add = |entry: DirectoryEntry| charge.grow(entry.name.len() + 64).map(|()| entries.push(entry));
-        for (name, id) in upper.iter().flat_map(|upper| upper.entries.iter()) {
-            if let Some(id) = id {
-                add(DirectoryEntry { name: name.to_vec(), kind: self.files.inode(*id)?.metadata.kind })?;
+        for (name, entry) in upper.iter().flat_map(|upper| upper.entries.iter()) {
+            if let Some((_, kind)) = *entry {
+                add(DirectoryEntry { name: name.to_vec(), kind })?;
             }
         }
         if let Some(lower) = lower {
@@ -286,7 +285,17 @@ impl Volume {
                 }
             }
         };
-        while id != ROOT {
+        let (nearest, below) = (id, names.len());
+        let mut last = self.last_path.take();
+        // Going up, the directory's path is the start of the last one.
+        if let Some((known, path)) = &mut last
+            && *known != id
+            && self.files.directory(*known).is_ok_and(|child| child.parent == id)
+        {
+            *known = id;
+            path.truncate(split(path).0.len());
+        }
+        while id != ROOT && last.as_ref().is_none_or(|last| last.0 != id) {
             let inode = self.files.inode(id)?;
             let (Body::Directory(directory), 1..) = (&inode.body, inode.metadata.links) else {
                 return Err(Errno::ENOENT);
@@ -294,12 +303,20 @@ impl Volume {
             names.push(&directory.name);
             id = directory.parent;
         }
-        fuel::burn(names.len() * 2);
-        let mut path = Vec::with_capacity(64);
-        for name in names.iter().rev() {
-            path.push(b'/');
-            path.extend_from_slice(name);
-        }
+        let mut known = last.map(|last| last.1).unwrap_or_default();
+        known.truncate(if id == ROOT { 0 } else { known.len() });
+        let extend = |path: &mut Vec<u8>, names: &[&[u8]]| {
+            for name in names.iter().rev() {
+                path.push(b'/');
+                path.extend_from_slice(name);
+            }
+        };
+        extend(&mut known, &names[below..]);
+        fuel::burn(names.len() * 2 + known.len() / 64);
+        let mut path = Vec::with_capacity(known.len() + 32);
+        path.extend_from_slice(&known);
+        extend(&mut path, &names[..below]);
+        self.last_path.replace(Some((nearest, known)));
         path.resize(path.len().max(1), b'/');
         Ok(path)
     }

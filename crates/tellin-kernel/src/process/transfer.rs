@@ -345,7 +345,7 @@ impl Process {
             Object::Output(stream) => Some(*stream),
         };
         let inode = stream.map_or(1, |stream| stream as u64 + 2);
-        match self.0.call.broker.host.stream_kind(stream) {
+        match self.0.call.broker.stream_kind(stream) {
             StreamKind::File(size) if stream.is_none() => anonymous(FileKind::File, size, inode),
             StreamKind::Pipe | StreamKind::File(_) => anonymous(FileKind::Fifo, 0, inode),
             StreamKind::Terminal | StreamKind::Device => anonymous(FileKind::CharacterDevice, 0, inode),
@@ -358,6 +358,6 @@ impl Process {
             Some(Object::Output(stream)) => Some(*stream),
             _ => return false,
         };
-        self.0.call.broker.host.stream_kind(stream) == StreamKind::Terminal
+        self.0.call.broker.stream_kind(stream) == StreamKind::Terminal
     }
 }

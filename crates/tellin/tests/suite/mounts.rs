@@ -239,3 +239,17 @@ fn a_change_through_a_descriptor_is_named_too() {
         assert_eq!(paths, ["/repo/src/a", "/repo/top", "/tmp/log"]);
     }
 }
+
+#[test]
+fn changes_follow_directories_that_move_or_go() {
+    let script = "mkdir -p a/b a.x; touch a/b/f a.x/f; mv a c; touch c/b/g; rm -r a.x src/deep; touch src/h; mv top a";
+    for mode in [MountMode::Overlay, MountMode::ReadWrite] {
+        let host = Host::new();
+        let changes = host.sandbox(mode).run(script).changes;
+        let names: Vec<_> = changes
+            .iter()
+            .map(|change| format!("{:.1} {}", change.kind.as_str(), change.path[6..].escape_ascii()))
+            .collect();
+        assert_eq!(names, ["c a", "c c", "c c/b/g", "d src/deep", "d src/deep/b", "c src/h", "d top"]);
+    }
+}

@@ -132,11 +132,12 @@ impl Copier {
         };
         let (verbose, mut done) = (self.settings.verbose, Done::Copied);
         let mut act = || -> Result {
-            if is_moving && is_operand {
-                if rename(run, job, existing.take())? {
-                    done = Done::Settled;
-                    return Ok(if verbose { announce(run, "renamed ")? } else { () });
+            if is_moving && is_operand && rename(run, job, existing.take())? {
+                done = Done::Settled;
+                if verbose {
+                    announce(run, "renamed ")?;
                 }
+                return Ok(());
             }
             if !metadata.is_directory() {
                 if verbose {

@@ -85,6 +85,7 @@ fn main(run: &mut Run) -> Result {
         if settings.recursive && settings.follow == Follow::Always {
             let metadata = run.process.stat(&path)?;
             ancestors.truncate(depth);
+            run.process.tick(depth)?;
             if ancestors.iter().any(|other| metadata.inode != 0 && metadata.is_same_file(other)) {
                 run.fail(format!("{}: not listing already-listed directory", run.quote_before_colon(&path)));
                 continue;

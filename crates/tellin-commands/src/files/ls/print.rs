@@ -59,11 +59,22 @@ impl<'a> Printer<'a> {
     }
 
     pub fn heading(&self, run: &mut Run, path: &[u8], after_gap: bool) -> Result {
-        let style = match self.settings.quoting {
-            Style::ShellEscape => Style::BeforeColon,
-            style => style,
-        };
-        Ok(run.output.write(&[if after_gap { b"\n" } else { &b""[..] }, &self.quoted(path, style), b":\n"].concat())?)
+        let style = self.settings.quoting;
+        let mut name = self.quoted(path, if style == Style::ShellEscape { Style::BeforeColon } else { style });
+        // Here it is the colon that needs a backslash, and not the space.
+        if matches!(style, Style::Escape | Style::C | Style::Locale) {
+            let mut escaped = Vec::new();
+            for &byte in name.iter() {
+                match byte {
+                    b':' => escaped.push(b'\\'),
+                    b' ' if style == Style::Escape => _ = escaped.pop(),
+                    _ => {}
+                }
+                escaped.push(byte);
+            }
+            name = Cow::Owned(escaped);
+        }
+        Ok(run.output.write(&[if after_gap { b"\n" } else { &b""[..] }, &name, b":\n"].concat())?)
     }
 
     pub fn total(&self, run: &mut Run, items: &[Item]) -> Result {

@@ -246,7 +246,16 @@ impl<'a> Settings<'a> {
             None | Some(b"locale") => {}
             Some(b"iso") => settings.time_formats = [b"%Y-%m-%d ", b"%m-%d %H:%M"],
             Some(style) => {
-                let format = time_format(run, style)?;
+                let format = time_format(run, style).map_err(|_| {
+                    let named =
+                        ["full-iso", "long-iso", "iso", "locale"].map(|name| format!("\n  - [posix-]{name}")).concat();
+                    Error::usage(format!(
+                        "invalid argument {} for {}\nValid arguments are:{named}\n  \
+                         - +FORMAT (e.g., +%H:%M) for a 'date'-style format",
+                        run.quote(style),
+                        run.quote(b"time style")
+                    ))
+                })?;
                 let split = memchr::memchr(b'\n', format).map(|end| [&format[..end], &format[end + 1..]]);
                 settings.time_formats = split.unwrap_or([format; 2]);
             }
