@@ -1,4 +1,4 @@
-//! Lines and numbers as the text filters read them.
+//! The lines, counts and output files of the text filters.
 
 use super::{Errno, Input, Output, Result, Run};
 use tellin_kernel::{Fd, OpenFlags, STDOUT};
@@ -57,6 +57,25 @@ impl Run<'_> {
     /// Opens a file for writing, as `>` does.
     pub fn create(&self, name: &[u8]) -> Result<Fd, Errno> {
         self.process.open(name, OpenFlags::WRITE | OpenFlags::CREATE | OpenFlags::TRUNCATE, 0o666)
+    }
+
+    /// Makes a file in `directory` under a name that is not in use, and gives its descriptor and path.
+    pub fn create_temporary(&self, directory: &[u8]) -> Result<(Fd, Vec<u8>), Errno> {
+        let mut random = [0; 8];
+        self.process.random_bytes(&mut random)?;
+        let path =
+            [directory, format!("/{}{:x}", self.declaration.name, u64::from_le_bytes(random)).as_bytes()].concat();
+        let flags = OpenFlags::READ | OpenFlags::WRITE | OpenFlags::CREATE | OpenFlags::EXCLUSIVE;
+        Ok((self.process.open(&path, flags, 0o600)?, path))
+    }
+
+    /// Puts a new file in the place of `name` by a rename, so that the old one stays whole if the command is stopped.
+    pub fn replace_file(&self, name: &[u8], bytes: &[u8], mode: u32) -> Result<(), Errno> {
+        let process = self.process;
+        let (fd, path) = self.create_temporary(memchr::memrchr(b'/', name).map_or(b".", |slash| &name[..slash]))?;
+        let written = process.write(fd, bytes).and(process.close(fd));
+        let replaced = written.and_then(|()| process.chmod(&path, mode)).and_then(|()| process.rename(&path, name));
+        replaced.inspect_err(|_| _ = process.unlink(&path))
     }
 
     /// Sends all further output to a file, as `>` does.

@@ -1,4 +1,5 @@
 use crate::frame::*;
+use tellin_kernel::memory::Charge;
 use tellin_text::options::Argument;
 
 pub const GETOPT: Command = Command {
@@ -124,8 +125,10 @@ impl<'a> Grammar<'a> {
             }
         };
         let (mut output, mut operands) = (Vec::new(), Vec::new());
+        let mut charge = Charge::default();
         while let Some(&argument) = rest.split_off_first().filter(|&&argument| argument != b"--") {
             run.process.tick(1 + self.longs.len() + argument.len())?;
+            charge.set(output.capacity() + operands.capacity())?;
             let [b'-', first, more @ ..] = argument else {
                 self.put_value(argument, if mode == Some(b'-') && !stops { &mut output } else { &mut operands });
                 if stops { break } else { continue }

@@ -1,4 +1,5 @@
 use crate::frame::*;
+use std::collections::BTreeSet;
 use tellin_kernel::memory::Buffer;
 use tellin_text::characters;
 
@@ -41,7 +42,8 @@ pub const COLUMN: Command = Command {
 #[derive(Default)]
 struct Settings<'a> {
     table: bool,
-    separators: Option<&'a [u8]>,
+    /// In order, for searching.
+    separators: Option<Vec<u32>>,
     joiner: Option<&'a [u8]>,
     names: Vec<&'a [u8]>,
     no_headings: bool,
@@ -55,6 +57,17 @@ struct Settings<'a> {
     width: Option<usize>,
     across: bool,
     utf8: bool,
+}
+
+#[derive(Default)]
+struct Column {
+    /// Its place in the input.
+    index: usize,
+    width: usize,
+    is_right: bool,
+    is_hidden: bool,
+    /// Its place in the list of `-O`.
+    rank: Option<usize>,
 }
 
 fn items(list: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -77,11 +90,11 @@ fn json_string(text: &[u8], output: &mut Output) -> Result {
 impl Settings<'_> {
     fn split<'l>(&self, line: &'l [u8], cells: &mut List<&'l [u8]>) -> Result {
         cells.clear();
-        let separators = self.separators.unwrap_or(b" \t");
+        let separators = self.separators.as_deref().unwrap_or(&[0x09, 0x20]);
         let (mut start, mut offset, mut after_cell) = (0, 0, 0);
-        for character in characters::iterate(line, self.utf8) {
+        for (code, character) in characters::codes(line, self.utf8) {
             offset += character.len();
-            if !characters::iterate(separators, self.utf8).any(|separator| separator == character) {
+            if separators.binary_search(&code).is_err() {
                 continue;
             }
             let cell = &line[start..offset - character.len()];
@@ -100,57 +113,64 @@ impl Settings<'_> {
         Ok(())
     }
 
-    /// The columns that `list` names.
-    fn select(&self, list: Option<&[u8]>, count: usize) -> Result<Vec<usize>> {
-        let mut chosen = Vec::new();
+    /// Shows `visit` each column that `list` names.
+    fn select(
+        &self,
+        run: &Run,
+        list: Option<&[u8]>,
+        columns: &mut [Column],
+        mut visit: impl FnMut(&mut Column),
+    ) -> Result {
         for item in items(list.unwrap_or_default()) {
-            match (item, saturating_count(item), self.names.iter().position(|&name| name == item)) {
-                (b"-", ..) => chosen.extend(self.names.len()..count),
-                (_, Some(0), _) => chosen.extend(0..count),
-                (_, Some(number), _) => chosen.extend((number <= count).then_some(number - 1)),
-                (.., Some(index)) => chosen.push(index),
+            run.process.tick(columns.len())?;
+            let chosen = match (item, saturating_count(item), self.names.iter().position(|&name| name == item)) {
+                (b"-", ..) => self.names.len()..columns.len(),
+                (_, Some(0), _) => 0..columns.len(),
+                (_, Some(number), _) => number - 1..number,
+                (.., Some(index)) => index..index + 1,
                 _ => return Err(Error::message([b"undefined column name '", item, b"'"].concat())),
-            }
+            };
+            columns.get_mut(chosen).into_iter().flatten().for_each(&mut visit);
         }
-        Ok(chosen)
+        Ok(())
     }
 
     fn print_table(&self, run: &mut Run, text: &[u8]) -> Result {
-        let (mut widths, mut cells) = (List::<usize>::default(), List::default());
+        let (mut columns, mut cells) = (List::default(), List::default());
         let has_headings = !self.names.is_empty() && !self.no_headings;
-        self.names.iter().try_for_each(|name| widths.push(characters::width(name, self.utf8)))?;
+        for (index, name) in self.names.iter().enumerate() {
+            columns.push(Column { index, width: characters::width(name, self.utf8), ..Column::default() })?;
+        }
         for (row, line) in split_lines(text, b'\n').enumerate() {
             run.process.tick(1 + line.len() / 8)?;
             self.split(line, &mut cells)?;
             for (index, cell) in cells.iter().enumerate() {
-                if index == widths.len() && self.json {
+                if index == columns.len() && self.json {
                     return Err(Error::message(format!(
                         "line {}: for JSON the name of the column {} is required",
                         row + 2,
                         index + 1
                     )));
-                } else if index == widths.len() {
-                    widths.push(0)?;
+                } else if index == columns.len() {
+                    columns.push(Column { index, ..Column::default() })?;
                 }
-                widths[index] = widths[index].max(characters::width(cell, self.utf8));
+                columns[index].width = columns[index].width.max(characters::width(cell, self.utf8));
             }
         }
-        if widths.is_empty() {
+        if columns.is_empty() {
             return Err(Error::Exit(1));
         }
-        let [right, hidden, order] = [self.right, self.hidden, self.order].map(|list| self.select(list, widths.len()));
-        let (right, hidden, order, mut shown) = (right?, hidden?, order?, List::default());
-        for index in order.iter().copied().chain((0..widths.len()).filter(|index| !order.contains(index))) {
-            run.process.tick(1 + hidden.len() / 8)?;
-            if !hidden.contains(&index) {
-                shown.push((index, widths[index], right.contains(&index)))?;
-            }
-        }
+        let mut ranks = 0..;
+        self.select(run, self.right, &mut columns, |column| column.is_right = true)?;
+        self.select(run, self.hidden, &mut columns, |column| column.is_hidden = true)?;
+        self.select(run, self.order, &mut columns, |column| column.rank = ranks.next())?;
+        columns.sort_unstable_by_key(|column| (column.is_hidden, column.rank.is_none(), column.rank, column.index));
+        let shown = &columns[..columns.partition_point(|column| !column.is_hidden)];
         if self.json {
-            return self.print_json(&mut run.output, text, &shown);
+            return self.print_json(&mut run.output, text, shown);
         }
         let print_row = |cells: &[&[u8]], output: &mut Output| -> Result {
-            for (place, &(index, width, is_right)) in shown.iter().enumerate() {
+            for (place, &Column { index, width, is_right, .. }) in shown.iter().enumerate() {
                 let (cell, is_last) = (cells.get(index).copied().unwrap_or_default(), place + 1 == shown.len());
                 let spare = width - characters::width(cell, self.utf8);
                 output.repeat(b' ', if is_right && !(is_last && cell.is_empty()) { spare } else { 0 })?;
@@ -172,14 +192,14 @@ impl Settings<'_> {
         })
     }
 
-    fn print_json(&self, output: &mut Output, text: &[u8], shown: &[(usize, usize, bool)]) -> Result {
+    fn print_json(&self, output: &mut Output, text: &[u8], shown: &[Column]) -> Result {
         let mut cells = List::default();
         output.write(b"{\n   ")?;
         json_string(&self.name.unwrap_or(b"table").to_ascii_lowercase(), output)?;
         for (row, line) in split_lines(text, b'\n').enumerate() {
             output.write(if row == 0 { b": [\n      {" } else { b",{" })?;
             self.split(line, &mut cells)?;
-            for (place, &(index, ..)) in shown.iter().enumerate() {
+            for (place, &Column { index, .. }) in shown.iter().enumerate() {
                 output.write(&b",\n         "[usize::from(place == 0)..])?;
                 json_string(&self.names[index].to_ascii_lowercase(), output)?;
                 output.write(b": ")?;
@@ -223,7 +243,11 @@ fn main(run: &mut Run) -> Result {
         };
         match option.key {
             "--table" => settings.table = true,
-            "--separator" => settings.separators = Some(option.value),
+            "--separator" => {
+                let codes: BTreeSet<u32> =
+                    characters::codes(option.value, settings.utf8).map(|(code, _)| code).collect();
+                settings.separators = Some(Vec::from_iter(codes));
+            }
             "--output-separator" => settings.joiner = Some(option.value),
             "--table-columns" => settings.names = items(option.value).collect(),
             "--table-noheadings" => settings.no_headings = true,

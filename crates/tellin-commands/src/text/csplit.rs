@@ -159,6 +159,7 @@ fn cut(run: &mut Run, text: &[u8], patterns: &[Pattern], files: &mut Files, supp
                     while unseen < count
                         && !regex.is_match(chomp(&text[starts[unseen]..starts[unseen + 1]], b'\n'), &fuel)?
                     {
+                        run.process.tick(1)?;
                         unseen += 1;
                     }
                     let end = unseen.checked_add_signed(*offset as isize).filter(|&end| end >= next);

@@ -17,3 +17,9 @@ pub fn field_length(text: &[u8]) -> usize {
     let start = blanks(text);
     text[start..].iter().position(|&byte| is_blank(byte)).map_or(text.len(), |length| start + length)
 }
+
+/// The length of the first field, which ends at `separator` if there is one.
+#[inline]
+pub fn separated_length(text: &[u8], separator: Option<u8>) -> usize {
+    separator.map_or_else(|| field_length(text), |byte| memchr::memchr(byte, text).unwrap_or(text.len()))
+}

@@ -1,5 +1,5 @@
 use super::comm::OrderCheck;
-use super::fields::{blanks, field_length};
+use super::fields::{blanks, separated_length};
 use crate::frame::*;
 use std::cmp::Ordering;
 use tellin_kernel::memory::Buffer;
@@ -126,8 +126,7 @@ impl<'a> Settings<'a> {
             Some(&line[if separator.is_none() { blanks(line) } else { 0 }..]).filter(|rest| !rest.is_empty());
         std::iter::from_fn(move || {
             let text = rest?;
-            let end =
-                separator.map_or_else(|| field_length(text), |byte| memchr::memchr(byte, text).unwrap_or(text.len()));
+            let end = separated_length(text, separator);
             rest = (end < text.len()).then(|| &text[end + separator.map_or_else(|| blanks(&text[end..]), |_| 1)..]);
             Some(&text[..end])
         })
@@ -142,8 +141,8 @@ impl<'a> Settings<'a> {
         if self.ignore_case { left.iter().map(upper).cmp(right.iter().map(upper)) } else { left.cmp(right) }
     }
 
-    fn print(&self, lines: [Option<&[u8]>; 2], output: &mut Output) -> Result {
-        let mut gap = None;
+    fn print(&self, lines: [Option<&[u8]>; 2], run: &mut Run) -> Result {
+        let (mut gap, process, output) = (None, run.process, &mut run.output);
         let mut put = |field: &[u8]| {
             output.write(gap.replace(self.separator.unwrap_or(b' ')).as_slice())?;
             output.write(if field.is_empty() { self.filler.unwrap_or_default() } else { field })
@@ -152,6 +151,7 @@ impl<'a> Settings<'a> {
         let keyed = usize::from(lines[0].is_none());
         let key = self.key(keyed, lines[keyed].unwrap_or_default());
         for item in &self.format {
+            process.tick(item.and_then(|(side, _)| lines[side]).map_or(0, <[u8]>::len) / 64)?;
             put(item.map_or(key, |(side, field)| fields(side).nth(field).unwrap_or_default()))?;
         }
         if self.format.is_empty() {
@@ -208,7 +208,7 @@ impl Joiner<'_> {
 
     fn pass_unpaired(&mut self, run: &mut Run, side: usize) -> Result {
         if self.settings.unpaired[side] {
-            self.settings.print([0, 1].map(|index| self.line(index).filter(|_| index == side)), &mut run.output)?;
+            self.settings.print([0, 1].map(|index| self.line(index).filter(|_| index == side)), run)?;
         }
         self.advance(run, side)
     }
@@ -218,7 +218,7 @@ impl Joiner<'_> {
         let counts = [0, 1].map(|side| self.settings.fields(self.line(side).unwrap_or_default()).count());
         self.settings.counts = self.settings.counts.and(Some(counts));
         if self.settings.header && self.line(0).or(self.line(1)).is_some() {
-            self.settings.print([self.line(0), self.line(1)], &mut run.output)?;
+            self.settings.print([self.line(0), self.line(1)], run)?;
             (0..2).try_for_each(|side| self.advance(run, side))?;
         }
         let (mut key, mut groups, terminator) =
@@ -243,7 +243,7 @@ impl Joiner<'_> {
             for left in split_lines(&groups[0], terminator).filter(|_| !self.settings.drop_pairs) {
                 run.process.tick((left.len() + groups[1].len()) / 16)?;
                 let mut rights = split_lines(&groups[1], terminator);
-                rights.try_for_each(|right| self.settings.print([Some(left), Some(right)], &mut run.output))?;
+                rights.try_for_each(|right| self.settings.print([Some(left), Some(right)], run))?;
             }
         }
         for side in 0..2 {

@@ -158,23 +158,15 @@ impl Settings<'_> {
             self.say(run, &[b"Skipping binary file ", name]);
             return Ok(());
         }
-        // A rename leaves the old file whole if the command is stopped.
         let place = if self.follow { process.realpath(target).unwrap_or(target.to_vec()) } else { target.to_vec() };
-        let directory = &place[..memchr::memrchr(b'/', &place).map_or(0, |slash| slash + 1)];
-        let temporary = [directory, format!("d2utmp{}", process.pid()).as_bytes()].concat();
-        let replaced = process.write_file(&temporary, &converted).and_then(|()| {
-            process.chmod(&temporary, file.mode & !new_name.map_or(0, |_| process.umask()))?;
-            if self.keep_times {
-                process.set_times(&temporary, Some(file.accessed), Some(file.modified), true)?;
-            }
-            process.rename(&temporary, &place)
-        });
+        let mut replaced = run.replace_file(&place, &converted, file.mode & !new_name.map_or(0, |_| process.umask()));
+        if self.keep_times {
+            replaced =
+                replaced.and_then(|()| process.set_times(&place, Some(file.accessed), Some(file.modified), true));
+        }
         let format: &[u8] = if self.to_dos { b"DOS" } else { b"Unix" };
         match (replaced, new_name) {
-            (Err(errno), _) => {
-                _ = process.unlink(&temporary);
-                failure(run, target, errno);
-            }
+            (Err(errno), _) => failure(run, target, errno),
             (Ok(()), None) => self.say(run, &[b"converting file ", name, b" to ", format, b" format..."]),
             (Ok(()), Some(_)) => {
                 self.say(run, &[b"converting file ", name, b" to file ", target, b" in ", format, b" format..."])

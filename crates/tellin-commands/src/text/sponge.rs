@@ -20,6 +20,14 @@ fn main(run: &mut Run) -> Result {
     let mut text = Buffer::new();
     run.open(b"-")?.read_rest(&mut text).context(|| "failed to read from stdin")?;
     let Some(name) = operands.first() else { return Ok(run.output.write(&text)?) };
+    // Where its directory allows, a regular file is replaced whole. Anything else is written in place.
+    if let Ok(file) = run.process.lstat(name)
+        && file.is_file()
+        && flags == OpenFlags::TRUNCATE
+        && run.replace_file(name, &text, file.mode).is_ok()
+    {
+        return Ok(());
+    }
     let fd = run.process.open(name, OpenFlags::WRITE | OpenFlags::CREATE | flags, 0o666).map_err(|errno| {
         run.write_error(format!("error opening output file: {errno}\n"));
         Error::Exit(1)

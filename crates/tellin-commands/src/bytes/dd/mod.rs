@@ -26,6 +26,8 @@ pub const DD: Command = Command {
     main,
 };
 
+const LARGEST_READ: usize = 128 << 10;
+
 /// Counts of whole and of partial blocks.
 type Records = [u64; 2];
 
@@ -46,11 +48,13 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    /// Only a pipe may give less than was asked for, before its end.
-    fn read_block(&self, block: &mut [u8], insists: bool) -> Result<usize, Errno> {
+    /// Only a pipe may give less than `size` before its end. `block` grows only as far as the data needs.
+    fn read_block(&self, block: &mut Buffer, size: usize, insists: bool) -> Result<usize, Errno> {
         let mut filled = 0;
-        while filled < block.len() && (filled == 0 || insists) {
-            let count @ 1.. = self.process.read(self.source, &mut block[filled..])? else { break };
+        while filled < size && (filled == 0 || insists) {
+            let end = size.min(filled + LARGEST_READ);
+            block.resize(end.max(block.len()), 0)?;
+            let count @ 1.. = self.process.read(self.source, &mut block[filled..end])? else { break };
             filled += count;
         }
         Ok(filled)
@@ -124,9 +128,9 @@ impl Copier<'_> {
             run.quote_file(target_name)
         );
         for index in 0..blocks + u64::from(extra > 0) {
-            block.resize(if index < blocks { settings.read_size } else { extra }, 0)?;
+            let size = if index < blocks { settings.read_size } else { extra };
             let read = self
-                .read_block(&mut block, insists)
+                .read_block(&mut block, size, insists)
                 .context(|| format!("error reading {}", run.quote_file(source_name)));
             let count @ 1.. = read? else { break };
             self.read[usize::from(count < settings.read_size)] += 1;

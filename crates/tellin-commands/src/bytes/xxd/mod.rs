@@ -100,6 +100,10 @@ impl<'a> Settings<'a> {
         settings.group = if group == 0 { settings.columns } else { group.min(settings.columns) };
         if settings.style == b'e' && (1..=settings.columns).contains(&group) && !group.is_power_of_two() {
             return Err(Error::message("number of octets per group must be a power of 2 with -e."));
+        } else if settings.style == b'e'
+            && !(settings.group.is_power_of_two() && settings.columns % settings.group == 0)
+        {
+            return Err(Error::unsupported("-e with lines that do not hold whole groups"));
         }
         if rest.len() > 2 { Err(Error::usage("")) } else { Ok((settings, rest)) }
     }
@@ -162,18 +166,14 @@ impl<'a> Settings<'a> {
         let (start, digits) = (line.len(), if self.style == b'b' { 8 } else { 2 });
         let place = |index: usize| start + (digits * self.group + 1) * index / self.group;
         let text_start = start + ((digits * self.group + 1) * self.columns - 1) / self.group + 2;
-        line.resize(text_start + 2 * self.group * digits, b' ')?;
+        line.resize(text_start, b' ')?;
         for (index, &byte) in bytes.iter().enumerate() {
             let place = place(if self.style == b'e' { index ^ (self.group - 1) } else { index });
-            if line.len() < place + digits {
-                line.resize(place + digits, b' ')?;
-            }
             match self.style {
                 b'b' => (0..8).for_each(|bit| line[place + bit] = b'0' + (byte >> (7 - bit) & 1)),
                 _ => line[place..place + 2].copy_from_slice(&self.hexadecimal(byte)),
             }
         }
-        line.truncate(text_start);
         bytes.iter().try_for_each(|&byte| line.push(text_byte(byte)))?;
         Ok(line.push(b'\n')?)
     }

@@ -125,7 +125,7 @@ impl Conversion<'_> {
             };
         let mut value = value * Float::integer(self.from_unit.into()) / Float::integer(self.to_unit.into());
         let (mut places, magnitude, mut unit) = (self.precision.unwrap_or(places), reduce(value, 10).1, 0);
-        if magnitude >= MOST_DIGITS || self.to == Scale::None && magnitude + places > EXACT_DIGITS {
+        if magnitude >= MOST_DIGITS || self.to == Scale::None && places.saturating_add(magnitude) > EXACT_DIGITS {
             let mut shown = Vec::new();
             Spec::default().float(value, b'g', &mut shown)?;
             let shown = shown.escape_ascii();

@@ -1,6 +1,6 @@
 mod convert;
 
-use super::fields::{blanks, field_length};
+use super::fields::{blanks, separated_length};
 use super::ranges::{self, Ranges, Unit};
 use super::seq::take_literal;
 use crate::frame::*;
@@ -169,10 +169,10 @@ impl<'a> Settings<'a> {
 
     fn convert_line(&self, run: &mut Run, mut line: &[u8], number: &mut Buffer) -> Result {
         for index in 0.. {
-            let end = self
-                .delimiter
-                .map_or_else(|| field_length(line), |byte| memchr::memchr(byte, line).unwrap_or(line.len()));
-            if self.fields.as_ref().map_or(index == 0, |fields| fields.iter().any(|range| range.contains(&index))) {
+            let end = separated_length(line, self.delimiter);
+            if self.fields.as_ref().map_or(index == 0, |fields| {
+                fields.get(fields.partition_point(|range| range.end <= index)).is_some_and(|range| range.start <= index)
+            }) {
                 self.convert_field(run, &line[..end], index, number)?;
             } else {
                 run.output.write(&line[..end])?;

@@ -78,10 +78,9 @@ impl<'a> Batch<'a> {
             return Ok(());
         }
         for line in split_lines(block, self.terminator) {
-            process.tick(self.order.keys.len() * (1 + line.len() / 64))?;
             self.text.extend(&[0; 8])?;
             let start = self.text.len();
-            self.order.encode(line, &mut self.scratch, &mut self.text)?;
+            self.order.encode(process, line, &mut self.scratch, &mut self.text)?;
             let keys = self.text.len() - start;
             self.text.extend(line)?;
             self.text.push(self.terminator)?;

@@ -3,8 +3,9 @@
 //! No encoded key is the start of another. Keys can therefore be joined, and reversed by inverting their bytes.
 
 use crate::frame::*;
-use crate::text::fields::{blanks, field_length, is_blank};
+use crate::text::fields::{blanks, is_blank, separated_length};
 use md5::{Digest, Md5};
+use tellin_kernel::Process;
 use tellin_kernel::memory::Buffer;
 use tellin_text::printf::Float;
 
@@ -81,8 +82,7 @@ impl Order {
     #[inline]
     fn field_end(&self, line: &[u8], start: usize) -> usize {
         let rest = &line[start..];
-        start
-            + self.separator.map_or_else(|| field_length(rest), |byte| memchr::memchr(byte, rest).unwrap_or(rest.len()))
+        start + separated_length(rest, self.separator)
     }
 
     #[inline]
@@ -103,8 +103,15 @@ impl Order {
     }
 
     /// Appends the encoded keys of `line`.
-    pub fn encode(&self, line: &[u8], scratch: &mut Buffer, output: &mut Buffer) -> Result<(), Errno> {
+    pub fn encode(
+        &self,
+        process: &Process,
+        line: &[u8],
+        scratch: &mut Buffer,
+        output: &mut Buffer,
+    ) -> Result<(), Errno> {
         for key in &self.keys {
+            process.tick(1 + line.len() / 64)?;
             let start = self.locate(line, key.start, false);
             let mut text = &line[start..key.end.map_or(line.len(), |end| self.locate(line, end, true)).max(start)];
             let has = |letter| key.modifiers.has(letter);

@@ -19,9 +19,8 @@ impl Record {
         let name = input.name;
         let line = input.line(terminator).context(|| format!("read failed: {}", run.quote_before_colon(name)))?;
         let Some(line) = line.map(|line| chomp(line, terminator)) else { return Ok(false) };
-        run.process.tick(order.keys.len() * (1 + line.len() / 64))?;
         self.bytes.clear();
-        order.encode(line, &mut self.scratch, &mut self.bytes)?;
+        order.encode(run.process, line, &mut self.scratch, &mut self.bytes)?;
         self.keys = self.bytes.len();
         self.bytes.extend(line)?;
         self.bytes.push(terminator)?;

@@ -10,7 +10,7 @@ use settings::Settings;
 use std::io::SeekFrom;
 use tellin_kernel::io::{Reader, Writer};
 use tellin_kernel::memory::{self, Buffer};
-use tellin_kernel::{Access, Fd, OpenFlags};
+use tellin_kernel::{Access, Fd};
 
 pub const SORT: Command = Command {
     declaration: Declaration::new("sort", "Print the lines of all the FILEs, or of standard input, in order.")
@@ -73,11 +73,7 @@ impl Spills<'_> {
     fn create(&self, run: &Run) -> Result<Fd> {
         let environment = run.process.env();
         let directory = self.settings.directory.or(environment.get(b"TMPDIR")).unwrap_or(b"/tmp");
-        let mut random = [0; 8];
-        run.process.random_bytes(&mut random)?;
-        let path = [directory, format!("/sort{:x}", u64::from_le_bytes(random)).as_bytes()].concat();
-        let flags = OpenFlags::READ | OpenFlags::WRITE | OpenFlags::CREATE | OpenFlags::EXCLUSIVE;
-        let opened = run.process.open(&path, flags, 0o600).and_then(|fd| run.process.unlink(&path).map(|()| fd));
+        let opened = run.create_temporary(directory).and_then(|(fd, path)| run.process.unlink(&path).map(|()| fd));
         opened.context(|| format!("cannot create temporary file in {}", run.quote_file(directory)))
     }
 

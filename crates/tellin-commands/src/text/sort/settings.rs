@@ -106,9 +106,10 @@ fn modernize(arguments: &[&[u8]]) -> Option<Vec<Vec<u8>>> {
             str::from_utf8(letters).ok()?,
         ))
     }
+    let options_end = arguments.iter().position(|&argument| argument == b"--").unwrap_or(arguments.len());
     let is_key = |index: usize| {
         let is_value = index > 0 && matches!(arguments[index - 1], [b'-', .., b'k' | b'o' | b't' | b'S' | b'T']);
-        split(arguments[index], b'+').filter(|_| !is_value && !arguments[..index].contains(&&b"--"[..]))
+        split(arguments[index], b'+').filter(|_| !is_value && index < options_end)
     };
     (0..arguments.len()).find_map(is_key)?;
     let (mut modern, mut indexes) = (Vec::new(), 0..arguments.len());

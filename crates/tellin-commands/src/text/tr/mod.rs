@@ -2,7 +2,7 @@ mod set;
 
 use crate::frame::*;
 use set::{Item, Set};
-use tellin_kernel::memory::Buffer;
+use tellin_kernel::memory::{Buffer, Charge};
 
 pub const TR: Command = Command {
     declaration: Declaration::new("tr", "Replace, delete or squeeze bytes of standard input.")
@@ -131,6 +131,7 @@ fn main(run: &mut Run) -> Result {
         Ok(())
     })?;
     settings.check_operands(run, &operands)?;
+    let _charge = Charge::new(operands.iter().map(|text| text.len()).sum::<usize>() * 2 * size_of::<Item>())?;
     let mut first = Set::parse(run, operands[0])?;
     let mut second = operands.get(1).map(|text| Set::parse(run, text)).transpose()?;
     if first.open_repeats() > 0 {
