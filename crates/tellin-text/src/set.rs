@@ -89,7 +89,7 @@ impl Class {
 }
 
 /// A set of character codes. Add members, then call [`Set::finish`].
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Set {
     /// The ASCII members, with case and negation applied.
     pub ascii: u128,

@@ -199,6 +199,12 @@ impl<'a> Machine<'a, '_> {
         if self.settings.quiet { Ok(()) } else { self.print() }
     }
 
+    /// Pays for a pass over the pattern space.
+    #[inline]
+    fn pay_for_pattern(&self) -> Result {
+        Ok(self.run.process.tick(self.pattern.text.len() / 64)?)
+    }
+
     /// The length of the first line of the pattern space, if it has several.
     fn first_line(&self) -> Option<usize> {
         memchr::memchr(self.settings.terminator, &self.pattern.text)
@@ -214,7 +220,7 @@ impl<'a> Machine<'a, '_> {
     fn cycle(&mut self) -> Result<Option<u8>> {
         let (program, mut next) = (self.program, 0);
         while let Some(instruction) = program.instructions.get(next) {
-            self.run.process.tick(1 + self.pattern.text.len() / 256)?;
+            self.run.process.tick(1)?;
             let index = next;
             next += 1;
             if self.selects(instruction, index)? == instruction.negated {
@@ -252,6 +258,7 @@ impl<'a> Machine<'a, '_> {
                 Action::Plain(b'd') => return Ok(None),
                 Action::Plain(b'D') => {
                     let Some(length) = self.first_line() else { return Ok(None) };
+                    self.pay_for_pattern()?;
                     self.pattern.text.drain_front(length + 1);
                     next = 0;
                 }
@@ -276,6 +283,9 @@ impl<'a> Machine<'a, '_> {
     /// An action after which the script always goes on.
     fn perform(&mut self, action: &'a Action) -> Result {
         let terminator = self.settings.terminator;
+        if !matches!(action, Action::Plain(b'N' | b'x' | b'g' | b'G')) {
+            self.pay_for_pattern()?;
+        }
         match action {
             Action::Plain(b'p') => self.print()?,
             Action::Plain(b'P') => match self.first_line() {
@@ -298,6 +308,7 @@ impl<'a> Machine<'a, '_> {
                 }
                 to.unterminated = from.unterminated;
                 to.text.extend(&from.text)?;
+                self.run.process.tick(from.text.len() / 64)?;
             }
             Action::Plain(b'x') => std::mem::swap(&mut self.pattern, &mut self.hold),
             Action::Plain(b'z') => self.pattern.text.clear(),
@@ -349,6 +360,7 @@ impl<'a> Machine<'a, '_> {
         }
         std::mem::swap(&mut self.pattern.text, &mut self.scratch);
         self.has_replaced = true;
+        self.pay_for_pattern()?;
         if substitution.print.0 {
             self.print()?;
         }

@@ -17,6 +17,8 @@ const SIZE_LIMIT: usize = 16 << 20;
 const MAX_DEPTH: usize = 16;
 /// The most bytes times states that one search, which cannot be interrupted, may cost at worst.
 const MAX_WORK: usize = 1 << 28;
+/// All the combinations of so few states fit in the cache, so a search takes one step for each byte.
+const FEW_STATES: usize = 12;
 
 #[derive(Debug)]
 pub struct Automata {
@@ -74,7 +76,7 @@ impl Automata {
             rare: OnceLock::new(),
             decides: lowering.exact,
             exact: lowering.exact && !lowering.keeps,
-            longest_text: MAX_WORK / states,
+            longest_text: if states <= FEW_STATES { usize::MAX } else { MAX_WORK / states },
         })
     }
 

@@ -3,6 +3,7 @@
 //! The automata stay out of the cache. Otherwise the fuel that a search takes would depend on what other sandboxes had
 //! done on this thread.
 
+use super::list::List;
 use super::program::Program;
 use super::tree::{Node, Tree};
 use super::{Error, Lines, Options, parse};
@@ -17,6 +18,7 @@ const CACHED_SIZE: usize = 16 << 10;
 #[derive(Debug, Clone)]
 pub enum Compiled {
     Literal(Arc<Finder<'static>>),
+    List(Arc<List>),
     General(Arc<(Tree, Program)>),
 }
 
@@ -46,6 +48,9 @@ impl Compiled {
     }
 
     fn build(patterns: &[impl AsRef<[u8]>], options: Options) -> Result<Compiled, Error> {
+        if let Some(list) = List::new(patterns, options) {
+            return Ok(Compiled::List(Arc::new(list)));
+        }
         let tree = parse::parse(patterns, options)?;
         if let Node::Literal(bytes) = &tree.root
             && !matches!(options.lines, Lines::Separate(terminator) if bytes.contains(&terminator))
@@ -60,6 +65,7 @@ impl Compiled {
     pub fn size(&self) -> usize {
         512 + match self {
             Compiled::Literal(finder) => finder.needle().len(),
+            Compiled::List(list) => list.size,
             Compiled::General(general) => 64 * (general.0.nodes + general.1.size()) + 2 * general.1.literals.len(),
         }
     }

@@ -2,12 +2,13 @@
 //!
 //! Every pattern compiles quickly to a program for our backtracker, which is fuelled and remembers the states that
 //! failed. That alone serves small inputs, captures, backreferences and lookaround. Once a regex has been given enough
-//! text to pay for them, it also builds the automata of `regex-automata`, which find spans and lines. A plain literal
-//! uses neither.
+//! text to pay for them, it also builds the automata of `regex-automata`, which find spans and lines. A plain literal,
+//! or a long list of them, uses neither.
 
 mod automata;
 mod backtrack;
 mod compiled;
+mod list;
 mod parse;
 mod perl;
 mod program;
@@ -224,7 +225,7 @@ impl Regex {
     /// The number of parenthesised groups, not counting the whole match.
     pub fn group_count(&self) -> usize {
         match &self.compiled {
-            Compiled::Literal(_) => 0,
+            Compiled::Literal(_) | Compiled::List(_) => 0,
             Compiled::General(general) => general.0.groups,
         }
     }
@@ -262,6 +263,7 @@ impl Regex {
         let Some(rest) = text.get(from..) else { return Ok(None) };
         let found = match &self.compiled {
             Compiled::Literal(finder) => finder.find(rest).map(|at| from + at..from + at + finder.needle().len()),
+            Compiled::List(list) => return Ok(list.find(text, from, false, &mut Meter::new(fuel))?),
             Compiled::General(general) => match self.automata(general, rest.len()).filter(|automata| automata.exact) {
                 Some(automata) => automata.find(text, from),
                 None => {
@@ -312,11 +314,22 @@ impl Regex {
         let mut meter = Meter::new(fuel);
         let mut window_end = 0;
         while from < buffer.len() {
-            let Compiled::General(general) = &self.compiled else {
-                return Ok(self.find_at(buffer, from, fuel)?.map(|found| line_at(from, found.start)));
+            let general = match &self.compiled {
+                Compiled::General(general) => general,
+                Compiled::Literal(_) => {
+                    return Ok(self.find_at(buffer, from, fuel)?.map(|found| line_at(from, found.start)));
+                }
+                Compiled::List(list) => {
+                    let lines = buffer.strip_suffix(&[self.terminator]).unwrap_or(buffer);
+                    return Ok(list.find(lines, from, true, &mut meter)?.map(|found| line_at(from, found.start)));
+                }
             };
+            // A window holds whole lines, and is longer than is wanted only if its first line is.
             if window_end <= from {
-                window_end = end_of_line((from + WINDOW).min(buffer.len() - 1));
+                let built = self.automata.get().and_then(Option::as_deref);
+                let limit = buffer.len().min(from + built.map_or(WINDOW, |automata| automata.longest_text.min(WINDOW)));
+                let last_end = memchr::memrchr(self.terminator, &buffer[from..limit]);
+                window_end = last_end.map_or_else(|| end_of_line(limit), |end| from + end);
             }
             let (line, certain) = match self.automata(general, window_end - from) {
                 Some(automata) => match automata.propose(&general.0, buffer, from..window_end, self.terminator) {
@@ -327,7 +340,11 @@ impl Regex {
                         continue;
                     }
                 },
-                None => (from..end_of_line(from), false),
+                None => {
+                    // The automata may just have been built, and want a smaller window.
+                    window_end = if self.automata.get().is_some_and(Option::is_some) { from } else { window_end };
+                    (from..end_of_line(from), false)
+                }
             };
             meter.spend(1 + (line.end - from) / 64)?;
             if certain || backtrack(general, &buffer[line.clone()], Search::Any, &mut Captures::default(), fuel)? {

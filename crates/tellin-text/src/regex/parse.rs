@@ -8,7 +8,7 @@ use crate::{Class, MAX_DEPTH, escape, leading_digits};
 use smallvec::SmallVec;
 
 /// The most nodes in a tree, which bounds its memory at a few tens of megabytes.
-const MAX_NODES: usize = 400_000;
+pub const MAX_NODES: usize = 400_000;
 const MAX_COUNT: u64 = 32767;
 const UNMATCHED_BRACKET: Error = Error::Syntax("Unmatched [, [^, [:, [., or [=");
 const NOTHING_TO_REPEAT: Error = Error::Syntax("Invalid preceding regular expression");
@@ -31,6 +31,8 @@ pub struct Parser<'a> {
     pub quoting: bool,
     /// The sets of single ASCII characters, which a long list of patterns repeats.
     singles: SmallVec<[(u32, bool, usize); 4]>,
+    /// Likewise the set of a dot, without the newline and with it.
+    dots: [Option<usize>; 2],
 }
 
 /// The options that Perl's `(?i)` can change.
@@ -67,6 +69,7 @@ pub fn parse(patterns: &[impl AsRef<[u8]>], options: Options) -> Result<Tree, Er
         height: 0,
         quoting: false,
         singles: SmallVec::new(),
+        dots: [None; 2],
     };
     let root = match patterns {
         [] => parser.set(Set::default()),
@@ -344,10 +347,14 @@ impl<'a> Parser<'a> {
     }
 
     pub fn dot(&mut self, with_newline: bool) -> Node {
+        if let Some(known) = self.dots[usize::from(with_newline)] {
+            return Node::Set(known);
+        }
         let mut set = Set::default();
         if !with_newline {
             set.add_range(10, 10);
         }
+        self.dots[usize::from(with_newline)] = Some(self.tree.sets.len());
         self.set(set.finish(true, false))
     }
 

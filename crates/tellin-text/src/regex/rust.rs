@@ -1,6 +1,6 @@
 //! The syntax of Rust's `regex` crate, as rg and fd take it. The crate's own parser reads it.
 
-use super::parse::Parser;
+use super::parse::{MAX_NODES, Parser};
 use super::tree::{Look, Node, UNBOUNDED};
 use super::{Error, Lines};
 use crate::set::Set;
@@ -8,36 +8,41 @@ use crate::{MAX_DEPTH, characters};
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{self, Hir, HirKind};
 
-/// The library's parser takes no fuel, and may need tens of kilobytes for a class of two bytes.
-const MAX_LENGTH: usize = 64 << 10;
-const MAX_ESCAPES: usize = 2 << 10;
-
 fn builder() -> ParserBuilder {
     let mut builder = ParserBuilder::new();
     builder.utf8(false).nest_limit(MAX_DEPTH as u32);
     builder
 }
 
-fn is_too_big(pattern: &[u8]) -> bool {
-    let is_class = |pair: &&[u8]| pair[0] == b'\\' && pair[1].is_ascii_alphabetic();
-    pattern.len() > MAX_LENGTH || pattern.windows(2).filter(is_class).count() > MAX_ESCAPES
+/// What it costs the library, which takes no fuel, to parse a pattern, in nodes. A class of two bytes may take it tens of
+/// kilobytes, and to fold the case of a wide range a millisecond.
+fn cost(pattern: &[u8]) -> usize {
+    let of_pair = |pair: &[u8]| match pair {
+        [b'-', b'\\' | 0xe0..] => 700,
+        [b'\\', letter] if letter.is_ascii_alphabetic() => 100,
+        _ => 0,
+    };
+    pattern.len() / 2 + pattern.windows(2).map(of_pair).sum::<usize>()
 }
 
 /// The library's account of a mistake in a pattern, which marks its place.
 pub fn explain_rust_error(pattern: &[u8]) -> Option<String> {
-    let pattern = str::from_utf8(pattern).ok().filter(|_| !is_too_big(pattern))?;
+    let pattern = str::from_utf8(pattern).ok().filter(|_| cost(pattern) <= MAX_NODES)?;
     builder().build().parse(pattern).err().map(|error| error.to_string())
 }
 
 impl Parser<'_> {
     pub fn rust_pattern(&mut self, pattern: &[u8]) -> Result<Node, Error> {
-        if is_too_big(pattern) {
-            return Err(Error::TooBig);
-        }
+        self.count_nodes(cost(pattern))?;
         let pattern = str::from_utf8(pattern).map_err(|_| Error::Syntax("found invalid UTF-8 in pattern"))?;
         let mut builder = builder();
         builder.case_insensitive(self.flags.ignore_case).multi_line(self.flags.multiline);
         self.lift(&builder.build().parse(pattern).map_err(|_| Error::Syntax("regex parse error"))?, 0)
+    }
+
+    /// Uses an earlier set again if it is the same, as the letters of a pattern that ignores case often are.
+    fn shared_set(&mut self, set: Set) -> Node {
+        self.tree.sets.iter().take(256).position(|known| *known == set).map_or_else(|| self.set(set), Node::Set)
     }
 
     fn lift(&mut self, hir: &Hir, depth: usize) -> Result<Node, Error> {
@@ -63,7 +68,7 @@ impl Parser<'_> {
                 self.count_nodes(class.ranges().len() / 4)?;
                 let mut set = Set::default();
                 class.iter().for_each(|range| set.add_range(range.start().into(), range.end().into()));
-                self.set(set.finish(false, false))
+                self.shared_set(set.finish(false, false))
             }
             HirKind::Look(look) => Node::Look(match look {
                 hir::Look::Start => Look::Start,

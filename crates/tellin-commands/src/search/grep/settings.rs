@@ -6,7 +6,7 @@ use crate::search::searcher::Selection;
 use crate::search::walk::trim_slashes;
 use smallvec::SmallVec;
 use tellin_kernel::STDOUT;
-use tellin_kernel::memory::Buffer;
+use tellin_kernel::memory::{Buffer, Charge};
 use tellin_text::pattern::{self, Pattern};
 use tellin_text::regex::{self, Extent, Lines, Regex, Syntax};
 use tellin_text::{Fuel, leading_digits, skip_space};
@@ -92,11 +92,11 @@ pub enum Action {
 
 /// Globs that include or exclude. The last that matches decides; with none, the opposite of the first does.
 #[derive(Default)]
-pub struct Filter(Vec<(Pattern, bool)>);
+pub struct Filter(Vec<(Pattern, bool)>, Charge);
 
 impl Filter {
     fn add(&mut self, run: &Run, glob: &[u8], include: bool) -> Result {
-        tellin_kernel::memory::Charge::new((self.0.len() + 1) * size_of::<Pattern>() + 64 * glob.len())?;
+        self.1.grow(2 * size_of::<Pattern>() + 64 * glob.len())?;
         self.0.push((Pattern::new(glob, pattern::Options { utf8: run.utf8, ..Default::default() })?, include));
         Ok(())
     }
@@ -331,7 +331,7 @@ impl<'a> Settings<'a> {
 
     pub fn compile(&self, run: &mut Run) -> Result<Regex> {
         let count = self.sources.iter().flat_map(Source::patterns).count();
-        let _charge = tellin_kernel::memory::Charge::new(count * size_of::<&[u8]>())?;
+        let _charge = Charge::new(count * 4 * size_of::<&[u8]>())?;
         let patterns: SmallVec<[&[u8]; 2]> = self.sources.iter().flat_map(Source::patterns).collect();
         if self.regex.syntax == Syntax::Perl && patterns.iter().any(|pattern| *pattern != patterns[0]) {
             return Err(Error::message("the -P option only supports a single pattern"));

@@ -57,6 +57,22 @@ fn matches_in_much_text_agree() {
 }
 
 #[test]
+fn long_lists_of_patterns_agree() {
+    compare(15, 150, "", |random| {
+        let word =
+            |random: &mut Rng| string(random, &["a", "b", "ab", "A", " ", "-"], 4) + pick(random, &["a", "c", "ba"]);
+        let mut patterns: Vec<_> = (0..40).map(|_| word(random)).filter(|word| word.len() > 1).collect();
+        patterns.extend((0..32).map(|number| number.to_string()));
+        patterns.push(pick(random, &["c", "c", "", "é", "a.c"]).to_owned());
+        // With -w and -o, the real grep -F takes the end of one match for a boundary before the next.
+        let output = pick(random, &["-n", "-ob", "-vi", "-io", "-x", "-ixv", "-xo", "-w", "-wi", "-wv"]);
+        let options = [pick(random, &["-F", "-G"]), output];
+        let (patterns, input) = (quoted(patterns.join("\n")), quoted(lines(random)));
+        format!("printf '%s\\n' {patterns} >p; printf %s {input} >f; grep {} -f p f", options.join(" "))
+    });
+}
+
+#[test]
 fn options_agree() {
     let options = [
         "-n ",
