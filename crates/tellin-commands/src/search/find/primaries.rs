@@ -254,7 +254,8 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn test(&mut self, name: &[u8]) -> Result<Test> {
-        let (user, group): (fn(&Metadata) -> u64, fn(&Metadata) -> u64) = (|it| it.uid.into(), |it| it.gid.into());
+        let user: fn(&Metadata) -> u64 = |metadata| metadata.uid.into();
+        let group: fn(&Metadata) -> u64 = |metadata| metadata.gid.into();
         Ok(match name {
             b"-inum" => self.counted(name, |metadata| metadata.inode)?,
             b"-links" => self.counted(name, |metadata| metadata.links)?,

@@ -31,6 +31,9 @@ fn has_input(run: &Run) -> bool {
     }
 }
 
+/// A path, and whether it was found in a tree.
+type Waiting = (Vec<u8>, bool);
+
 struct Ripgrep<'a> {
     settings: &'a Settings<'a>,
     /// `None` under `--files`.
@@ -39,8 +42,8 @@ struct Ripgrep<'a> {
     shows_names: bool,
     /// The regular file that is printed to, which must not be searched.
     output_file: Option<Metadata>,
-    /// Files that wait to be sorted, each with whether it was found in a tree.
-    waiting: Option<(Vec<(Vec<u8>, bool)>, Charge)>,
+    /// `None` unless files are to be sorted before they are searched.
+    waiting: Option<(Vec<Waiting>, Charge)>,
     has_printed: bool,
     has_files: bool,
     found: bool,

@@ -320,7 +320,7 @@ impl<'a> Settings<'a> {
         let compile = |syntax| {
             let lines = if selection.multiline { Lines::Multiple } else { Lines::Separate }(selection.terminator);
             let extent = if by_anchors { Extent::Any } else { patterns.extent };
-            let options = regex::Options { syntax, ignore_case, utf8: true, lines, extent, ..Default::default() };
+            let options = regex::Options { syntax, ignore_case, utf8: true, lines, extent };
             Regex::any_of(&sources, options).map_err(|error| explain(error, syntax, &sources))
         };
         let regex = match patterns.perl {
