@@ -27,6 +27,7 @@
 #[macro_use]
 pub mod frame;
 
+mod awk;
 mod bytes;
 mod files;
 mod script;
@@ -41,6 +42,7 @@ use tellin_text::options::Declaration;
 
 #[rustfmt::skip]
 const FAMILIES: &[&[Listed]] = &[
+    awk::FAMILY,
     bytes::FAMILY,
     files::FAMILY,
     script::FAMILY,

@@ -8,6 +8,7 @@
 mod broker;
 mod budget;
 mod call;
+mod counted;
 mod description;
 mod environment;
 mod errno;
@@ -22,6 +23,7 @@ mod programs;
 mod scheduler;
 mod signal;
 mod task;
+mod text;
 
 pub use broker::{Host, Stream, StreamKind};
 pub use budget::{Limit, Limits, Notice, NoticeKind, Stop, StopKind};

@@ -7,6 +7,8 @@ use std::cell::Cell;
 use std::io;
 use std::ops::{Deref, DerefMut};
 
+pub use crate::counted::Counted;
+pub use crate::text::Text;
 use crate::{Errno, Result, fuel};
 
 thread_local! {

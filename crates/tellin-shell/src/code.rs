@@ -6,14 +6,13 @@
 
 use std::ops::Range;
 
-use tellin_kernel::memory::Charge;
+use tellin_kernel::memory::{Charge, Counted};
 use tellin_syntax::arithmetic::{Binary, Unary};
 use tellin_syntax::brace::Braces;
 use tellin_syntax::tree::{self, Anchor, CaseChange, Comparison, RedirectOperator, TestKind, Timing};
 use triomphe::Arc;
 
 use crate::builtins::BuiltinId;
-use crate::counted::Counted;
 use crate::value::Value;
 use crate::variables::Slot;
 

@@ -11,7 +11,6 @@ macro_rules! text {
 mod builtins;
 mod code;
 mod compile;
-mod counted;
 mod expand;
 mod interrupt;
 mod machine;

@@ -1,9 +1,9 @@
 //! `bash` and `sh` as programs: a new shell in the same process, made from its command line and environment.
 
+use tellin_kernel::memory::Counted;
 use tellin_kernel::{Errno, NoticeKind, Process, ProgramTable, STDERR, STDOUT};
 
 use crate::State;
-use crate::counted::Counted;
 use crate::interrupt::Run;
 use crate::machine::{Script, Shell, Startup};
 use crate::options::{self, Flag};

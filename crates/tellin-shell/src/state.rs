@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
+use tellin_kernel::memory::Counted;
 use tellin_kernel::{Environment, Process};
 use tellin_syntax::is_name;
 use triomphe::Arc;
 
-use crate::counted::Counted;
 use crate::interrupt::Run;
 use crate::machine::{Definitions, Inheritance, Script, Shared, Shell, Startup};
 use crate::options::{Flag, Options};

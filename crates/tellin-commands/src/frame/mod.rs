@@ -4,19 +4,20 @@ mod arguments;
 mod error;
 mod input;
 mod lines;
-mod list;
 mod output;
+mod replacement;
 mod run;
 
 pub use arguments::Operands;
 pub use error::{Context, Error, Result};
 pub use input::Input;
 pub use lines::{chomp, saturating_count, split_lines};
-pub use list::List;
 pub use output::Output;
+pub use replacement::Replacement;
 pub use run::Run;
 pub use std::io::Write as _;
 pub use tellin_kernel::Errno;
+pub use tellin_kernel::memory::Counted as List;
 pub use tellin_text::options::{Declaration, Found, example, missing, option};
 
 pub struct Command {

@@ -1,7 +1,6 @@
 //! The operands as one stream of lines, and the output that goes with each.
 
 use super::Settings;
-use super::output::Replacement;
 use crate::frame::*;
 use crate::search::walk::split_last;
 use tellin_kernel::io::Reader;
@@ -64,7 +63,15 @@ impl<'a, 'p> Stream<'a, 'p> {
         if let Some(mut reader) = self.reader.take().filter(|reader| reader.fd() == STDIN) {
             _ = reader.give_back();
         }
-        self.replacement.take().map_or(Ok(()), |replacement| replacement.commit(self.settings))
+        let Some(replacement) = self.replacement.take() else { return Ok(()) };
+        let backup = match self.settings.in_place.unwrap_or_default() {
+            b"" | b"*" => None,
+            pattern if pattern.contains(&b'*') => {
+                Some(pattern.split(|&byte| byte == b'*').collect::<Vec<_>>().join(replacement.path()))
+            }
+            suffix => Some([replacement.path(), suffix].concat()),
+        };
+        replacement.commit(backup.as_deref())
     }
 
     /// Opens the next file that can be read. False if there is none.
@@ -83,7 +90,7 @@ impl<'a, 'p> Stream<'a, 'p> {
                     return Err(Error::message([b"couldn't edit ", name, b": not a regular file"].concat()));
                 }
                 let path = if self.settings.follow_links { follow_links(process, name) } else { name.to_vec() };
-                (self.replacement, self.owes_terminator) = (Some(Replacement::new(process, path, &metadata)), false);
+                (self.replacement, self.owes_terminator) = (Some(Replacement::new(run, path, &metadata)), false);
             }
             if self.settings.separate {
                 (self.line_number, self.restarted) = (0, true);

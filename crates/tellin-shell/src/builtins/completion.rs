@@ -1,11 +1,11 @@
 //! `compgen`, which scripts use to list names.
 
+use tellin_kernel::memory::Counted;
 use tellin_kernel::{Access, FileKind, USER_NAME};
 use tellin_syntax::RESERVED_WORDS;
 
 use super::{BuiltinId, Early, Outcome, signals};
 use crate::code::Mode;
-use crate::counted::Counted;
 use crate::expand::Data;
 use crate::machine::Shell;
 use crate::options::{Flag, SET, SHOPT};

@@ -1,10 +1,9 @@
 //! The builtins that steer the shell: leaving loops, functions and the shell, and running other text.
 
 use tellin_kernel::Errno;
-use tellin_kernel::memory::Buffer;
+use tellin_kernel::memory::{Buffer, Counted};
 
 use super::{Early, Outcome};
-use crate::counted::Counted;
 use crate::interrupt::{Interrupt, Jump};
 use crate::machine::{Frame, FrameKind, Launch, Origin, Positional, Shell, Trap, looks_binary};
 use crate::options::Flag;

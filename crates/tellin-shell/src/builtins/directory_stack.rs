@@ -1,7 +1,8 @@
 //! `pushd`, `popd` and `dirs`.
 
+use tellin_kernel::memory::Counted;
+
 use super::{Early, Outcome, directory};
-use crate::counted::Counted;
 use crate::machine::Shell;
 use crate::options::Flag;
 use crate::value::{Value, decimal};

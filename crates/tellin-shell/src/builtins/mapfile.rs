@@ -1,10 +1,9 @@
 //! `mapfile` and `readarray`.
 
 use tellin_kernel::Errno;
-use tellin_kernel::memory::Buffer;
+use tellin_kernel::memory::{Buffer, Counted};
 
 use super::Outcome;
-use crate::counted::Counted;
 use crate::machine::Shell;
 use crate::value::Value;
 use crate::variables::Key;

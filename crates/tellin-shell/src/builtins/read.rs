@@ -3,11 +3,10 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use tellin_kernel::memory::Buffer;
+use tellin_kernel::memory::{Buffer, Counted};
 use tellin_kernel::{Errno, Fd, STDERR, Signal, Wait};
 
 use super::{Early, Outcome};
-use crate::counted::Counted;
 use crate::expand::{Separator, Separators};
 use crate::machine::Shell;
 use crate::value::Value;

@@ -1,7 +1,8 @@
 //! `set` and `shopt`.
 
+use tellin_kernel::memory::Counted;
+
 use super::{Early, Outcome, listing};
-use crate::counted::Counted;
 use crate::interrupt::Jump;
 use crate::machine::{Positional, Shell};
 use crate::options::{self, Flag, SET, SHOPT};

@@ -1,9 +1,9 @@
 //! Pathname expansion.
 
+use tellin_kernel::memory::Counted;
 use tellin_kernel::{Errno, FileKind};
 use tellin_text::pattern;
 
-use crate::counted::Counted;
 use crate::interrupt::{Interrupt, Run};
 use crate::machine::Shell;
 use crate::options::Flag;

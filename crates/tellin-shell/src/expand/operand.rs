@@ -1,11 +1,10 @@
 //! Parameters as operands: fetching them, and the operators that ask whether they are set.
 
-use tellin_kernel::memory::Buffer;
+use tellin_kernel::memory::{Buffer, Counted};
 use tellin_syntax::tree::TestKind;
 use triomphe::Arc;
 
 use crate::code::Quoting;
-use crate::counted::Counted;
 use crate::interrupt::{Interrupt, Run};
 use crate::machine::{Positional, Shell};
 use crate::options::Flag;

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use tellin_kernel::memory::Buffer;
+use tellin_kernel::memory::{Buffer, Counted};
 use tellin_syntax::tree::{Anchor, CaseChange};
 use tellin_text::characters::{self, Case};
 use tellin_text::pattern::Pattern;
 
 use super::operand::{Data, Items, Operand, Origin};
-use crate::counted::Counted;
 use crate::interrupt::Run;
 use crate::machine::Shell;
 use crate::options::Flag;

@@ -4,13 +4,12 @@
 
 use std::ops::Range;
 
-use tellin_kernel::memory::Buffer;
+use tellin_kernel::memory::{Buffer, Counted};
 use tellin_text::pattern;
 
 use super::operand::Data;
 use super::separators::Separator;
 use crate::code::{Mode, Quoting};
-use crate::counted::Counted;
 use crate::interrupt::Run;
 use crate::machine::Shell;
 use crate::options::Flag;

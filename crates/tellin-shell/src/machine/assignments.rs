@@ -1,5 +1,6 @@
 //! Assignments as the script writes them: what is traced, and what a failure ends.
 
+use tellin_kernel::memory::Counted;
 use tellin_text::quote;
 use triomphe::Arc;
 
@@ -7,7 +8,6 @@ use super::stacks::OpenLiteral;
 use super::{Block, Shell};
 use crate::builtins::{self, BuiltinId};
 use crate::code::Code;
-use crate::counted::Counted;
 use crate::interrupt::{Jump, Run};
 use crate::options::Flag;
 use crate::value::Value;

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use tellin_kernel::DepthGuard;
+use tellin_kernel::memory::Counted;
 use triomphe::Arc;
 
 use super::dispatch::Transfer;
 use super::traps::LocalTraps;
 use super::{Frame, FrameKind, Function, Positional, Shell};
 use crate::code::{Address, Code};
-use crate::counted::Counted;
 use crate::interrupt::{Interrupt, Jump, Run};
 use crate::options::{Flag, Options};
 use crate::value::{Value, decimal};

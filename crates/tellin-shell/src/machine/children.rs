@@ -2,13 +2,12 @@
 
 use smallvec::SmallVec;
 use tellin_kernel::io::Reader;
-use tellin_kernel::memory::Charge;
+use tellin_kernel::memory::{Charge, Counted};
 use tellin_kernel::{Disposition, ExitStatus, Handle, OpenFlags, Pid, Process, STDIN, STDOUT, Signal};
 use triomphe::Arc;
 
 use super::{Inheritance, Origin, Shell};
 use crate::code::{Address, Code, Op};
-use crate::counted::Counted;
 use crate::expand::Operand;
 use crate::interrupt::Run;
 use crate::options::Flag;

@@ -1,11 +1,11 @@
 //! Running the words of a simple command: as a function, a builtin or a program.
 
+use tellin_kernel::memory::Counted;
 use triomphe::Arc;
 
 use super::{Function, Launch, Shell};
 use crate::builtins::BuiltinId;
 use crate::code::Definition;
-use crate::counted::Counted;
 use crate::interrupt::{Jump, Run};
 use crate::options::Flag;
 use crate::value::Value;

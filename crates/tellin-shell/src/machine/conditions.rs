@@ -1,11 +1,11 @@
 //! The tests of `[[ … ]]`, `case` and `test`.
 
+use tellin_kernel::memory::Counted;
 use tellin_syntax::tree::Comparison;
 use tellin_text::condition::FileComparison;
 use tellin_text::regex::{self, Captures, MatchError, Regex};
 
 use super::{Shell, too_deep};
-use crate::counted::Counted;
 use crate::interrupt::{Interrupt, Run};
 use crate::options::{self, Flag};
 use crate::value::{Value, decimal};

@@ -4,10 +4,10 @@ use std::ops::Deref;
 
 use smallvec::SmallVec;
 use tellin_kernel::Pid;
+use tellin_kernel::memory::Counted;
 use triomphe::Arc;
 
 use crate::code::Code;
-use crate::counted::Counted;
 use crate::value::Value;
 use crate::variables::Random;
 

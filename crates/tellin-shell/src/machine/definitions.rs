@@ -1,10 +1,9 @@
 //! What a shell knows by name besides variables. It lasts from call to call.
 
-use tellin_kernel::memory::Charge;
+use tellin_kernel::memory::{Charge, Counted};
 use triomphe::Arc;
 
 use crate::code::Definition;
-use crate::counted::Counted;
 use crate::interrupt::Run;
 use crate::value::{Table, Value};
 use crate::variables::{Attributes, Keyed};

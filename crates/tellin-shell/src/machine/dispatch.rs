@@ -1,12 +1,12 @@
 //! The loop that runs ops. Whatever takes more than a few lines is done elsewhere.
 
+use tellin_kernel::memory::Counted;
 use tellin_syntax::arithmetic::Unary;
 use tellin_syntax::tree::TestKind;
 use triomphe::Arc;
 
 use super::{Block, Function, Shell};
 use crate::code::{Code, Op, Quoting, SiteKind};
-use crate::counted::Counted;
 use crate::expand::{Data, Operand, Origin, apply};
 use crate::interrupt::Run;
 use crate::options::Flag;

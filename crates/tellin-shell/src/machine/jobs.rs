@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use smallvec::SmallVec;
+use tellin_kernel::memory::Counted;
 use tellin_kernel::{Errno, ExitStatus, Fd, Handle, Pid, Process, Wait};
 use triomphe::Arc;
 
 use super::Shell;
-use crate::counted::Counted;
 use crate::interrupt::{Interrupt, Run};
 use crate::value::Value;
 use crate::variables::Slot;

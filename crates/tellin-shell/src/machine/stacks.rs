@@ -1,11 +1,10 @@
 //! The machine's stacks and registers. A subshell starts with empty ones.
 
-use tellin_kernel::memory::Buffer;
+use tellin_kernel::memory::{Buffer, Counted};
 use tellin_kernel::{Fd, Handle};
 
 use super::Block;
 use crate::builtins::BuiltinId;
-use crate::counted::Counted;
 use crate::expand::Operand;
 use crate::value::Value;
 use crate::variables::{Key, LiteralKey};

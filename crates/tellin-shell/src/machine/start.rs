@@ -1,12 +1,12 @@
 //! Starting a shell that is no subshell: what it takes from its environment and its command line.
 
+use tellin_kernel::memory::Counted;
 use tellin_kernel::{Disposition, Environment, Signal};
 use tellin_syntax::tree::{Bytes, CommandKind};
 use tellin_syntax::{Parser, is_name};
 
 use super::{Frame, FrameKind, Input, Origin, Positional, Shell, Trap};
 use crate::builtins::BuiltinId;
-use crate::counted::Counted;
 use crate::interrupt::Run;
 use crate::options::{self, Flag};
 use crate::value::{Value, decimal};

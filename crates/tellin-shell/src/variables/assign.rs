@@ -1,10 +1,10 @@
 //! Writing variables. A function here that returns false has reported why it refused.
 
+use tellin_kernel::memory::Counted;
 use tellin_text::characters::{self, Case};
 use triomphe::Arc;
 
 use super::{Attributes, Content, Indexed, Key, ScopeKind, Slot, Target, Variable, split_subscript};
-use crate::counted::Counted;
 use crate::interrupt::Run;
 use crate::machine::Shell;
 use crate::options::Flag;

@@ -1,9 +1,9 @@
 //! The variables whose values the shell works out on each use.
 
+use tellin_kernel::memory::Counted;
 use triomphe::Arc;
 
 use super::{Attributes, Content, Key, Keyed, Slot};
-use crate::counted::Counted;
 use crate::interrupt::Run;
 use crate::machine::{Frame, FrameKind, Shell};
 use crate::options::{SET, SHOPT};

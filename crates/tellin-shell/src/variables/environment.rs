@@ -1,11 +1,11 @@
 //! Variables from the environment when a shell starts, and back into it for each program.
 
+use tellin_kernel::memory::Counted;
 use tellin_kernel::{Environment, Result};
 use tellin_syntax::{is_name, print};
 
 use super::computed::COMPUTED;
 use super::{Attributes, Content, Names, Slot, Variable, Variables};
-use crate::counted::Counted;
 use crate::interrupt::Run;
 use crate::machine::{Definitions, Shell};
 use crate::value::Value;

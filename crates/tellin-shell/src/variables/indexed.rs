@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use tellin_kernel::Result;
-use tellin_kernel::memory::Charge;
+use tellin_kernel::memory::{Charge, Counted};
 
-use crate::counted::Counted;
 use crate::value::Value;
 
 /// An entry of the map, with its share of a half-full node.

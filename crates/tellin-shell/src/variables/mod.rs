@@ -133,7 +133,7 @@ impl Content {
         }
     }
 
-    pub fn list(values: crate::counted::Counted<Value>) -> Content {
+    pub fn list(values: tellin_kernel::memory::Counted<Value>) -> Content {
         Content::Indexed(Arc::new(Indexed::Dense(values)))
     }
 }

@@ -5,11 +5,11 @@
 use std::mem;
 
 use smallvec::SmallVec;
+use tellin_kernel::memory::Counted;
 use tellin_kernel::{Environment, Result};
 use triomphe::Arc;
 
 use super::{Attributes, Content, Slot, Variable};
-use crate::counted::Counted;
 
 const CHUNK: usize = 16;
 

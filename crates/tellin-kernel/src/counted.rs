@@ -1,8 +1,8 @@
-//! A vector whose capacity is charged to the budget before it grows.
+//! A vector whose capacity is charged to the budget before it grows. What its items own is not.
 
 use std::ops::{Deref, DerefMut};
 
-use tellin_kernel::{Result, memory};
+use crate::{Result, memory};
 
 #[derive(Debug)]
 pub struct Counted<T>(Vec<T>);
@@ -54,9 +54,11 @@ impl<T> Counted<T> {
         if self.0.capacity() - self.0.len() < more { self.grow(more) } else { Ok(()) }
     }
 
+    /// Doubles, but near the limit takes only half of what is left, so that data which fits is not refused.
     #[cold]
     fn grow(&mut self, more: usize) -> Result<()> {
-        let capacity = self.0.len().saturating_add(more).max(self.0.capacity() * 2).max(8);
+        let spare = self.0.capacity().min(memory::available() / 2 / size_of::<T>().max(1)).max(8);
+        let capacity = self.0.len().saturating_add(more).max(self.0.capacity() + spare);
         memory::charge((capacity - self.0.capacity()).saturating_mul(size_of::<T>()))?;
         self.0.reserve_exact(capacity - self.0.len());
         Ok(())
@@ -79,6 +81,11 @@ impl<T> Counted<T> {
     #[inline]
     pub fn drain_from(&mut self, start: usize) -> std::vec::Drain<'_, T> {
         self.0.drain(start..)
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.0.clear();
     }
 
     pub fn retain(&mut self, keep: impl FnMut(&T) -> bool) {
