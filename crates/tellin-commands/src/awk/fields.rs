@@ -96,15 +96,20 @@ impl Machine<'_, '_> {
     }
 
     pub fn set_field_count(&mut self, count: usize) -> Result {
+        self.record.is_stale = true;
+        self.resize_fields(count)
+    }
+
+    /// Leaves the text as it is.
+    pub fn resize_fields(&mut self, count: usize) -> Result {
         self.cut_fields(usize::MAX)?;
-        let Record { text, spans, edited, is_edited, is_stale, .. } = &mut self.record;
+        let Record { text, spans, edited, is_edited, .. } = &mut self.record;
         if !std::mem::replace(is_edited, true) {
             edited.extend(spans.iter().map(|span| Value::Input(text.slice(span.clone()))))?;
         }
         let added = count.saturating_sub(edited.len());
         edited.extend(std::iter::repeat_n(Value::String(Text::EMPTY), added))?;
         edited.truncate(count);
-        *is_stale = true;
         Ok(self.run.process.tick(added)?)
     }
 }

@@ -353,11 +353,12 @@ impl<'m, 'a> Machine<'m, 'a> {
             Op::Match { negated } => {
                 let (pattern, subject) = (self.pop(), self.pop());
                 let (pattern, subject) = (self.pattern(&pattern)?, self.text(&subject)?);
-                (pattern.regex(self.ignore_case)?.is_match(&subject, &self.run.fuel())? != negated).into()
+                (pattern.regex(self.ignore_case)?.is_match(self.run, &subject)? != negated).into()
             }
             Op::MatchRecord(index) => {
-                let (pattern, fuel) = (self.pattern(&self.program.constants[index as usize])?, self.run.fuel());
-                pattern.regex(self.ignore_case)?.is_match(self.whole_record()?, &fuel)?.into()
+                let pattern = self.pattern(&self.program.constants[index as usize])?;
+                self.whole_record()?;
+                pattern.regex(self.ignore_case)?.is_match(self.run, &self.record.text)?.into()
             }
             Op::Getline(supply, place) => Value::Number(self.getline(supply, place)?.into()),
             Op::Substitute { all, place } => Value::count(self.substitute(all, place)?),

@@ -70,9 +70,7 @@ impl Splitter {
     fn next_slowly(&self, text: &[u8], cursor: &mut Cursor, cutting: Cutting) -> Result<Option<Range<usize>>> {
         let start = cursor.position;
         let after = |at: usize, count: usize| at + characters::offset(&text[at..], count, cutting.utf8);
-        let find = |pattern: &Pattern, from| {
-            Ok::<_, Error>(pattern.regex(cutting.ignore_case)?.find_at(text, from, cutting.fuel)?)
-        };
+        let find = |pattern: &Pattern, from| pattern.regex(cutting.ignore_case)?.find_at(text, from, cutting.fuel);
         let field = match self {
             Splitter::Separator(pattern) => {
                 let mut found = find(pattern, start)?;

@@ -9,6 +9,7 @@ use tellin_text::regex::Captures;
 use super::array::Array;
 use super::code::{Place, Special};
 use super::machine::Machine;
+use super::places::Target;
 use super::splitter::{Cursor, Cutting, Splitter};
 use super::value::{Pattern, Value};
 use crate::frame::Result;
@@ -98,7 +99,7 @@ impl Machine<'_, '_> {
     pub fn find(&mut self, text: &Text, pattern: &Pattern, groups: Option<&Array>) -> Result<usize> {
         let (regex, fuel, mut captures) = (pattern.regex(self.ignore_case)?, self.run.fuel(), Captures::default());
         let found = match groups {
-            Some(_) => regex.captures_at(text, 0, &mut captures, &fuel)?.then(|| captures.get(0)).flatten(),
+            Some(_) => regex.captures_at(text, 0, &mut captures, &fuel)?,
             None => regex.find_at(text, 0, &fuel)?,
         };
         let measure = |span: Range<usize>| {
@@ -110,7 +111,7 @@ impl Machine<'_, '_> {
         if let Some(array) = groups {
             array.clear();
             let separator = self.text(self.special(Special::SubscriptSeparator))?;
-            for (number, span) in (0..=regex.group_count())
+            for (number, span) in (0..=regex.regex.group_count())
                 .filter(|_| found.is_some())
                 .filter_map(|number| Some((number, captures.get(number)?)))
             {
@@ -144,7 +145,7 @@ impl Machine<'_, '_> {
         let (mut from, mut copied, mut last_end, mut seen, mut count) = (0, 0, None, 0, 0);
         while from <= subject.len() && only.is_none_or(|only| seen < only) {
             let found = match with_groups {
-                true => regex.captures_at(subject, from, &mut captures, &fuel)?.then(|| captures.get(0)).flatten(),
+                true => regex.captures_at(subject, from, &mut captures, &fuel)?,
                 false => regex.find_at(subject, from, &fuel)?,
             };
             let Some(found) = found else { break };
@@ -182,6 +183,12 @@ impl Machine<'_, '_> {
 
     pub fn substitute(&mut self, all: bool, place: Place) -> Result<usize> {
         let (target, replacement, pattern) = (self.target(place)?, self.pop(), self.pop());
+        // In gawk, naming a field as the target is enough to create it.
+        if let Target::Field(number @ 1..) = target
+            && number > self.field_count()?
+        {
+            self.resize_fields(number)?;
+        }
         let (subject, pattern) = (self.load(target.clone())?, self.pattern(&pattern)?);
         let (count, text) =
             self.replace(&self.text(&subject)?, &pattern, &self.text(&replacement)?, (!all).then_some(1), false)?;

@@ -3,11 +3,12 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use tellin_kernel::memory::{Charge, Text};
+use tellin_kernel::memory::Text;
 use tellin_text::regex::{self, Regex};
 
 use super::array::{Array, Key};
 use crate::frame::{Error, Result};
+use crate::search::charged::ChargedRegex;
 
 #[derive(Clone, Default)]
 pub enum Value {
@@ -138,27 +139,27 @@ pub fn plain_text(number: f64) -> Option<Text> {
 pub struct Pattern {
     pub source: Text,
     utf8: bool,
-    exact: Regex,
-    caseless: OnceCell<Regex>,
-    _charge: Charge,
+    exact: ChargedRegex,
+    caseless: OnceCell<ChargedRegex>,
 }
 
-fn compile(source: &[u8], utf8: bool, ignore_case: bool) -> Result<Regex> {
+fn compile(source: &[u8], utf8: bool, ignore_case: bool) -> Result<ChargedRegex> {
     let options = regex::Options { syntax: regex::Syntax::Awk, utf8, ignore_case, ..Default::default() };
-    Regex::new(source, options).map_err(|error| match error {
+    let regex = Regex::new(source, options).map_err(|error| match error {
         regex::Error::Syntax(message) => Error::message([message.as_bytes(), b": /", source, b"/"].concat()),
         other => other.into(),
-    })
+    });
+    ChargedRegex::new(regex?)
 }
 
 impl Pattern {
     pub fn new(source: Text, utf8: bool) -> Result<Rc<Pattern>> {
         let exact = compile(&source, utf8, false)?;
-        Ok(Rc::new(Pattern { _charge: Charge::new(2 * exact.size())?, source, utf8, exact, caseless: OnceCell::new() }))
+        Ok(Rc::new(Pattern { source, utf8, exact, caseless: OnceCell::new() }))
     }
 
     #[inline]
-    pub fn regex(&self, ignore_case: bool) -> Result<&Regex> {
+    pub fn regex(&self, ignore_case: bool) -> Result<&ChargedRegex> {
         match self.caseless.get() {
             _ if !ignore_case => Ok(&self.exact),
             Some(regex) => Ok(regex),

@@ -2,8 +2,10 @@
 
 use crate::frame::*;
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use tellin_kernel::memory::Charge;
-use tellin_text::regex::Regex;
+use tellin_text::Fuel;
+use tellin_text::regex::{Captures, Regex};
 
 pub struct ChargedRegex {
     pub regex: Regex,
@@ -35,5 +37,23 @@ impl ChargedRegex {
     #[inline]
     pub fn is_match(&self, run: &Run, text: &[u8]) -> Result<bool> {
         self.search(text.len(), |regex| regex.is_match(text, &run.fuel()))
+    }
+
+    #[inline]
+    pub fn find_at(&self, text: &[u8], from: usize, fuel: Fuel) -> Result<Option<Range<usize>>> {
+        self.search(text.len().saturating_sub(from), |regex| regex.find_at(text, from, fuel))
+    }
+
+    /// The span of the whole match, with the groups in `captures`.
+    pub fn captures_at(
+        &self,
+        text: &[u8],
+        from: usize,
+        captures: &mut Captures,
+        fuel: Fuel,
+    ) -> Result<Option<Range<usize>>> {
+        let found =
+            self.search(text.len().saturating_sub(from), |regex| regex.captures_at(text, from, captures, fuel))?;
+        Ok(captures.get(0).filter(|_| found))
     }
 }

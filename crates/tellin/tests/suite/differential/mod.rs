@@ -1,5 +1,6 @@
 //! Seeded property tests: generated scripts must print the same here as under the real bash and its tools.
 
+mod awk;
 mod filters;
 mod find;
 mod grep;
