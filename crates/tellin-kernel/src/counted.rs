@@ -18,9 +18,11 @@ impl<T> Counted<T> {
         Ok(counted)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: T) -> Result<()> {
-        self.reserve(1)?;
+        if self.0.len() == self.0.capacity() {
+            self.grow(1)?;
+        }
         self.0.push(item);
         Ok(())
     }
@@ -56,6 +58,7 @@ impl<T> Counted<T> {
 
     /// Doubles, but near the limit takes only half of what is left, so that data which fits is not refused.
     #[cold]
+    #[inline(never)]
     fn grow(&mut self, more: usize) -> Result<()> {
         let spare = self.0.capacity().min(memory::available() / 2 / size_of::<T>().max(1)).max(8);
         let capacity = self.0.len().saturating_add(more).max(self.0.capacity() + spare);

@@ -4,10 +4,11 @@
 //! prime number of buckets, the newest entry first in each, and more buckets once there are three entries to one.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
 use tellin_kernel::memory::{Charge, Text};
 
 use super::value::Value;
@@ -18,24 +19,45 @@ const BUCKETS: [u32; 9] = [13, 127, 1021, 8191, 131_071, 1_048_573, 8_388_593, 1
 const ENTRY_WEIGHT: usize = 128;
 
 /// Text that spells an integer plainly is always the integer.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Key {
     Integer(i32),
     Text(Text),
 }
 
+/// A key that need not own its text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum KeyView<'k> {
+    Integer(i32),
+    Text(&'k [u8]),
+}
+
+impl<'k> KeyView<'k> {
+    #[inline]
+    pub fn new(text: &'k [u8]) -> KeyView<'k> {
+        match text {
+            [b'0'] => KeyView::Integer(0),
+            [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] if text.len() <= 11 => str::from_utf8(text)
+                .ok()
+                .and_then(|text| text.parse().ok())
+                .map_or(KeyView::Text(text), KeyView::Integer),
+            _ => KeyView::Text(text),
+        }
+    }
+
+    #[inline]
+    fn hash(self) -> u64 {
+        match self {
+            KeyView::Integer(number) => FixedState::default().hash_one(number),
+            KeyView::Text(text) => FixedState::default().hash_one(text),
+        }
+    }
+}
+
 impl From<Text> for Key {
     #[inline]
     fn from(text: Text) -> Key {
-        match *text {
-            [b'0'] => Key::Integer(0),
-            [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]
-                if let Some(Ok(number)) = str::from_utf8(&text).ok().map(str::parse) =>
-            {
-                Key::Integer(number)
-            }
-            _ => Key::Text(text),
-        }
+        if let KeyView::Integer(number) = KeyView::new(&text) { Key::Integer(number) } else { Key::Text(text) }
     }
 }
 
@@ -52,11 +74,23 @@ impl From<&str> for Key {
 }
 
 impl Key {
+    #[inline]
+    pub fn view(&self) -> KeyView<'_> {
+        match self {
+            Key::Integer(number) => KeyView::Integer(*number),
+            Key::Text(text) => KeyView::Text(text),
+        }
+    }
+
     pub fn text(&self) -> Text {
         match self {
             Key::Integer(number) => Text::number(*number),
             Key::Text(text) => text.clone(),
         }
+    }
+
+    fn is_natural(&self) -> bool {
+        matches!(self, Key::Integer(0..))
     }
 
     fn bucket(&self, buckets: u32) -> u32 {
@@ -68,12 +102,18 @@ impl Key {
 #[derive(Clone, Default)]
 pub struct Array(Rc<RefCell<Table>>);
 
+struct Entry {
+    key: Key,
+    value: Value,
+    age: u64,
+}
+
 #[derive(Default)]
 struct Table {
     /// The elements from 1 up, while they were added in that order. `None` is one that was deleted.
     list: List<Option<Value>>,
-    /// All other elements, each with its age.
-    map: HashMap<Key, (Value, u64), foldhash::fast::FixedState>,
+    /// All other elements.
+    map: HashTable<Entry>,
     length: usize,
     /// Whether whole numbers are listed apart, and how many other keys there are.
     numbered: bool,
@@ -85,52 +125,68 @@ struct Table {
 
 impl Table {
     fn is_hashed(&self, key: &Key) -> bool {
-        !(self.numbered && matches!(key, Key::Integer(0..)))
+        !(self.numbered && key.is_natural())
     }
 
     #[inline]
-    fn list_index(&self, key: &Key) -> Option<usize> {
-        let &Key::Integer(number @ 1..) = key else { return None };
+    fn list_index(&self, key: KeyView) -> Option<usize> {
+        let KeyView::Integer(number @ 1..) = key else { return None };
         Some(number as usize - 1).filter(|&index| index < self.list.len())
     }
 
-    /// The keys that gawk keeps in its table, in its order.
-    fn hashed_keys(&self) -> Vec<Key> {
-        let hashed = self.map.iter().filter(|(key, _)| self.is_hashed(key));
-        let mut keys: Vec<_> = hashed.map(|(key, (_, age))| (key.bucket(BUCKETS[self.growths]), !age, key)).collect();
-        keys.sort_unstable_by_key(|&(bucket, age, _)| (bucket, age));
-        keys.into_iter().map(|(.., key)| key.clone()).collect()
+    #[inline]
+    fn find(&mut self, key: KeyView) -> Option<&mut Value> {
+        match self.list_index(key) {
+            Some(index) => self.list[index].as_mut(),
+            None => self.map.find_mut(key.hash(), |entry| entry.key.view() == key).map(|entry| &mut entry.value),
+        }
+    }
+
+    /// The entries that gawk keeps in its table, in its order.
+    fn hashed_entries(&mut self) -> impl Iterator<Item = &mut Entry> {
+        let (numbered, buckets) = (self.numbered, BUCKETS[self.growths]);
+        let hashed = self.map.iter_mut().filter(|entry| !(numbered && entry.key.is_natural()));
+        let mut entries: Vec<_> = hashed.map(|entry| (entry.key.bucket(buckets), entry)).collect();
+        entries.sort_unstable_by_key(|(bucket, entry)| (*bucket, !entry.age));
+        entries.into_iter().map(|(_, entry)| entry)
+    }
+
+    fn add_entry(&mut self, key: Key, value: Value) -> &mut Value {
+        self.clock += 1;
+        let (hash, entry) = (key.view().hash(), Entry { key, value, age: self.clock });
+        &mut self.map.insert_unique(hash, entry, |entry| entry.key.view().hash()).into_mut().value
     }
 
     #[inline(never)]
     fn insert(&mut self, key: Key) -> Result<&mut Value> {
         if self.length == 0 {
             self.list.clear();
-            (self.numbered, self.hashed, self.growths) = (matches!(key, Key::Integer(0..)), 0, 0);
+            (self.numbered, self.hashed, self.growths) = (key.is_natural(), 0, 0);
         }
         self.length += 1;
         if self.numbered && key == Key::from(self.list.len() + 1) {
             self.list.push(None)?;
         }
-        if let Some(index) = self.list_index(&key) {
+        if let Some(index) = self.list_index(key.view()) {
             return Ok(self.list[index].insert(Value::Unset));
         }
         self.charge.grow(ENTRY_WEIGHT)?;
         self.hashed += usize::from(self.is_hashed(&key));
         if self.hashed / BUCKETS[self.growths] as usize > 2 && self.growths + 1 < BUCKETS.len() {
             // Moving to the larger table makes each entry, in listing order, the newest of its bucket.
-            for key in self.hashed_keys() {
-                self.clock += 1;
-                self.map.entry(key).and_modify(|entry| entry.1 = self.clock);
+            let mut clock = self.clock;
+            for entry in self.hashed_entries() {
+                clock += 1;
+                entry.age = clock;
             }
+            self.clock = clock;
             self.growths += 1;
         }
-        self.clock += 1;
-        Ok(&mut self.map.entry(key).or_insert((Value::Unset, self.clock)).0)
+        Ok(self.add_entry(key, Value::Unset))
     }
 
     fn take_values(&mut self) -> impl Iterator<Item = Value> {
-        self.list.drain_from(0).flatten().chain(self.map.drain().map(|(_, (value, _))| value))
+        self.list.drain_from(0).flatten().chain(self.map.drain().map(|entry| entry.value))
     }
 }
 
@@ -155,24 +211,26 @@ impl Array {
     }
 
     pub fn get(&self, key: &Key) -> Option<Value> {
-        let table = self.0.borrow();
-        table
-            .list_index(key)
-            .map_or_else(|| table.map.get(key).map(|entry| entry.0.clone()), |index| table.list[index].clone())
+        self.0.borrow_mut().find(key.view()).cloned()
     }
 
     /// Shows `visit` the element, which is made if there was none.
     #[inline]
     pub fn with<T>(&self, key: Key, visit: impl FnOnce(&mut Value) -> Result<T>) -> Result<T> {
         let table = &mut *self.0.borrow_mut();
-        let found = match table.list_index(&key) {
-            Some(index) => table.list[index].as_mut(),
-            None => table.map.get_mut(&key).map(|entry| &mut entry.0),
-        };
-        match found {
+        match table.find(key.view()) {
             Some(value) => visit(value),
             None => visit(table.insert(key)?),
         }
+    }
+
+    /// Adds to an element. False, with nothing done, unless it exists and is a number.
+    #[inline]
+    pub fn add(&self, key: KeyView, amount: f64) -> bool {
+        let table = &mut *self.0.borrow_mut();
+        let Some(Value::Number(number)) = table.find(key) else { return false };
+        *number += amount;
+        true
     }
 
     pub fn set(&self, key: impl Into<Key>, value: Value) -> Result {
@@ -182,19 +240,18 @@ impl Array {
     pub fn remove(&self, key: Key) {
         let table = &mut *self.0.borrow_mut();
         let is_hashed = table.is_hashed(&key);
-        if let Some(index) = table.list_index(&key) {
+        if let Some(index) = table.list_index(key.view()) {
             table.length -= usize::from(table.list[index].take().is_some());
             // A sliding window must not leave an ever longer list of holes behind it.
             if table.list.len() > 64 + 4 * table.length {
-                let elements = table
-                    .list
-                    .drain_from(0)
-                    .enumerate()
-                    .filter_map(|(index, value)| Some((Key::from(index + 1), (value?, 0))));
-                table.map.extend(elements);
-                table.charge.note((table.map.len() * ENTRY_WEIGHT).saturating_sub(table.charge.size()));
+                for (number, value) in (1..).zip(std::mem::take(&mut table.list).drain_from(0)) {
+                    if let Some(value) = value {
+                        table.charge.note(ENTRY_WEIGHT);
+                        table.add_entry(Key::Integer(number), value);
+                    }
+                }
             }
-        } else if let Entry::Occupied(entry) = table.map.entry(key) {
+        } else if let Ok(entry) = table.map.find_entry(key.view().hash(), |entry| entry.key == key) {
             entry.remove();
             (table.length, table.hashed) = (table.length - 1, table.hashed - usize::from(is_hashed));
             table.growths *= usize::from(table.hashed > 0);
@@ -209,13 +266,13 @@ impl Array {
     }
 
     pub fn keys(&self) -> Result<List<Key>> {
-        let table = self.0.borrow();
+        let table = &mut *self.0.borrow_mut();
         let listed = (1..).zip(table.list.iter()).filter_map(|(number, value)| value.as_ref().map(|_| number));
-        let others = table.map.keys().filter_map(|key| {
-            if let (Key::Integer(number), false) = (key, table.is_hashed(key)) { Some(*number) } else { None }
-        });
+        let others = table.map.iter().filter(|entry| !table.is_hashed(&entry.key));
+        let others = others.filter_map(|entry| if let Key::Integer(number) = entry.key { Some(number) } else { None });
         let mut numbers: Vec<i32> = listed.chain(others).collect();
         numbers.sort_unstable();
-        Ok(List::collect(table.hashed_keys().into_iter().chain(numbers.into_iter().map(Key::Integer)))?)
+        let hashed = table.hashed_entries().map(|entry| entry.key.clone());
+        Ok(List::collect(hashed.chain(numbers.into_iter().map(Key::Integer)))?)
     }
 }

@@ -35,6 +35,12 @@ pub struct Function {
 }
 
 impl Program {
+    /// The fuel for a jump, a call or a record. It grows with the program, since that many ops may run between two.
+    #[inline]
+    pub fn stride(&self) -> usize {
+        4 + self.ops.len() / 1024
+    }
+
     pub fn global(&self, name: &[u8]) -> Option<u32> {
         self.globals.get(name).copied()
     }
@@ -70,6 +76,10 @@ pub enum Op {
     Constant(u32),
     Get(Place),
     Field(u32),
+    /// A field that is wanted only as a number.
+    FieldNumber(u32),
+    /// The statement `array[$field] += …`, with the amount on the stack.
+    AddByField(Variable, u32),
     /// The array there, which is made if the place is unset.
     Array(Place),
     /// As an argument: an array, a scalar, or a reference to what may yet become either.

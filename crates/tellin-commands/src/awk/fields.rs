@@ -7,7 +7,7 @@ use tellin_kernel::memory::Text;
 use super::code::Special;
 use super::machine::Machine;
 use super::splitter::{Cursor, Cutting, Splitter};
-use super::value::Value;
+use super::value::{Value, text_number};
 use crate::frame::{List, Result};
 
 #[derive(Default)]
@@ -22,21 +22,34 @@ pub struct Record {
     is_edited: bool,
     /// Whether the text has yet to be rebuilt from those.
     is_stale: bool,
+    /// Whether a string was assigned to it, which never compares as a number.
+    is_string: bool,
 }
 
 impl Record {
+    /// The text of a field that has been cut, unless any field has been assigned.
+    #[inline]
+    pub fn plain_field(&self, number: usize) -> Option<&[u8]> {
+        self.text.get(self.spans.get(number.wrapping_sub(1)).filter(|_| !self.is_edited)?.clone())
+    }
+
     /// Forgets the fields, after a change to the text.
     #[inline]
     pub fn reset(&mut self) {
         self.spans.clear();
         self.edited.clear();
-        (self.cursor, self.is_edited, self.is_stale) = (Some(Cursor::default()), false, false);
+        self.cursor = Some(Cursor::default());
+        (self.is_edited, self.is_stale, self.is_string) = (false, false, false);
     }
 }
 
 impl Machine<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub fn cut_fields(&mut self, wanted: usize) -> Result {
+        if self.record.spans.len() < wanted { self.cut_further(wanted) } else { Ok(()) }
+    }
+
+    fn cut_further(&mut self, wanted: usize) -> Result {
         let (Record { text, splitter, spans, cursor: Some(cursor), .. }, fuel) = (&mut self.record, self.run.fuel())
         else {
             return Ok(());
@@ -47,10 +60,9 @@ impl Machine<'_, '_> {
                 self.record.cursor = None;
                 break;
             };
-            self.run.process.tick(1 + span.len() / 64)?;
             spans.push(span)?;
         }
-        Ok(())
+        Ok(self.run.process.tick(1 + self.record.text.len() / 64)?)
     }
 
     pub fn field_count(&mut self) -> Result<usize> {
@@ -73,7 +85,10 @@ impl Machine<'_, '_> {
 
     #[inline]
     pub fn field(&mut self, number: usize) -> Result<Value> {
-        let Some(index) = number.checked_sub(1) else { return Ok(Value::Input(self.whole_record()?.clone())) };
+        let Some(index) = number.checked_sub(1) else {
+            let text = self.whole_record()?.clone();
+            return Ok(if self.record.is_string { Value::String(text) } else { Value::Input(text) });
+        };
         self.cut_fields(number)?;
         let record = &self.record;
         let found = match record.is_edited {
@@ -83,10 +98,21 @@ impl Machine<'_, '_> {
         Ok(found.unwrap_or(Value::String(Text::EMPTY)))
     }
 
+    /// A field as a number, without making a value of it.
+    #[inline]
+    pub fn field_number(&mut self, number: usize) -> Result<f64> {
+        self.cut_fields(number)?;
+        self.record
+            .plain_field(number)
+            .map(text_number)
+            .map_or_else(|| self.field(number).map(|value| value.number()), Ok)
+    }
+
     pub fn set_field(&mut self, number: usize, value: Value) -> Result {
         if number == 0 {
             self.record.text = self.text(&value)?;
             self.record.reset();
+            self.record.is_string = matches!(value, Value::String(_));
             return Ok(());
         }
         let count = self.field_count()?;

@@ -41,15 +41,24 @@ pub struct MainInput<'a> {
 }
 
 impl Terminator {
-    /// Reads a record into `record`, and gives what ended it. `None` at the end.
+    /// Reads a record into `record`, and what ended it into `ending`, which is `RT`. False at the end.
     #[inline]
-    fn read(&self, reader: &mut Reader, record: &mut Text, ignore_case: bool, fuel: Fuel) -> Result<Option<Text>> {
+    fn read(
+        &self,
+        reader: &mut Reader,
+        record: &mut Text,
+        ending: &mut Value,
+        ignore_case: bool,
+        fuel: Fuel,
+    ) -> Result<bool> {
         let pattern = match self {
             Terminator::Byte(byte) => {
-                let Some(line) = reader.line(*byte)? else { return Ok(None) };
-                let text = line.strip_suffix(&[*byte]);
-                record.replace(text.unwrap_or(line))?;
-                return Ok(Some(if text.is_some() { Text::new(&[*byte]) } else { Text::EMPTY }));
+                let Some(line) = reader.line(*byte)? else { return Ok(false) };
+                let (text, end) = line.split_at(line.len() - usize::from(line.last() == Some(byte)));
+                if !matches!(ending, Value::String(old) if old.len() == end.len() && old.first() == end.first()) {
+                    *ending = Value::String(Text::new(end));
+                }
+                return Ok(record.replace(text).map(|()| true)?);
             }
             Terminator::Paragraph(pattern) => {
                 while reader.fill()?.starts_with(b"\n") {
@@ -73,9 +82,9 @@ impl Terminator {
                 found.filter(|found| at_end || found.end < text.len()).or(at_end.then_some(text.len()..text.len()))
             {
                 record.replace(&text[..end.start])?;
-                let terminator = Text::new(&text[end.clone()]);
+                *ending = Value::String(Text::new(&text[end.clone()]));
                 reader.consume(end.end);
-                return Ok(Some(terminator));
+                return Ok(true);
             }
             // A long record grows by a share between searches, which keeps the work linear.
             let wanted = text.len() + 1 + text.len() / (64 << 10) * (32 << 10);
@@ -83,7 +92,7 @@ impl Terminator {
                 at_end = reader.read_more()? == 0;
             }
         }
-        Ok(None)
+        Ok(false)
     }
 }
 
@@ -112,16 +121,19 @@ impl Machine<'_, '_> {
         loop {
             if let Some(reader) = &mut self.input.reader {
                 let into = text.as_deref_mut().unwrap_or(&mut self.record.text);
-                if let Some(terminator) = self
+                let ending = &mut self.globals[Special::Terminator as usize];
+                if self
                     .input
                     .terminator
-                    .read(reader, into, self.ignore_case, &self.run.fuel())
+                    .read(reader, into, ending, self.ignore_case, &self.run.fuel())
                     .context(|| "error reading input file")?
                 {
-                    self.run.process.tick(8)?;
-                    self.set_special(Special::Terminator, Value::String(terminator));
+                    self.run.process.tick(4 + self.program.stride())?;
                     for counter in [Special::Record, Special::FileRecord] {
-                        self.set_special(counter, Value::Number(self.special(counter).number() + 1.0));
+                        match &mut self.globals[counter as usize] {
+                            Value::Number(count) => *count += 1.0,
+                            other => *other = Value::Number(other.number() + 1.0),
+                        }
                     }
                     if text.is_none() {
                         self.record.reset();
@@ -218,9 +230,13 @@ impl Machine<'_, '_> {
             let name = self.pop();
             let (name, terminator, ignore_case, fuel) =
                 (self.text(&name)?, self.input.terminator.clone(), self.ignore_case, self.run.fuel());
-            match self.reader(&name, supply).and_then(|reader| terminator.read(reader, &mut text, ignore_case, &fuel)) {
-                Ok(Some(terminator)) => self.set_special(Special::Terminator, Value::String(terminator)),
-                Ok(None) => return Ok(0),
+            let mut ending = Value::Unset;
+            match self
+                .reader(&name, supply)
+                .and_then(|reader| terminator.read(reader, &mut text, &mut ending, ignore_case, &fuel))
+            {
+                Ok(true) => self.set_special(Special::Terminator, ending),
+                Ok(false) => return Ok(0),
                 Err(Error::System(errno)) if errno != Errno::Stopped => {
                     self.set_special(Special::Errno, errno.message().into());
                     return Ok(-1);

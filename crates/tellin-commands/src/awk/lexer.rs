@@ -163,7 +163,7 @@ impl<'s> Lexer<'s> {
             match (*self.text.get(at)?, bracket) {
                 (b'\n', _) => return None,
                 (b'\\', _) => {
-                    at += 1;
+                    at += 1 + usize::from(self.text[at + 1..].starts_with(b"\r\n"));
                     self.line += u32::from(self.text.get(at) == Some(&b'\n'));
                 }
                 (b'[', None) if delimiter == b'/' => {
@@ -193,6 +193,7 @@ pub fn unescape(mut text: &[u8], warn: &mut dyn FnMut(String)) -> Vec<u8> {
         };
         let (code, length) = match letter {
             b'\n' => (None, 1),
+            b'\r' if text.starts_with(b"\r\n") => (None, 2),
             b'0'..=b'7' => {
                 Some(leading_digits(text, 8, 3)).map_or((None, 0), |(code, length)| (Some(code as u8), length))
             }

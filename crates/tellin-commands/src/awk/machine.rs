@@ -169,6 +169,13 @@ impl<'m, 'a> Machine<'m, 'a> {
         self.stack.pop().unwrap_or_default()
     }
 
+    #[inline(always)]
+    pub fn pop_number(&mut self) -> f64 {
+        let number = self.stack.last().map_or(0.0, Value::number);
+        self.stack.truncate(self.stack.len().saturating_sub(1));
+        number
+    }
+
     #[inline]
     pub fn keep_scratch(&mut self, mut buffer: Buffer) {
         buffer.clear();
@@ -198,6 +205,10 @@ impl<'m, 'a> Machine<'m, 'a> {
 
     #[inline]
     fn compare_top(&mut self) -> Result<Option<Ordering>> {
+        if let [.., Value::Number(left), Value::Number(right)] = self.stack[..] {
+            self.stack.truncate(self.stack.len() - 2);
+            return Ok(left.partial_cmp(&right));
+        }
         let (right, left) = (self.pop(), self.pop());
         // A string on either side settles it without reading the other as a number.
         if !matches!(right, Value::String(_))
@@ -242,7 +253,7 @@ impl<'m, 'a> Machine<'m, 'a> {
 
     fn enter(&mut self, index: u32, count: u32, address: &mut usize) -> Result {
         let function = &self.program.functions[index as usize];
-        self.run.process.tick(4 + function.parameters.len())?;
+        self.run.process.tick(self.program.stride() + function.parameters.len())?;
         if count as usize > function.parameters.len() {
             self.address = Some(*address - 1);
             self.warn([b"function `", &function.name[..], b"' called with more arguments than declared"].concat());
@@ -260,83 +271,95 @@ impl<'m, 'a> Machine<'m, 'a> {
     fn dispatch(&mut self, address: &mut usize) -> Result<Flow> {
         let (program, process) = (self.program, self.run.process);
         macro_rules! jump_if {
-            ($condition:expr, $target:expr) => {{
+            ($condition:expr, $target:expr) => {
                 if $condition {
-                    process.tick(4)?;
+                    process.tick(program.stride())?;
                     *address = $target as usize;
                 }
-                continue;
-            }};
+            };
         }
         loop {
-            let op = program.ops[*address];
+            let op = &program.ops[*address];
             *address += 1;
-            let (value, kept) = match op {
-                Op::Number(number) => (Value::Number(number), true),
-                Op::Constant(index) => (program.constants[index as usize].clone(), true),
-                Op::Get(Place::Variable(variable)) if let Value::Number(number) = self.slot(variable) => {
-                    (Value::Number(*number), true)
+            match *op {
+                Op::Number(number) => self.stack.push(Value::Number(number))?,
+                Op::Constant(index) => self.stack.push(program.constants[index as usize].clone())?,
+                Op::Get(Place::Variable(variable)) if let &Value::Number(number) = self.slot(variable) => {
+                    self.stack.push(Value::Number(number))?;
                 }
-                Op::Get(place) => (self.get(place)?, true),
-                Op::Field(number) => (self.field(number as usize)?, true),
+                Op::Get(place) => self.get(place).and_then(|value| Ok(self.stack.push(value)?))?,
+                Op::Field(number) => self.field(number as usize).and_then(|value| Ok(self.stack.push(value)?))?,
+                Op::FieldNumber(number) => {
+                    let number = self.field_number(number as usize)?;
+                    self.stack.push(Value::Number(number))?;
+                }
+                Op::AddByField(variable, field) => self.add_by_field(variable, field as usize)?,
                 Op::Set { place, kept } => {
-                    let target = self.target(place)?;
-                    let value = self.pop();
-                    let result = if kept { value.clone() } else { Value::Unset };
-                    self.set(target, value).map(|()| (result, kept))?
+                    let (target, value) = (self.target(place)?, self.pop());
+                    if kept {
+                        self.stack.push(value.clone())?;
+                    }
+                    self.set(target, value)?;
+                }
+                Op::Update { place: Place::Variable(variable), operator, kept: false }
+                    if let &Value::Number(left) = self.slot(variable) =>
+                {
+                    *self.slot_mut(variable) = Value::Number(calculate(operator, left, self.pop_number())?);
                 }
                 Op::Update { place, operator, kept } => {
-                    let target = self.target(place)?;
-                    let right = self.pop().number();
-                    (Value::Number(self.update(target, |left| calculate(operator, left, right))?.1), kept)
+                    let (target, right) = (self.target(place)?, self.pop_number());
+                    let (_, new) = self.update(target, |left| calculate(operator, left, right))?;
+                    self.stack.extend(kept.then_some(Value::Number(new)))?;
+                }
+                Op::Increment { place: Place::Variable(variable), by, kept: false, .. }
+                    if let Value::Number(number) = self.slot_mut(variable) =>
+                {
+                    *number += f64::from(by);
                 }
                 Op::Increment { place, by, postfix, kept } => {
                     let target = self.target(place)?;
                     let (old, new) = self.update(target, |old| Ok(old + f64::from(by)))?;
-                    (Value::Number(if postfix { old } else { new }), kept)
+                    self.stack.extend(kept.then_some(Value::Number(if postfix { old } else { new })))?;
                 }
-                Op::Pop => (self.pop(), false),
+                Op::Pop => drop(self.pop()),
                 Op::Arithmetic(operator) => {
-                    let (right, left) = (self.pop().number(), self.pop().number());
-                    (Value::Number(calculate(operator, left, right)?), true)
+                    let (right, left) = (self.pop_number(), self.pop_number());
+                    self.stack.push(Value::Number(calculate(operator, left, right)?))?;
                 }
-                Op::Compare(comparison) => (comparison.holds(self.compare_top()?).into(), true),
+                Op::Compare(comparison) => {
+                    let holds = comparison.holds(self.compare_top()?);
+                    self.stack.push(holds.into())?;
+                }
                 Op::Jump(next) => jump_if!(true, next),
                 Op::JumpIf(when, next) => jump_if!(self.pop().is_true() == when, next),
                 Op::JumpIfCompared(comparison, when, next) => {
                     jump_if!(comparison.holds(self.compare_top()?) == when, next)
                 }
                 Op::NextKey(done) => match self.iterations.last_mut().and_then(List::pop) {
-                    Some(key) => (Value::String(key.text()), true),
-                    None => jump_if!(true, done),
+                    Some(key) => self.stack.push(Value::String(key.text()))?,
+                    None => *address = done as usize,
                 },
-                Op::Call { function, count } => self.enter(function, count, address).map(|()| (Value::Unset, false))?,
+                Op::Call { function, count } => self.enter(function, count, address)?,
                 Op::Return => {
                     let value = self.pop();
                     let Some(frame) = self.frames.pop() else { return Ok(Flow::Done) };
                     self.stack.truncate(self.base);
                     self.iterations.truncate(frame.iterations);
                     (*address, self.base, self.function) = (frame.address, frame.base, frame.function);
-                    (value, true)
+                    self.stack.push(value)?;
                 }
                 Op::End | Op::Next => return Ok(Flow::Done),
                 Op::NextFile => return Ok(Flow::NextFile),
-                _ => match self.step(op, address)? {
-                    Some(value) => (value, true),
-                    None => continue,
-                },
-            };
-            if kept {
-                self.stack.push(value)?;
+                _ => self.step(*op, address)?,
             }
         }
     }
 
     /// The ops that do more work. They have a frame of their own, to keep that of the loop small.
     #[inline(never)]
-    fn step(&mut self, op: Op, address: &mut usize) -> Result<Option<Value>> {
+    fn step(&mut self, op: Op, address: &mut usize) -> Result {
         self.address = Some(*address - 1);
-        Ok(Some(match op {
+        let value = match op {
             Op::Array(place) => Value::Array(self.target(place).and_then(|target| self.array_at(target))?),
             Op::Argument(place) => self.argument(place)?,
             Op::Negate => Value::Number(-self.pop().number()),
@@ -363,8 +386,9 @@ impl<'m, 'a> Machine<'m, 'a> {
             Op::Getline(supply, place) => Value::Number(self.getline(supply, place)?.into()),
             Op::Substitute { all, place } => Value::count(self.substitute(all, place)?),
             Op::Builtin(builtin, count) => self.builtin(builtin, count as usize)?,
-            _ => return self.step_statement(op, address).map(|()| None),
-        }))
+            _ => return self.step_statement(op, address),
+        };
+        Ok(self.stack.push(value)?)
     }
 
     fn step_statement(&mut self, op: Op, address: &mut usize) -> Result {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::array::{Array, Key};
+use super::array::{Array, Key, KeyView};
 use super::code::{Place, Special, Variable};
 use super::input::Terminator as Ending;
 use super::machine::Machine;
@@ -193,6 +193,20 @@ impl Machine<'_, '_> {
                 self.set(target, value).map(|()| numbers)
             }
         }
+    }
+
+    #[inline]
+    pub fn add_by_field(&mut self, variable: Variable, field: usize) -> Result {
+        let amount = self.pop_number();
+        self.cut_fields(field)?;
+        if let (Value::Array(array), Some(key)) = (self.slot(variable), self.record.plain_field(field))
+            && array.add(KeyView::new(key), amount)
+        {
+            return Ok(self.run.process.tick(key.len() / 64)?);
+        }
+        let key = self.field(field)?;
+        self.stack.push(key)?;
+        self.target(Place::Element(variable)).and_then(|target| self.update(target, |old| Ok(old + amount))).map(drop)
     }
 
     /// A change applies from the next record on, so the current one is settled first.

@@ -44,8 +44,24 @@ fn is_blank(byte: u8) -> bool {
     byte <= b' ' && matches!(byte, b' ' | b'\t' | b'\n')
 }
 
+/// The length up to the first blank. Eight bytes at a time, it skips those that are above a space.
+#[inline]
+fn field_length(text: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let mut length = 0;
+    while let Some(&word) = text[length..].first_chunk() {
+        let word = u64::from_le_bytes(word);
+        let low = word.wrapping_sub(ONES * 0x21) & !word & (ONES * 0x80);
+        length += low.trailing_zeros() as usize / 8;
+        if low != 0 {
+            break;
+        }
+    }
+    length + text[length..].iter().take_while(|&&byte| !is_blank(byte)).count()
+}
+
 impl Splitter {
-    #[inline]
+    #[inline(always)]
     pub fn next(&self, text: &[u8], cursor: &mut Cursor, cutting: Cutting) -> Result<Option<Range<usize>>> {
         let mut start = cursor.position;
         let Some(rest) = text.get(start..).filter(|_| !text.is_empty()) else { return Ok(None) };
@@ -53,8 +69,7 @@ impl Splitter {
             Splitter::Blanks => {
                 let Some(skipped) = rest.iter().position(|&byte| !is_blank(byte)) else { return Ok(None) };
                 start += skipped;
-                let end =
-                    text[start..].iter().position(|&byte| is_blank(byte)).map_or(text.len(), |length| start + length);
+                let end = start + field_length(&text[start..]);
                 (end, end + 1)
             }
             Splitter::Byte(first, second) => {

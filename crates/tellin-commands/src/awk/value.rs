@@ -36,7 +36,7 @@ impl Value {
     pub fn number(&self) -> f64 {
         match self {
             Value::Number(number) => *number,
-            Value::String(text) | Value::Input(text) => leading_number(text.trim_ascii_start()).0,
+            Value::String(text) | Value::Input(text) => text_number(text),
             _ => 0.0,
         }
     }
@@ -81,6 +81,11 @@ impl From<&str> for Value {
     fn from(text: &str) -> Value {
         Value::String(text.into())
     }
+}
+
+#[inline]
+pub fn text_number(text: &[u8]) -> f64 {
+    leading_number(text.trim_ascii_start()).0
 }
 
 /// The decimal number at the start of `text`, and its length. As in gawk, `inf` and `nan` need a sign.

@@ -394,7 +394,8 @@ impl Shell<'_> {
     /// Starts a command. False if the `DEBUG` trap says to skip it.
     #[inline]
     pub(super) fn begin(&mut self, code: &Arc<Code>, index: u32) -> Run<bool> {
-        self.process.tick(4)?;
+        // One command may be nearly all of the code, so the fuel grows with that.
+        self.process.tick(4 + code.ops.len() / 1024)?;
         if self.process.has_pending_signal() {
             self.run_signal_traps()?;
         }

@@ -27,6 +27,8 @@ fn no_script_outlives_its_timeout() {
         "trap 'while :; do :; done' EXIT TERM ALRM; until (false); do :; done || echo caught",
         "for ((;;)); do :; done",
         "sleep infinity",
+        "awk 'BEGIN { while (1) ; }'",
+        "yes | awk '{ n++ }'",
         "yes | cat > /dev/null",
         "read line < <(while :; do :; done)",
         "printf '%2000000000s' a a a a a a a a a a a a a a a a a a a a > /dev/null",
@@ -56,6 +58,12 @@ fn memory_is_charged_wherever_it_grows() {
         "mapfile lines < <(yes)",
         "printf -v x '%1000000000s'",
         "echo {1..1000000000}",
+        "awk 'BEGIN { for (s = 1; ; ) s = s s }'",
+        "awk 'BEGIN { while (1) a[n++] }'",
+        "awk 'function f(a) { a[1][1]; f(a[1]) } BEGIN { f(x) }'",
+        "awk 'BEGIN { $1000000000 = 1 }'",
+        "awk 'BEGIN { x = sprintf(\"%.1000000000f\", 1) }'",
+        "awk 1 /dev/zero",
         "printf -v x '%3000s'; x=${x// /$x}",
     ];
     assert_exceeds(&Policy::new().memory(4 << 20), "memory", &scripts);

@@ -3,7 +3,7 @@
 use tellin_kernel::memory::Text;
 
 use super::Compiler;
-use crate::awk::code::{Address, Builtin, Op, Place, Variable};
+use crate::awk::code::{Address, Arithmetic, Builtin, Op, Place, Variable};
 use crate::awk::tree::{Expression, Node};
 use crate::awk::value::{Pattern, Value};
 use crate::frame::{Error, Result};
@@ -11,6 +11,29 @@ use crate::frame::{Error, Result};
 impl Compiler<'_, '_, '_> {
     pub fn value(&mut self, node: Node) -> Result {
         self.expression(node, true)
+    }
+
+    fn constant_field(&self, node: Node) -> Option<u32> {
+        let Expression::Field(number) = *self.tree.get(node) else { return None };
+        if let Expression::Number(number @ 0.0..1e9) = *self.tree.get(number) { Some(number as u32) } else { None }
+    }
+
+    /// A value that only arithmetic will see.
+    fn number(&mut self, node: Node) -> Result {
+        match self.constant_field(node) {
+            Some(field) => self.emit(Op::FieldNumber(field)),
+            None => self.value(node),
+        }
+    }
+
+    /// The op that adds to `target`, if that is `array[$field]`: the usual way to count and to sum by a column.
+    fn tally(&mut self, target: Node) -> Result<Option<Op>> {
+        let Expression::Element(array, subscripts) = self.tree.get(target) else { return Ok(None) };
+        let (Expression::Variable(name), &[subscript]) = (self.tree.get(*array), &subscripts[..]) else {
+            return Ok(None);
+        };
+        let Place::Variable(variable) = self.named(name)? else { return Ok(None) };
+        Ok(self.constant_field(subscript).map(|field| Op::AddByField(variable, field)))
     }
 
     fn values(&mut self, nodes: &[Node]) -> Result<u32> {
@@ -137,8 +160,16 @@ impl Compiler<'_, '_, '_> {
             Expression::Assign(target, None, value) if !kept && let Some(op) = self.appending(target, value)? => {
                 return self.emit(op);
             }
+            Expression::Assign(target, Some(Arithmetic::Add), value)
+                if !kept && let Some(op) = self.tally(target)? =>
+            {
+                self.number(value).map(|()| op)?
+            }
+            Expression::Increment { target, by, .. } if !kept && let Some(op) = self.tally(target)? => {
+                self.emit(Op::Number(by.into())).map(|()| op)?
+            }
             Expression::Assign(target, operator, value) => {
-                self.value(value)?;
+                if operator.is_some() { self.number(value) } else { self.value(value) }?;
                 let op =
                     |place| operator.map_or(Op::Set { place, kept }, |operator| Op::Update { place, operator, kept });
                 return self.with_place(target, op);
@@ -151,9 +182,7 @@ impl Compiler<'_, '_, '_> {
             Expression::String(ref text) => return self.constant(Value::String(text.clone())),
             Expression::Regex(source) => Op::MatchRecord(self.regex(source)?),
             Expression::TypedRegex(source) => Op::Constant(self.regex(source)?),
-            Expression::Field(number) if let Expression::Number(number @ 0.0..1e9) = *self.tree.get(number) => {
-                Op::Field(number as u32)
-            }
+            Expression::Field(_) if let Some(field) = self.constant_field(node) => Op::Field(field),
             Expression::Variable(_) | Expression::Field(_) | Expression::Element(..) => {
                 return self.with_place(node, Op::Get);
             }
@@ -173,7 +202,7 @@ impl Compiler<'_, '_, '_> {
                 self.values(&[left, right]).map(|_| Op::Compare(comparison))?
             }
             Expression::Arithmetic(left, operator, right) => {
-                self.values(&[left, right]).map(|_| Op::Arithmetic(operator))?
+                self.number(left).and_then(|()| self.number(right)).map(|()| Op::Arithmetic(operator))?
             }
             Expression::Concatenate(ref pieces) => Op::Concatenate(self.values(pieces)?),
             Expression::Negate(operand) => self.value(operand).map(|()| Op::Negate)?,

@@ -2,6 +2,8 @@
 
 mod expressions;
 
+use std::collections::BTreeSet;
+
 use super::code::{Address, Comparison, Function, Op, Place, Program, SPECIAL_NAMES, Variable};
 use super::lexer::{self, Line, Source};
 use super::tree::{Block, Expression, Node, Pattern, Rule, Statement, Tree};
@@ -43,6 +45,11 @@ pub fn compile(run: &mut Run, sources: &[Source], tree: &Tree) -> Result<Program
         compiler.line = function.line;
         if index > 0 && functions[index - 1].name == function.name {
             return Err(compiler.error(format!("function name `{}' previously defined", function.name.escape_ascii())));
+        }
+        let mut seen = BTreeSet::from_iter(SPECIAL_NAMES.map(str::as_bytes).into_iter().chain([function.name]));
+        if let Some(taken) = function.parameters.iter().find(|&&name| !seen.insert(name)) {
+            let (name, taken) = (function.name.escape_ascii(), taken.escape_ascii());
+            return Err(compiler.error(format!("function `{name}': cannot use `{taken}' as a parameter name")));
         }
         (compiler.parameters, compiler.program.functions[index].start) =
             (Some(&function.parameters[..]), compiler.here());
