@@ -8,16 +8,14 @@ use std::ops::Deref;
 
 use triomphe::Arc;
 
-use crate::{Result, memory};
+use crate::{Result, fuel, memory};
 
 const INLINE: usize = 22;
 /// The reference count, the vector's header and the allocator's bookkeeping.
 const OVERHEAD: usize = 64;
 
-#[derive(Clone)]
 pub struct Text(Storage);
 
-#[derive(Clone)]
 enum Storage {
     Inline { length: u8, bytes: [u8; INLINE] },
     Shared(Arc<Allocation>),
@@ -97,6 +95,20 @@ impl Text {
     #[inline]
     pub fn slice(&self, range: std::ops::Range<usize>) -> Text {
         if range.len() == self.len() { self.clone() } else { Text::new(&self[range]) }
+    }
+}
+
+/// A clone shares the bytes, but pays fuel for one pass over them, which whoever fetches a value may go on to make.
+impl Clone for Text {
+    #[inline]
+    fn clone(&self) -> Text {
+        Text(match &self.0 {
+            &Storage::Inline { length, bytes } => Storage::Inline { length, bytes },
+            Storage::Shared(shared) => {
+                fuel::burn(shared.0.len() / 256);
+                Storage::Shared(shared.clone())
+            }
+        })
     }
 }
 

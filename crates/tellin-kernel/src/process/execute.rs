@@ -2,6 +2,7 @@
 
 use super::{Process, Wait};
 use crate::filesystem::system;
+use crate::memory::Charge;
 use crate::programs::MAGIC;
 use crate::{Access, Errno, FileKind, NoticeKind, OpenFlags, Result};
 
@@ -45,6 +46,8 @@ impl Process {
     fn start_program(&self, name: &[u8], argv: &[&[u8]]) -> Result<u8> {
         let program = self.0.call.programs.get(name).ok_or(Errno::ENOEXEC)?;
         let _depth = self.descend()?;
+        // The caller may share one text among many arguments, but the program may copy each.
+        let _arguments = Charge::new(argv.iter().map(|argument| argument.len()).sum())?;
         let nameless = [name];
         let argv = if argv.is_empty() { &nameless } else { argv };
         self.close_for_exec();

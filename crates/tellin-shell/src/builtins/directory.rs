@@ -65,6 +65,7 @@ fn enter(shell: &mut Shell<'_>, target: &[u8], physical: bool) -> Outcome<Result
         Some(path) => path.into(),
         None => match process.chdir(if target.is_empty() { b"." } else { target }) {
             Ok(()) => process.cwd().unwrap_or(absolute).into(),
+            Err(Errno::Stopped) => return Err(Errno::Stopped.into()),
             Err(errno) => return Ok(Err(errno)),
         },
     };

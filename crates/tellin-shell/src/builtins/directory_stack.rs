@@ -1,6 +1,6 @@
 //! `pushd`, `popd` and `dirs`.
 
-use tellin_kernel::memory::Counted;
+use tellin_kernel::memory::{Charge, Counted};
 
 use super::{Early, Outcome, directory};
 use crate::machine::Shell;
@@ -66,6 +66,7 @@ pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         shell.definitions.directories = Counted::new();
         return Ok(0);
     }
+    let _charge = Charge::new(shell.directory_stack().map(|path| 3 * path.len()).sum())?;
     let entries = shell.directory_stack().enumerate().filter(|(index, _)| place.is_none_or(|place| place == *index));
     let entries = entries.map(|(index, path)| {
         let number = if letters.contains(&b'v') { format!("{index:2}  ") } else { String::new() };

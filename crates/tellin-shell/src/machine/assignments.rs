@@ -1,6 +1,6 @@
 //! Assignments as the script writes them: what is traced, and what a failure ends.
 
-use tellin_kernel::memory::Counted;
+use tellin_kernel::memory::{Charge, Counted};
 use tellin_text::quote;
 use triomphe::Arc;
 
@@ -126,6 +126,7 @@ impl Shell<'_> {
     }
 
     fn trace_literal(&mut self, name: &[u8], append: bool, literal: &ArrayLiteral) -> Run {
+        let _charge = Charge::new(literal.values.iter().map(|value| 2 * value.len()).sum())?;
         let mut line = text!(name, if append { "+=(" } else { "=(" });
         let mut keys = literal.keys.iter().peekable();
         for (position, value) in literal.values.iter().enumerate() {

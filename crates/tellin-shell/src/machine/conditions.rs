@@ -135,7 +135,7 @@ impl Shell<'_> {
             regex::Options { syntax: regex::Syntax::Extended, ignore_case, utf8: self.utf8(), ..Default::default() };
         let regex = match Regex::new(source, options) {
             Ok(regex) => regex,
-            Err(regex::Error::Syntax(_)) => return Ok(None),
+            Err(regex::Error::Syntax(_) | regex::Error::TooBig) => return Ok(None),
             Err(regex::Error::TooDeep) => return Err(too_deep(self.process)),
             Err(error) => {
                 self.unsupported(error.to_string());
@@ -147,7 +147,7 @@ impl Shell<'_> {
             Ok(found) => found,
             Err(MatchError::Stopped) => return Err(Interrupt::Stopped),
             Err(MatchError::TooComplex) => {
-                self.unsupported("a regular expression that backtracks this far");
+                self.complain("the regular expression backtracks too far");
                 return Ok(None);
             }
         };

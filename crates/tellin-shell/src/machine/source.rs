@@ -265,6 +265,7 @@ impl Shell<'_> {
     /// Runs a command with these arguments after it, each as one literal word.
     pub fn call_by_name(&mut self, command: &[u8], arguments: &[Value]) -> Run {
         let mut text = command.to_vec();
+        let _charge = Charge::new(arguments.iter().map(|argument| argument.len()).sum())?;
         for argument in arguments {
             text.push(b' ');
             tellin_text::quote::single(argument, &mut text);
