@@ -66,7 +66,7 @@ pub const AWK: Command = Command {
              separators, asort, asorti, PROCINFO[\"sorted_in\"], strftime, mktime, systime, strtonum, typeof, isarray,\n\
              the bit functions, FPAT, FIELDWIDTHS, IGNORECASE, RT, BEGINFILE, ENDFILE, switch, |&, @/re/, indirect calls\n\
              and arrays of arrays. Not supported: @include, @load, @namespace, SYMTAB, FUNCTAB and translation.\n\
-             rand() repeats from a seed, but its numbers are not gawk's.",
+             rand() repeats from a seed, but its numbers are not gawk's. Invalid UTF-8 draws no warning.",
         )
         .examples(&[
             example(r"printf 'a 1\nb 2\na 3\n' | awk '{ sum[$1] += $2 } END { print sum[$1] }'", "4\n"),

@@ -29,13 +29,13 @@ impl Shell<'_> {
             self.trace_words()?;
         }
         let mut arguments = self.stacks.take_values(self.stacks.mark)?;
-        let builtin = known.or_else(|| BuiltinId::find(&arguments[0])).filter(|&builtin| self.is_enabled(builtin));
-        let special = self.options.has(Flag::Posix) && builtin.is_some_and(BuiltinId::is_special);
+        let find = || known.or_else(|| BuiltinId::find(&arguments[0])).filter(|&builtin| self.is_enabled(builtin));
+        let special = self.options.has(Flag::Posix) && find().is_some_and(BuiltinId::is_special);
         if !special && let Some(function) = self.definitions.function(&arguments[0]) {
             self.process.count_command();
             return Ok(Some((function.clone(), arguments)));
         }
-        let status = match builtin {
+        let status = match find() {
             Some(builtin) if special => self.run_special_builtin(builtin, &arguments)?,
             Some(builtin) => self.run_builtin(builtin, &arguments)?,
             None => {

@@ -32,7 +32,7 @@ pub const FILE: Command = Command {
         ])
         .notes(
             "It knows text encodings and line ends, scripts, JSON, CSV, HTML, XML, and the common images and archives. \
-             Source code is only text to it, and any other format is data.",
+             It guesses at C, C++, Python, PHP, makefiles and diffs. Other source is text, and other formats are data.",
         )
         .examples(&[example(r"printf 'a\r\n' > f && file f", "f: ASCII text, with CRLF line terminators\n")]),
     main,

@@ -1,6 +1,7 @@
 //! Text: its encoding, its line ends, and a few formats.
 
 use super::{Finding, json};
+use bstr::ByteSlice;
 
 /// How much is judged for its encoding and line ends.
 const WINDOW: usize = 64 << 10;
@@ -61,9 +62,40 @@ pub fn identify(bytes: &[u8], is_whole: bool) -> Option<Finding> {
         }
         _ if window.starts_with(b"<?xml version=") => (ordinary("XML 1.0 document, ", ""), "text/xml"),
         _ if mentions(b"<!doctype html") || mentions(b"<html") => (ordinary("HTML document, ", ""), "text/html"),
-        _ => (ordinary("", ""), "text/plain"),
+        _ => match language(window) {
+            Some(("Python script", mime)) => (ordinary("Python script, ", " executable"), mime),
+            Some((words, mime)) => (ordinary(&format!("{words}, "), ""), mime),
+            None => (ordinary("", ""), "text/plain"),
+        },
     };
     Some(Finding { words: words.into_bytes(), mime, encoding })
+}
+
+/// Source code, by the lines that give it away.
+fn language(text: &[u8]) -> Option<(&'static str, &'static str)> {
+    let lines = || text[..text.len().min(8192)].lines().map(<[u8]>::trim_ascii_end);
+    let has = |start: &str, part: &str| {
+        lines().any(|line| line.strip_prefix(start.as_bytes()).is_some_and(|rest| rest.contains_str(part)))
+    };
+    let opens_block =
+        |start: &str| lines().any(|line| line.trim_ascii_start().starts_with(start.as_bytes()) && line.ends_with(b":"));
+    let is_c = has("#include", "") || has("int main(", "") || (has("#ifndef ", "") && has("#endif", ""));
+    Some(match () {
+        _ if text.starts_with(b"<?php") => ("PHP script", "text/x-php"),
+        _ if has("--- ", "") && has("+++ ", "") && has("@@ ", "") => ("unified diff output", "text/x-diff"),
+        _ if is_c && (has("using namespace ", "") || has("class ", "") || has("template", "<")) => {
+            ("C++ source", "text/x-c++")
+        }
+        _ if is_c => ("C source", "text/x-c"),
+        _ if text.starts_with(b"\"\"\"")
+            || has("from ", " import ")
+            || ["def ", "class ", "if __name__"].into_iter().any(opens_block) =>
+        {
+            ("Python script", "text/x-script.python")
+        }
+        _ if has("all:", "") || has("CFLAGS", "=") => ("makefile script", "text/x-makefile"),
+        _ => return None,
+    })
 }
 
 /// The program on a `#!` line, without its directory or its version.

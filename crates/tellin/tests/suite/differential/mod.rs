@@ -4,6 +4,7 @@ mod awk;
 mod filters;
 mod find;
 mod grep;
+mod odd_input;
 mod printf;
 mod rg;
 mod sed;
