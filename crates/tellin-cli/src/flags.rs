@@ -10,7 +10,8 @@ use crate::values;
 
 const USAGE: &str = "tellin [OPTIONS] -c SCRIPT [NAME [ARG...]]
        tellin [OPTIONS] FILE [ARG...]
-       tellin [OPTIONS] < SCRIPT";
+       tellin [OPTIONS] < SCRIPT
+       tellin docs [TOPIC]";
 
 /// bash's own flags, by their names for `set -o`.
 const SHELL_FLAGS: [(char, &str, &str); 4] = [

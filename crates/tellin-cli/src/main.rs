@@ -35,6 +35,11 @@ fn complain(message: &str) {
 }
 
 fn run() -> Result<u8, Refusal> {
+    // Only the very first argument names a subcommand, so `tellin -- docs` and `tellin ./docs` run a file.
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|first| first == "docs") {
+        return docs(&arguments.collect::<Vec<_>>());
+    }
     let matches = match flags::command().try_get_matches() {
         Ok(matches) => matches,
         Err(error) if error.use_stderr() => return Err(Refusal(2, error.to_string().replacen("error: ", "", 1))),
@@ -57,6 +62,22 @@ fn run() -> Result<u8, Refusal> {
         report(&outcome);
     }
     Ok(outcome.exit_code)
+}
+
+fn docs(arguments: &[OsString]) -> Result<u8, Refusal> {
+    let topic = match arguments {
+        [] => None,
+        [flag] if flag == "--help" || flag == "-h" => None,
+        [topic] => Some(topic.to_string_lossy()),
+        [_, extra, ..] => return Err(Refusal(2, format!("docs: extra operand '{}'", extra.display()))),
+    };
+    let text = tellin::docs(topic.as_deref()).ok_or_else(|| {
+        Refusal(2, format!("docs: no topic '{}'; `tellin docs` lists them", topic.unwrap_or_default()))
+    })?;
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(write_error(error)),
+        _ => Ok(0),
+    }
 }
 
 fn write_error(error: io::Error) -> Refusal {

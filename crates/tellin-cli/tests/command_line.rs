@@ -143,3 +143,23 @@ fn a_seed_repeats_a_run_and_skips_its_sleeps() {
 fn the_version_is_the_crates() {
     assert_eq!(run(&["--version"]).1, format!("tellin {}\n", env!("CARGO_PKG_VERSION")));
 }
+
+#[test]
+fn docs_prints_an_index_or_a_topic_and_names_an_unknown_one() {
+    assert_eq!(run(&["docs"]), (0, tellin::docs(None).unwrap(), String::new()));
+    assert!(run(&["docs", "tar"]).1.starts_with("NAME\n  tar - "));
+    assert!(run(&["docs", "limits"]).1.starts_with("# Limits"));
+    let refusal = "tellin: docs: no topic 'npm'; `tellin docs` lists them\n";
+    assert_eq!(run(&["docs", "npm"]), (2, String::new(), refusal.to_owned()));
+    assert_eq!(run(&["docs", "tar", "zip"]).0, 2);
+}
+
+#[test]
+fn a_script_named_docs_can_still_be_run() {
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("docs"), "echo script").unwrap();
+    for arguments in [&["./docs"][..], &["--", "docs"]] {
+        let output = Command::new(env!("CARGO_BIN_EXE_tellin")).args(arguments).current_dir(&directory).output();
+        assert_eq!(output.unwrap().stdout, b"script\n");
+    }
+}

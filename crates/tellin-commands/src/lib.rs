@@ -9,6 +9,7 @@
 //!    `_ => return Err(option.into())`, so that no option can be accepted and ignored.
 //! 4. Add it to `family! {…}` in `FAMILY/mod.rs`. A new family also goes in `FAMILIES` below.
 //! 5. Write `crates/tellin/tests/cases/FAMILY/NAME.cases`, with what the real tool prints.
+//! 6. Refresh the list in `docs/commands.md`: `DOCS_MODE=record cargo test -p tellin --test suite reference`.
 //!
 //! | To | Use |
 //! |---|---|
@@ -26,7 +27,9 @@
 
 #[macro_use]
 pub mod frame;
+pub mod reference;
 
+mod archives;
 mod awk;
 mod bytes;
 mod files;
@@ -42,6 +45,7 @@ use tellin_text::options::Declaration;
 
 #[rustfmt::skip]
 const FAMILIES: &[&[Listed]] = &[
+    archives::FAMILY,
     awk::FAMILY,
     bytes::FAMILY,
     files::FAMILY,
@@ -61,7 +65,7 @@ const COUNT: usize = {
     count
 };
 
-/// Every command, in the form that the kernel takes.
+/// Every command but those of the [`reference`], in the form that the kernel takes.
 pub static PROGRAMS: ProgramTable = &{
     let mut table: [(&str, Program); COUNT] = [("", FAMILIES[0][0].1); COUNT];
     let (mut filled, mut family) = (0, 0);
@@ -79,7 +83,7 @@ pub static PROGRAMS: ProgramTable = &{
 
 /// What is declared about every command, for the reference and for the tests of its examples.
 pub fn declarations() -> impl Iterator<Item = &'static Declaration> {
-    FAMILIES.iter().copied().flatten().map(|listed| listed.0)
+    FAMILIES.iter().copied().flatten().map(|listed| listed.0).chain(reference::DECLARATIONS)
 }
 
 #[cfg(test)]
@@ -94,6 +98,7 @@ mod tests {
             let mut keys = BTreeSet::new();
             assert!(declaration.options.iter().all(|entry| keys.insert(entry.key)), "{}", declaration.name);
         }
-        assert_eq!(names, super::PROGRAMS.iter().map(|program| program.0).collect());
+        let reference = super::reference::DECLARATIONS.iter().map(|declaration| declaration.name);
+        assert_eq!(names, super::PROGRAMS.iter().map(|program| program.0).chain(reference).collect());
     }
 }

@@ -20,5 +20,6 @@ mod state;
 mod value;
 mod variables;
 
+pub use builtins::builtins;
 pub use program::PROGRAMS;
 pub use state::{Invocation, Source, State};

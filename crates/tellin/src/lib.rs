@@ -26,6 +26,7 @@ mod files;
 mod outcome;
 mod policy;
 mod provider;
+mod reference;
 mod sandbox;
 mod shell;
 
@@ -37,6 +38,7 @@ pub use files::{DirEntry, FileKind, Metadata};
 pub use outcome::{Change, ChangeKind, ErrorClass, Notice, NoticeKind, Outcome, Truncated, Usage};
 pub use policy::{MountMode, Policy};
 pub use provider::Provider;
+pub use reference::docs;
 pub use sandbox::Sandbox;
 
 /// The examples of the manual run as tests.

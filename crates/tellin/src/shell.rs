@@ -10,7 +10,8 @@ use crate::Dialect;
 use crate::call::Script;
 
 /// What every sandbox starts as a clone of. It never changes, so sandboxes share no state through it.
-static BASE: LazyLock<Kernel> = LazyLock::new(|| Kernel::new(&[tellin_shell::PROGRAMS, tellin_commands::PROGRAMS]));
+static BASE: LazyLock<Kernel> =
+    LazyLock::new(|| Kernel::new(&[tellin_shell::PROGRAMS, tellin_commands::PROGRAMS, crate::reference::PROGRAMS]));
 
 pub(crate) fn new_kernel() -> Kernel {
     BASE.clone()

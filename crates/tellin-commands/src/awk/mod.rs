@@ -77,7 +77,13 @@ pub const AWK: Command = Command {
     main,
 };
 
-pub const GAWK: Command = Command { declaration: AWK.declaration.renamed("gawk", AWK.declaration.summary), main };
+pub const GAWK: Command = Command {
+    declaration: AWK
+        .declaration
+        .renamed("gawk", AWK.declaration.summary)
+        .examples(&[example("seq 3 | gawk '{ sum += $1 } END { print sum }'", "6\n")]),
+    main,
+};
 
 fn main(run: &mut Run) -> Result {
     let (mut sources, mut assignments) = (Vec::new(), Vec::new());

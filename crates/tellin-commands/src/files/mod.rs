@@ -7,7 +7,7 @@ mod change;
 mod chmod;
 mod copy;
 mod cp;
-mod describe;
+pub mod describe;
 mod destination;
 mod df;
 mod dirname;
@@ -21,7 +21,7 @@ mod mkfifo;
 mod mktemp;
 mod mounts;
 mod mv;
-mod names;
+pub mod names;
 mod owner;
 mod prompt;
 mod pwd;
@@ -34,7 +34,7 @@ mod stat;
 mod touch;
 mod tree;
 mod truncate;
-mod walk;
+pub mod walk;
 
 family! {
     basename::BASENAME,

@@ -20,7 +20,11 @@ pub const TEST: Command = Command {
 };
 
 pub const BRACKET: Command = Command {
-    declaration: TEST.declaration.renamed("[", TEST.declaration.summary).usage(&["[EXPRESSION] ]"]),
+    declaration: TEST
+        .declaration
+        .renamed("[", TEST.declaration.summary)
+        .usage(&["[EXPRESSION] ]"])
+        .examples(&[example("env [ -d /tmp ] && echo yes", "yes\n")]),
     main: |run| {
         run.answer_lone_option()?;
         evaluate(run, true)

@@ -4,7 +4,7 @@ pub mod charged;
 pub mod child;
 mod fd;
 mod find;
-mod grep;
+pub mod grep;
 mod rg;
 mod searcher;
 mod visible;

@@ -6,7 +6,7 @@ mod machine;
 mod output;
 mod parse;
 mod program;
-mod substitute;
+pub mod substitute;
 
 use crate::frame::*;
 use tellin_kernel::memory::Buffer;

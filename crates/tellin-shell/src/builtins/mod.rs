@@ -30,6 +30,11 @@ use crate::interrupt::{Interrupt, Jump, Run};
 use crate::machine::Shell;
 use crate::value::Value;
 
+/// The name, usage and summary of each builtin, for the reference.
+pub fn builtins() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    BUILTINS.iter().map(|builtin| (builtin.name, builtin.usage, builtin.summary))
+}
+
 /// A builtin's place in the table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct BuiltinId(u8);

@@ -1,4 +1,4 @@
-//! The text of `--help`.
+//! The text of `--help`, and of a command's page in the reference.
 
 use super::Declaration;
 
@@ -13,6 +13,21 @@ impl Declaration {
             text += "\n";
         }
         text += &format!("{}\n\n", self.summary);
+        self.describe(["", "", "Not supported:", "Examples:"], text)
+    }
+
+    pub fn manual(&self) -> String {
+        let mut text = format!("NAME\n  {} - {}\n\nSYNOPSIS\n", self.name, self.summary);
+        for usage in self.usage {
+            text += format!("  {} {usage}", self.name).trim_end();
+            text += "\n";
+        }
+        self.describe(["\nOPTIONS\n", "NOTES\n", "NOT SUPPORTED\n ", "EXAMPLES"], text)
+    }
+
+    /// Adds to `text` the options, the notes, the missing options and the examples, each after its heading.
+    fn describe(&self, headings: [&str; 4], mut text: String) -> String {
+        text += headings[0];
         for entry in self.entries() {
             let Some(help) = entry.help else { continue };
             let names = format!("  {}{}", if entry.synopsis.starts_with("--") { "    " } else { "" }, entry.synopsis);
@@ -26,17 +41,16 @@ impl Declaration {
             wrap(help, HELP_COLUMN - 1, HELP_COLUMN - 1, &mut text);
         }
         if !self.notes.is_empty() {
-            text += &format!("\n{}\n", self.notes.trim_end());
+            text += &format!("\n{}{}\n", headings[1], self.notes.trim_end());
         }
         let missing: Vec<_> =
             self.options.iter().filter(|entry| entry.help.is_none()).map(|entry| entry.synopsis).collect();
         if !missing.is_empty() {
-            let heading = "Not supported:";
-            text += &format!("\n{heading}");
-            wrap(&missing.join("; "), heading.len(), 1, &mut text);
+            text += &format!("\n{}", headings[2]);
+            wrap(&missing.join("; "), headings[2].len(), 1, &mut text);
         }
         if !self.examples.is_empty() {
-            text += "\nExamples:\n";
+            text += &format!("\n{}\n", headings[3]);
         }
         for example in self.examples {
             text += &format!("  $ {}\n", example.script.replace('\n', "\n  > "));

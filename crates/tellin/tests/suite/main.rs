@@ -1,6 +1,7 @@
 //! All tests of the library, in one binary so that builds stay quick.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod archives;
 mod case_file;
 mod cases;
 mod differential;
@@ -8,3 +9,4 @@ mod library;
 mod limits;
 mod mounts;
 mod real;
+mod reference;

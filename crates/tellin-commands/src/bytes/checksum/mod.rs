@@ -38,11 +38,13 @@ pub const MD5SUM: Command = Command {
     main: |run| main(run, Some(Algorithm::Md5)),
 };
 pub const SHA1SUM: Command = Command {
-    declaration: declare("sha1sum", "Print or check SHA-1 digests."),
+    declaration: declare("sha1sum", "Print or check SHA-1 digests.")
+        .examples(&[example("echo hi | sha1sum | cut -c 1-16", "55ca6286e3e4f4fb\n")]),
     main: |run| main(run, Some(Algorithm::Sha1)),
 };
 pub const SHA224SUM: Command = Command {
-    declaration: declare("sha224sum", "Print or check SHA-224 digests."),
+    declaration: declare("sha224sum", "Print or check SHA-224 digests.")
+        .examples(&[example("echo hi | sha224sum | cut -c 1-16", "0689e590864cee67\n")]),
     main: |run| main(run, Some(Algorithm::Sha224)),
 };
 pub const SHA256SUM: Command = Command {
@@ -51,27 +53,34 @@ pub const SHA256SUM: Command = Command {
     main: |run| main(run, Some(Algorithm::Sha256)),
 };
 pub const SHA384SUM: Command = Command {
-    declaration: declare("sha384sum", "Print or check SHA-384 digests."),
+    declaration: declare("sha384sum", "Print or check SHA-384 digests.")
+        .examples(&[example("echo hi | sha384sum | cut -c 1-16", "4284b5694ca6c0d2\n")]),
     main: |run| main(run, Some(Algorithm::Sha384)),
 };
 pub const SHA512SUM: Command = Command {
-    declaration: declare("sha512sum", "Print or check SHA-512 digests."),
+    declaration: declare("sha512sum", "Print or check SHA-512 digests.")
+        .examples(&[example("echo hi | sha512sum | cut -c 1-16", "d78abb0542736865\n")]),
     main: |run| main(run, Some(Algorithm::Sha512)),
 };
 pub const B2SUM: Command = Command {
-    declaration: declare("b2sum", "Print or check BLAKE2b digests.").options(OPTIONS.split_at(11).0),
+    declaration: declare("b2sum", "Print or check BLAKE2b digests.")
+        .examples(&[example("echo hi | b2sum | cut -c 1-16", "7ea59e7a000ec003\n")])
+        .options(OPTIONS.split_at(11).0),
     main: |run| main(run, Some(Algorithm::Blake2b(LONGEST))),
 };
 pub const CKSUM: Command = Command {
     declaration: declare("cksum", "Print the CRC and size of each FILE, or print or check digests.")
+        .examples(&[example("echo hi | cksum", "1479881546 3\n")])
         .options(OPTIONS.split_at(2).1),
     main: |run| main(run, None),
 };
 pub const SUM: Command = Command {
-    declaration: declare("sum", "Print a 16-bit sum of each FILE, and its size in blocks.").options(&[
-        option("-r", "use BSD's sum and blocks of 1024 bytes, the default"),
-        option("-s, --sysv", "use System V's sum and blocks of 512 bytes"),
-    ]),
+    declaration: declare("sum", "Print a 16-bit sum of each FILE, and its size in blocks.")
+        .examples(&[example("echo hi | sum", "32856     1\n")])
+        .options(&[
+            option("-r", "use BSD's sum and blocks of 1024 bytes, the default"),
+            option("-s, --sysv", "use System V's sum and blocks of 512 bytes"),
+        ]),
     main: |run| main(run, Some(Algorithm::Bsd)),
 };
 

@@ -36,7 +36,12 @@ pub const HEXDUMP: Command = Command {
     main,
 };
 
-pub const HD: Command = Command { declaration: DECLARATION.renamed("hd", "The same as hexdump -C."), main };
+pub const HD: Command = Command {
+    declaration: DECLARATION
+        .renamed("hd", "The same as hexdump -C.")
+        .examples(&[example("echo hi | hd | cut -c 1-18", "00000000  68 69 0a\n00000003\n")]),
+    main,
+};
 
 fn add_preset(key: &str, formats: &mut Vec<Vec<Unit>>) -> Result {
     let values = match key {

@@ -14,8 +14,12 @@ use tellin_text::regex::{self, Regex};
 
 pub const FD: Command = Command { declaration: DECLARATION, main };
 
-pub const FDFIND: Command =
-    Command { declaration: DECLARATION.renamed("fdfind", "The same as fd.").examples(&[]), main };
+pub const FDFIND: Command = Command {
+    declaration: DECLARATION
+        .renamed("fdfind", "The same as fd.")
+        .examples(&[example("touch a.rs b.md; fdfind -e rs", "a.rs\n")]),
+    main,
+};
 
 enum Matcher {
     Regex(ChargedRegex),

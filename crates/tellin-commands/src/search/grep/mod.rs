@@ -17,12 +17,16 @@ use tellin_text::regex::{Regex, Syntax};
 pub const GREP: Command = Command { declaration: DECLARATION, main: |run| main(run, None) };
 
 pub const EGREP: Command = Command {
-    declaration: DECLARATION.renamed("egrep", "The same as grep -E.").examples(&[]),
+    declaration: DECLARATION
+        .renamed("egrep", "The same as grep -E.")
+        .examples(&[example("seq 9 | egrep '2|7'", "2\n7\n")]),
     main: |run| main(run, Some(Syntax::GrepExtended)),
 };
 
 pub const FGREP: Command = Command {
-    declaration: DECLARATION.renamed("fgrep", "The same as grep -F.").examples(&[]),
+    declaration: DECLARATION
+        .renamed("fgrep", "The same as grep -F.")
+        .examples(&[example("seq 1 0.5 2 | fgrep .5", "1.5\n")]),
     main: |run| main(run, Some(Syntax::Fixed)),
 };
 

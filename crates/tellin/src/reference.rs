@@ -1,0 +1,60 @@
+//! The offline reference, where the pages of the commands, of the shell and of the manual meet.
+
+use std::fmt::Write;
+
+use tellin_commands::reference::{self, Page, Shelf};
+use tellin_kernel::ProgramTable;
+
+pub(crate) const PROGRAMS: ProgramTable = &reference::programs::<Shell>();
+
+const DEPARTURES: &str = include_str!("../../../docs/departures.md");
+
+/// The pages under `docs/`. No name may be a command's too.
+const MANUAL: &[(&str, &str)] = &[
+    ("command-line", include_str!("../../../docs/command-line.md")),
+    ("commands", include_str!("../../../docs/commands.md")),
+    ("departures", DEPARTURES),
+    ("filesystem", include_str!("../../../docs/filesystem.md")),
+    ("library", include_str!("../../../docs/library.md")),
+    ("limits", include_str!("../../../docs/limits.md")),
+];
+
+struct Shell;
+
+impl Shelf for Shell {
+    fn pages() -> impl Iterator<Item = Page> {
+        let notes = "  This is a builtin of the shell. It follows bash 5.2, and `man bash` lists the departures.\n";
+        let builtins = tellin_shell::builtins().map(move |(name, usage, summary)| Page { name, usage, summary, notes });
+        builtins.chain(tellin_shell::PROGRAMS.iter().map(|&(name, _)| Page {
+            name,
+            usage: "[OPTION]... [-c SCRIPT [NAME] | FILE] [ARGUMENT]...",
+            summary: "Run a script in a new shell.",
+            notes: DEPARTURES,
+        }))
+    }
+}
+
+/// The offline reference: the page of a command, a builtin or a topic of the manual, or with no topic an index of
+/// them all. It is `None` for an unknown topic. Inside a sandbox, `man` prints the pages of commands and builtins.
+///
+/// ```
+/// assert!(tellin::docs(Some("sort")).unwrap().contains("--reverse"));
+/// assert!(tellin::docs(None).unwrap().contains("limits"));
+/// assert_eq!(tellin::docs(Some("npm")), None);
+/// ```
+pub fn docs(topic: Option<&str>) -> Option<String> {
+    let Some(topic) = topic else { return Some(index()) };
+    let manual = MANUAL.iter().find(|page| page.0 == topic).map(|page| page.1.to_owned());
+    manual.or_else(|| reference::page::<Shell>(topic.as_bytes()))
+}
+
+fn index() -> String {
+    let title = |text: &'static str| text.lines().next().unwrap_or_default().trim_start_matches("# ");
+    let manual = MANUAL.iter().map(|&(name, text)| (name, title(text))).collect();
+    let mut text = "Each name is a topic, as in `tellin docs limits` or `tellin docs grep`.\n".to_owned();
+    for (heading, lines) in [("Manual", manual), ("Commands and builtins", reference::index::<Shell>())] {
+        _ = writeln!(text, "\n{heading}:");
+        lines.iter().for_each(|(name, summary)| _ = writeln!(text, "  {name:12} {summary}"));
+    }
+    text
+}
