@@ -32,6 +32,7 @@ pub mod reference;
 mod archives;
 mod awk;
 mod bytes;
+mod compare;
 mod files;
 mod script;
 mod search;
@@ -48,6 +49,7 @@ const FAMILIES: &[&[Listed]] = &[
     archives::FAMILY,
     awk::FAMILY,
     bytes::FAMILY,
+    compare::FAMILY,
     files::FAMILY,
     script::FAMILY,
     system::FAMILY,

@@ -6,6 +6,7 @@
 
 pub mod characters;
 pub mod condition;
+pub mod diff;
 pub mod escape;
 pub mod mode;
 pub mod options;

@@ -2,11 +2,10 @@
 
 mod base;
 mod checksum;
-mod cmp;
 mod dd;
 mod hexdump;
 mod iconv;
-mod joined;
+pub mod joined;
 mod od;
 mod strings;
 mod xxd;
@@ -25,7 +24,6 @@ family! {
     checksum::SHA384SUM,
     checksum::SHA512SUM,
     checksum::SUM,
-    cmp::CMP,
     dd::DD,
     hexdump::HD,
     hexdump::HEXDUMP,

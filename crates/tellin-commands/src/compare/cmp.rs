@@ -1,4 +1,4 @@
-use super::c_size;
+use crate::bytes::{c_size, joined};
 use crate::frame::*;
 use std::io::SeekFrom;
 
@@ -18,13 +18,7 @@ pub const CMP: Command = Command {
     ])
     .examples(&[example("echo a >f; echo b | cmp f", "f - differ: byte 1, line 1\n")])
     .statuses(2, 2),
-    main: |run| {
-        // Unlike coreutils, diffutils puts its name before the pointer to `--help`.
-        let result = main(run);
-        let Err(Error::Usage(message)) = result else { return result };
-        run.warn(message);
-        Err(Error::message("Try 'cmp --help' for more information."))
-    },
+    main: |run| super::with_named_pointer(run, main),
 };
 
 #[derive(Default)]
@@ -134,7 +128,7 @@ fn main(run: &mut Run) -> Result {
     let mut open = |side: usize| {
         let opened = run.open(names[side]).context(|| names[side]);
         let input = opened.map_err(|error| if settings.quiet { Error::Exit(2) } else { error })?;
-        super::joined::skip(run, &input, settings.skips[side]).context(|| names[side])?;
+        joined::skip(run, &input, settings.skips[side]).context(|| names[side])?;
         let file = run.process.fstat(input.fd())?;
         if file.is_file() {
             largest = largest.min(file.size.saturating_sub(run.process.seek(input.fd(), SeekFrom::Current(0))?));
