@@ -102,11 +102,18 @@ pub fn bunzip(process: &Process, input: &mut Reader, limit: u64, sink: Sink) -> 
     })
 }
 
+/// A bound on what the library keeps for the xz blocks that start in `bytes`. It does not tell their number, but each
+/// header holds LZMA2's identifier and then the number 1, in spellings that other data has once in 16 KiB.
+fn index_size(bytes: &[u8]) -> usize {
+    let is_filter = |&start: &usize| matches!(bytes[start..], [_] | [0x21, 0x01 | 0x81, ..] | [0xa1, 0x00 | 0x80, ..]);
+    32 * memchr::memchr2_iter(0x21, 0xa1, bytes).filter(is_filter).count()
+}
+
 /// Reads with an `XzStream` or an `LzmaStream`. They stop at a header that needs more than their memory limit, so that
 /// limit is kept equal to what has been charged.
 macro_rules! unxz {
     ($codec:expr, $process:expr, $input:expr, $sink:expr) => {{
-        let (mut codec, mut charge) = ($codec, Charge::default());
+        let (mut codec, mut charge, mut index) = ($codec, Charge::default(), Charge::default());
         pump($process, $input, u64::MAX, $sink, |bytes, output| {
             let before = (codec.total_in(), codec.total_out());
             let progress = |now: (u64, u64)| ((now.0 - before.0) as usize, (now.1 - before.1) as usize);
@@ -116,7 +123,10 @@ macro_rules! unxz {
                 let result = codec.process(&bytes[consumed..], &mut output[produced..], action);
                 let (consumed, produced) = progress((codec.total_in(), codec.total_out()));
                 match (result, codec.memory_usage().filter(|&needed| needed > codec.mem_limit())) {
-                    (Ok(step), _) => return Ok((consumed, produced, step.status == lzma_rust2::Status::StreamEnd)),
+                    (Ok(step), _) => {
+                        index.grow(index_size(&bytes[..consumed]))?;
+                        return Ok((consumed, produced, step.status == lzma_rust2::Status::StreamEnd));
+                    }
                     (Err(_), Some(needed)) => {
                         charge.set(needed as usize * 1024)?;
                         codec.set_mem_limit(needed);

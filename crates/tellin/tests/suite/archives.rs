@@ -104,6 +104,13 @@ fn the_window_that_a_header_asks_for_is_charged() {
 }
 
 #[test]
+fn endless_empty_xz_blocks_are_charged() {
+    let script = r"printf '\2\0\x21\1\0\0\0\0\x37\x27\x97\xd6\0\0\0\0%.0s' {1..1000} > blocks
+        { xz -C none < /dev/null | head -c 12; while cat blocks; do :; done; } | unxz";
+    assert_eq!(within(Policy::new().memory(2 << 20), script).1.error_class, Some(ErrorClass::LimitExceeded));
+}
+
+#[test]
 fn damaged_archives_give_errors_and_no_fault() {
     let mut sandbox = Sandbox::new();
     let pack = "mkdir d; seq 300 > d/n; ln -s n d/l; tar -H pax -cf tar d; zip -qry - d > zip

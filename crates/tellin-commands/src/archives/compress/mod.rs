@@ -41,7 +41,8 @@ struct Driver<'r, 'a> {
 }
 
 fn main(run: &mut Run, format: Format, action: Action) -> Result {
-    let (settings, operands) = Settings::parse(run, format, action)?;
+    let (settings, operands) =
+        Settings::parse(run, format, action).map_err(|error| wording::usage(run, format, error))?;
     let mut driver = Driver { run, settings, input: Vec::new(), output: Vec::new(), is_standard: false, totals: None };
     for name in if operands.is_empty() { &[b"-" as &[u8]] } else { &operands[..] } {
         driver.visit(name, true)?;

@@ -171,6 +171,19 @@ fn zstd(problem: Problem, settings: &Settings) -> Complaint {
     error(1, text)
 }
 
+/// Gives a mistake in the arguments the tool's own pointer to its help.
+pub fn usage(run: &mut Run, format: Format, error: Error) -> Error {
+    let (Error::Usage(message), name) = (&error, run.declaration.name) else { return error };
+    let message = String::from_utf8_lossy(message);
+    run.write_error(match format {
+        Format::Gzip => format!("gzip: {message}\nTry `gzip --help' for more information.\n"),
+        Format::Xz | Format::Lzma => format!("{name}: {message}\n{name}: Try `{name} --help' for more information.\n"),
+        // These two print all of their help instead.
+        Format::Bzip2 | Format::Zstd => return error,
+    });
+    Error::Exit(1)
+}
+
 /// A size as zstd shows it.
 fn scaled(size: u64) -> String {
     let power = (size.max(1).ilog2() / 10).min(4);

@@ -39,7 +39,7 @@ pub const DECLARATION: Declaration = Declaration::new("tar", "Pack files into an
         option("-O, --to-stdout", "unpack to standard output"),
         option("-k, --keep-old-files", "fail for files that exist"),
         option("--skip-old-files", "pass over files that exist"),
-        option("--overwrite", "replace files that exist, which is the default"),
+        option("--overwrite", "replace files that exist, as by default; their other hard links stay as they were"),
         option("-m, --touch", "restore no times"),
         option("-p, --preserve-permissions, --same-permissions", "restore modes in full, without the umask"),
         option("--no-same-permissions", "apply the umask, which is the default"),

@@ -51,11 +51,8 @@ impl<'a> Tar<'_, 'a> {
             while let Some(member) = archive.next(self.run)? {
                 let (name, fuel) = (names::without_trailing_slashes(&member.name), self.run.fuel());
                 let mut directories = rules.is_empty().then_some(settings.directories.len());
-                for (index, rule) in rules.iter().enumerate() {
-                    if (directories.is_none() || !found[index]) && rule.matches(name, &fuel)? {
-                        found[index] = true;
-                        directories.get_or_insert(settings.names[index].directories);
-                    }
+                if let Some(index) = select::find(&rules, name, &fuel)? {
+                    (found[index], directories) = (true, Some(settings.names[index].directories));
                 }
                 if let Some(directories) = directories
                     && select::find(&settings.exclusions, name, &fuel)?.is_none()

@@ -58,7 +58,8 @@ fn fatal(run: &mut Run, message: impl AsRef<[u8]>) -> Error {
 }
 
 fn escape(run: &Run, name: &[u8]) -> String {
-    gnu_string(name, Style::Escape, run.utf8)
+    // Unlike ls, tar leaves a space bare.
+    name.split(|&byte| byte == b' ').map(|word| gnu_string(word, Style::Escape, run.utf8)).collect::<Vec<_>>().join(" ")
 }
 
 fn main(run: &mut Run) -> Result {
@@ -127,6 +128,9 @@ impl<'r, 'a> Tar<'r, 'a> {
 
     /// Drops the part of a name that makes it absolute or that holds `..`, and says so once.
     fn safer<'n>(&mut self, name: &'n [u8], role: Role) -> &'n [u8] {
+        if name.is_empty() && matches!(role, Role::Member) {
+            self.run.warn("Substituting `.' for empty member name");
+        }
         let (mut start, mut offset) = (0, 0);
         for component in name.split(|&byte| byte == b'/').filter(|_| !self.settings.absolute) {
             let end = (offset + component.len() + 1).min(name.len());

@@ -8,6 +8,7 @@ use crate::archives::format::Format;
 use crate::archives::words_of;
 use crate::frame::*;
 use tellin_kernel::memory::Buffer;
+use tellin_text::escape;
 use tellin_text::mode::Mode;
 use tellin_text::options::{self, Parser};
 
@@ -99,6 +100,19 @@ fn expand_old_style(run: &mut Run) -> Result<Vec<Vec<u8>>> {
     Ok(expanded)
 }
 
+/// Decodes the escapes that a listing writes, so that its names can be given back.
+fn unquote(mut text: &[u8]) -> Vec<u8> {
+    let mut name = Vec::new();
+    while let Some(&byte) = text.split_off_first() {
+        if byte == b'\\' && text.first().is_some_and(|letter| b"\\abfnrtv01234567".contains(letter)) {
+            escape::decode_one(&mut text, escape::Flavour::Format, false, &mut name);
+        } else {
+            name.push(byte);
+        }
+    }
+    name
+}
+
 fn read_list(run: &Run, name: &[u8]) -> Result<Buffer, Errno> {
     let mut text = Buffer::new();
     run.open(name)?.read_rest(&mut text)?;
@@ -138,11 +152,11 @@ impl Settings {
         }
         let (operands, mut taken) = (parser.operands(), 0);
         for option in found {
-            operands[taken..option.position].iter().try_for_each(|name| this.add_name(name))?;
+            operands[taken..option.position].iter().try_for_each(|name| this.add_name(&unquote(name)))?;
             taken = option.position;
             this.take(run, option)?;
         }
-        operands[taken..].iter().try_for_each(|name| this.add_name(name))?;
+        operands[taken..].iter().try_for_each(|name| this.add_name(&unquote(name)))?;
         let problem = match this.action {
             Action::Unset => &format!("You must specify one of the {ACTIONS} '--test-label' options"),
             Action::Create if this.names.is_empty() && !this.has_list => "Cowardly refusing to create an empty archive",
@@ -185,7 +199,7 @@ impl Settings {
                     self.directories.push(Buffer::from_slice(directory.trim_ascii())?)?;
                 }
                 [b'-', ..] => return Err(Error::unsupported("options other than -C in a list of names")),
-                _ => self.add_name(line)?,
+                _ => self.add_name(&unquote(line))?,
             }
         }
         Ok(())

@@ -111,6 +111,9 @@ struct Zip<'r, 'a> {
 }
 
 fn main(run: &mut Run) -> Result {
+    if run.arguments == [b"-v"] {
+        run.arguments = &[b"--version"];
+    }
     if let Some(pair) = run.arguments.iter().find(|argument| PAIRS.iter().any(|pair| pair.as_bytes() == **argument)) {
         return Err(Error::unsupported([b"option ", *pair].concat()));
     }
@@ -385,10 +388,16 @@ impl Zip<'_, '_> {
         }
         result?;
         stored.sort_unstable();
+        let mut kept = List::new();
         for source in stored.iter().rev().filter(|_| self.settings.moves).map(|&position| &self.sources[position]) {
             // A directory that still holds something stays.
-            _ = process.unlink(&source.path).or_else(|_| process.rmdir(&source.path));
+            if source.metadata.is_directory() {
+                _ = process.rmdir(&source.path);
+            } else if source.path[..] != *b"-" && process.unlink(&source.path).is_err() {
+                kept.push(source.path.clone())?;
+            }
         }
+        kept.iter().try_for_each(|path| self.warn("error deleting ", path))?;
         if self.run.status != 0 {
             self.say(&[b"\n"])?;
             self.warn("Not all files were readable", b"")?;

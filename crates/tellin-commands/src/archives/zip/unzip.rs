@@ -142,7 +142,8 @@ impl<'a> Opened<'a> {
                 Error::Exit(3)
             }
             _ => {
-                let heading = if announces { Vec::new() } else { [b"[", &name[..], b"]\n"].concat() };
+                let heading =
+                    if announces && program == b"unzip" { Vec::new() } else { [b"[", &name[..], b"]\n"].concat() };
                 let problem = b"  End-of-central-directory signature not found.  Either this file is not\n  \
                     a zipfile, or it constitutes one disk of a multi-part archive.  In the\n  \
                     latter case the central directory and zipfile comment will be found on\n  \
@@ -201,6 +202,11 @@ fn unzip(run: &mut Run) -> Result {
     if run.arguments.first().is_some_and(|first| first.starts_with(b"-Z")) {
         run.declaration = &ZIPINFO.declaration;
         return zipinfo(run);
+    }
+    match run.arguments {
+        [] => run.arguments = &[b"--help"],
+        [b"-v"] => run.arguments = &[b"--version"],
+        _ => {}
     }
     let (mut settings, mut ignore_case) = (Settings::default(), false);
     let operands = run.options(|_, option| {
