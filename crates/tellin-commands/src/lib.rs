@@ -33,6 +33,7 @@ mod archives;
 mod awk;
 mod bytes;
 mod compare;
+mod data;
 mod files;
 mod script;
 mod search;
@@ -50,6 +51,7 @@ const FAMILIES: &[&[Listed]] = &[
     awk::FAMILY,
     bytes::FAMILY,
     compare::FAMILY,
+    data::FAMILY,
     files::FAMILY,
     script::FAMILY,
     system::FAMILY,

@@ -51,7 +51,7 @@ impl List {
         let Lines::Separate(terminator) = options.lines else { return None };
         let size = patterns.iter().map(|pattern| pattern.as_ref().len() + 1).sum::<usize>();
         let most = if options.extent == Extent::Whole { SET_SIZE } else { AUTOMATON_SIZE };
-        if patterns.len() < LEAST_PATTERNS || size > most || options.syntax == Syntax::Perl {
+        if patterns.len() < LEAST_PATTERNS || size > most || options.syntax.is_perl() {
             return None;
         }
         let suits = |text: &Cow<[u8]>| !text.contains(&terminator) && (text.is_ascii() || !options.ignore_case);

@@ -45,6 +45,8 @@ pub enum Syntax {
     Emacs,
     /// PCRE's. The first match wins, not the longest.
     Perl,
+    /// jq's: Perl's, but classes and boundaries know Unicode, and `$` also matches before a last newline.
+    Oniguruma,
     /// The `regex` crate's, for UTF-8 alone. The first match wins.
     Rust,
     Fixed,
@@ -52,7 +54,11 @@ pub enum Syntax {
 
 impl Syntax {
     fn prefers_first(self) -> bool {
-        matches!(self, Syntax::Perl | Syntax::Rust)
+        self.is_perl() || self == Syntax::Rust
+    }
+
+    fn is_perl(self) -> bool {
+        matches!(self, Syntax::Perl | Syntax::Oniguruma)
     }
 }
 

@@ -95,7 +95,7 @@ impl<'a> Parser<'a> {
             return Ok(Node::Literal(SmallVec::from_slice(pattern)));
         }
         let multiline = matches!(options.lines, Lines::Multiple(_));
-        let dot_all = !multiline && !matches!(options.syntax, Syntax::Perl | Syntax::Emacs);
+        let dot_all = !multiline && !matches!(options.syntax, Syntax::Perl | Syntax::Oniguruma | Syntax::Emacs);
         self.flags = Flags { ignore_case: options.ignore_case, multiline, dot_all, ..Flags::default() };
         (self.rest, self.first_group, self.closed, self.quoting) = (pattern, self.tree.groups, 0, plain);
         let node = if options.syntax == Syntax::Rust { self.rust_pattern(pattern)? } else { self.choice()? };
@@ -172,7 +172,7 @@ impl<'a> Parser<'a> {
 
     fn sequence(&mut self) -> Result<Node, Error> {
         let (mut nodes, mut height) = (Vec::new(), 0);
-        let perl = self.syntax() == Syntax::Perl;
+        let perl = self.syntax().is_perl();
         loop {
             if perl {
                 self.skip_perl_filler();
@@ -246,7 +246,7 @@ impl<'a> Parser<'a> {
         let flags = self.flags;
         let node = self.choice()?;
         if !self.operator(b')') {
-            let perl = self.syntax() == Syntax::Perl;
+            let perl = self.syntax().is_perl();
             return Err(Error::Syntax(if perl { "missing closing parenthesis" } else { "Unmatched ( or \\(" }));
         }
         self.flags = flags;
@@ -286,10 +286,12 @@ impl<'a> Parser<'a> {
         let close: &[u8] = if self.extended { b"}" } else { b"\\}" };
         let invalid = Error::Syntax("Invalid content of \\{\\}");
         let rest = match rest.strip_prefix(close) {
-            _ if self.syntax() == Syntax::Perl && min.is_none() => return Ok(None),
+            _ if self.syntax().is_perl() && min.is_none() => return Ok(None),
             Some(rest) if comma || min.is_some() => rest,
             Some(_) => return Err(invalid),
-            None if matches!(self.syntax(), Syntax::GrepExtended | Syntax::Awk | Syntax::Perl) => return Ok(None),
+            None if matches!(self.syntax(), Syntax::GrepExtended | Syntax::Awk | Syntax::Perl | Syntax::Oniguruma) => {
+                return Ok(None);
+            }
             None if rest.contains(&b',') => return Err(invalid),
             None if memchr::memmem::find_iter(rest, close).any(|at| !rest[..at].ends_with(b"\\")) => {
                 return Err(invalid);
@@ -364,6 +366,7 @@ impl<'a> Parser<'a> {
             (true, true) => Look::LineStart(terminator),
             (true, false) => Look::LineEnd(terminator),
             (false, true) => Look::Start,
+            (false, false) if self.syntax() == Syntax::Oniguruma => Look::NearEnd,
             (false, false) => Look::End,
         })
     }

@@ -1,13 +1,14 @@
 //! The atoms of PCRE's syntax, as `grep -P` sets it up: `\d`, `\w` and `\s` are ASCII.
 
-use super::Error;
 use super::parse::Parser;
 use super::tree::{Inner, Look, Node, UNBOUNDED};
+use super::{Error, Syntax};
 use crate::characters::RAW;
 use crate::set::{Set, unicode_class};
 use crate::{Class, escape, leading_digits};
 
 const UNCLOSED_BRACKET: Error = Error::Syntax("missing terminating ] for character class");
+const UNKNOWN_PROPERTY: Error = Error::Syntax("unknown property after \\P or \\p");
 
 impl<'a> Parser<'a> {
     /// Skips comments, `\Q`, `\E`, and white space under `(?x)`.
@@ -192,16 +193,23 @@ impl<'a> Parser<'a> {
             b'h' | b'v' | b'p' => return self.perl_property(letter, set).map(|()| None),
             _ => return self.perl_character(letter).map(Some),
         };
-        if letter.is_ascii_uppercase() {
-            set.add_ascii_complement(class)
-        } else {
-            set.add_ascii_class(class)
+        self.perl_class(class, letter.is_ascii_uppercase(), set).map(|()| None)
+    }
+
+    fn perl_class(&mut self, class: Class, negated: bool, set: &mut Set) -> Result<(), Error> {
+        let is_unicode = self.tree.options.syntax == Syntax::Oniguruma;
+        match class {
+            Class::Digit if is_unicode => return self.add_unicode_class(r"\d", negated, set),
+            Class::Space if is_unicode => return self.add_unicode_class(r"\s", negated, set),
+            Class::Word if is_unicode && negated => return self.add_unicode_class(r"\w", negated, set),
+            _ if negated => set.add_ascii_complement(class),
+            _ if is_unicode => set.add_class(class),
+            _ => set.add_ascii_class(class),
         }
-        Ok(None)
+        Ok(())
     }
 
     fn perl_property(&mut self, letter: u8, set: &mut Set) -> Result<(), Error> {
-        let unknown = Error::Syntax("unknown property after \\P or \\p");
         let mut negated = letter.is_ascii_uppercase();
         let source = match letter.to_ascii_lowercase() {
             b'h' => r"[\t\p{Zs}]".to_owned(),
@@ -210,10 +218,14 @@ impl<'a> Parser<'a> {
                 let braced = self.accept("{");
                 negated ^= braced && self.accept("^");
                 let name = if braced { self.until(b'}').ok() } else { self.rest.split_off(..1) };
-                format!("\\p{{{}}}", name.ok_or(unknown)?.escape_ascii())
+                format!("\\p{{{}}}", name.ok_or(UNKNOWN_PROPERTY)?.escape_ascii())
             }
         };
-        let mut class = unicode_class(&source).ok_or(unknown)?;
+        self.add_unicode_class(&source, negated, set)
+    }
+
+    fn add_unicode_class(&mut self, source: &str, negated: bool, set: &mut Set) -> Result<(), Error> {
+        let mut class = unicode_class(source).ok_or(UNKNOWN_PROPERTY)?;
         if negated {
             class.negate();
         }
@@ -259,7 +271,7 @@ impl<'a> Parser<'a> {
                 bare => {
                     let class = Class::named(bare).or((bare == b"word").then_some(Class::Word));
                     let class = class.ok_or(Error::Syntax("unknown POSIX class name"))?;
-                    if name[0] == b'^' { set.add_ascii_complement(class) } else { set.add_ascii_class(class) }
+                    self.perl_class(class, name[0] == b'^', set)?;
                 }
             }
             return Ok(None);

@@ -11,7 +11,7 @@ const SEARCH_WEEKS: i128 = 400;
 
 /// A local time. A field may be out of its range, and then carries into the next.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Fields {
+pub struct Fields {
     pub year: i128,
     pub month: i128,
     pub day: i128,
@@ -70,12 +70,12 @@ impl Zone {
         self.at(seconds).offset().seconds().into()
     }
 
-    pub(super) fn fields(&self, seconds: i128) -> Fields {
+    pub fn fields(&self, seconds: i128) -> Fields {
         Fields::from_clock(seconds + self.offset_at(seconds))
     }
 
     /// The instant of a local time. With `summer` given, the clock is read as being, or not being, on summer time.
-    pub(super) fn instant(&self, fields: Fields, summer: Option<bool>) -> i128 {
+    pub fn instant(&self, fields: Fields, summer: Option<bool>) -> i128 {
         let clock = fields.clock();
         let guess = clock - self.offset_at(clock);
         let holds = |instant: i128| instant + self.offset_at(instant) == clock;

@@ -11,6 +11,7 @@ use jiff::civil::DateTime;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 use std::io::{self, Write};
 
+pub use calendar::Fields;
 pub use jiff;
 pub use phrase::{parse, parse_stamp};
 

@@ -5,6 +5,7 @@ mod diff;
 mod filters;
 mod find;
 mod grep;
+mod jq;
 mod odd_input;
 mod printf;
 mod rg;

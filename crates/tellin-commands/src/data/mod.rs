@@ -1,0 +1,7 @@
+//! Commands for structured data.
+
+mod jq;
+
+family! {
+    jq::JQ,
+}
