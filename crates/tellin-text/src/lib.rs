@@ -10,6 +10,7 @@ pub mod diff;
 pub mod escape;
 pub mod mode;
 pub mod options;
+pub mod patch;
 pub mod pattern;
 pub mod printf;
 pub mod quote;

@@ -2,6 +2,7 @@
 
 mod cmp;
 mod diff;
+mod patch;
 
 use crate::frame::*;
 use std::cell::RefCell;
@@ -10,6 +11,7 @@ use tellin_kernel::memory::Charge;
 family! {
     cmp::CMP,
     diff::DIFF,
+    patch::PATCH,
 }
 
 /// Runs `main`. Unlike coreutils, these tools put their name before the pointer to `--help`.

@@ -10,7 +10,7 @@ pub const DIRECTORY: Entry = option("-t, --target-directory=DIRECTORY", "put eve
 pub const NO_DIRECTORY: Entry = option("-T, --no-target-directory", "take the last operand for the new name itself");
 
 #[derive(Clone, Copy, PartialEq)]
-enum Numbering {
+pub enum Numbering {
     Always,
     IfExisting,
     Never,
@@ -110,8 +110,8 @@ impl<'a> Destination<'a> {
 }
 
 pub struct Backups {
-    numbering: Numbering,
-    suffix: Vec<u8>,
+    pub numbering: Numbering,
+    pub suffix: Vec<u8>,
 }
 
 impl Backups {

@@ -8,7 +8,7 @@ mod chmod;
 mod copy;
 mod cp;
 pub mod describe;
-mod destination;
+pub mod destination;
 mod df;
 mod dirname;
 mod du;

@@ -93,3 +93,23 @@ fn formats_and_ways_to_ignore_agree() {
         format!("{files}diff -Lx -Ly {}{} a b 2>&1", pick(random, STYLES), string(random, OPTIONS, 3))
     });
 }
+
+#[test]
+fn patches_land_in_the_same_places() {
+    compare(73, 700, "", |random| {
+        let unique = random.u8(2..9);
+        let line = move |random: &mut Rng| line(random, unique);
+        let old: Vec<String> = (0..random.usize(..40)).map(|_| line(random)).collect();
+        let new = edited(random, &old, line);
+        let target = match random.u8(..8) {
+            0 => old.clone(),
+            1 => new.clone(),
+            _ => edited(random, &old, line),
+        };
+        let files = written(random, &old, "a") + &written(random, &new, "b") + &written(random, &target, "f");
+        let style = pick(random, &["-u", "-u", "-u", "-U1", "-U0", "-U5", "-c", "-C1", ""]);
+        let options =
+            pick(random, &["", "", "", "-f", "-f", "-t", "-N", "-R", "-fF3", "-F0", "-s", "-l", "-E", "--verbose"]);
+        format!("rm -f f*; {files}diff {style} -Lf -Lf a b >p; patch {options} f p 2>&1; echo $?; tail -vn+1 f* 2>&1")
+    });
+}
