@@ -31,6 +31,7 @@ pub mod reference;
 
 mod archives;
 mod awk;
+mod bc;
 mod bytes;
 mod compare;
 mod data;
@@ -49,6 +50,7 @@ use tellin_text::options::Declaration;
 const FAMILIES: &[&[Listed]] = &[
     archives::FAMILY,
     awk::FAMILY,
+    bc::FAMILY,
     bytes::FAMILY,
     compare::FAMILY,
     data::FAMILY,

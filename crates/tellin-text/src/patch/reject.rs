@@ -29,10 +29,12 @@ impl Hunk<'_> {
             let range = if count > 1 { format!("{first},{}", first + count - 1) } else { (first * count).to_string() };
             writeln!(output, "{} {range}{}", ["***", "---"][side], ends[side])?;
             for (run, context) in self.runs() {
-let is_replaced = format == Format::Context && run.iter().all(|lines| !lines.is_empty());
-run[side].iter().try_for_each(|line| write_line(output, &[if is_replaced { b'!' } else { line.mark }, b' '], line))?;
-context.map_or(Ok(()), |line| write_line(output, b"  ", line))?;
-}
+                let is_replaced = format == Format::Context && run.iter().all(|lines| !lines.is_empty());
+                run[side].iter().try_for_each(|line| {
+                    write_line(output, &[if is_replaced { b'!' } else { line.mark }, b' '], line)
+                })?;
+                context.map_or(Ok(()), |line| write_line(output, b"  ", line))?;
+            }
         }
         Ok(())
     }

@@ -27,6 +27,11 @@ fn no_script_outlives_its_timeout() {
         "trap 'while :; do :; done' EXIT TERM ALRM; until (false); do :; done || echo caught",
         "for ((;;)); do :; done",
         "sleep infinity",
+        "bc <<< 'while (1) {}'",
+        "bc <<< '7 ^ 99999999'",
+        "bc <<< 'scale = 9000000; sqrt(2)'",
+        "diff -d <(seq 100000) <(seq 100000 -1 1)",
+        "yes | head -99999 >f; { echo '@@ -5,9001 +5,9000 @@'; yes ' y' | head -4500; yes ' y' | head -4500; } | sed '4501s/y$/y\\n-n/' | patch f",
         "printf -v x %5000000s; while :; do [[ $x < $x ]]; done",
         "printf -v x %500000s; CDPATH=${x// /:}; while :; do cd nowhere; done",
         "awk 'BEGIN { while (1) ; }'",
@@ -51,6 +56,10 @@ fn a_deadlock_ends_at_once() {
 fn memory_is_charged_wherever_it_grows() {
     let scripts = [
         "x=y; while :; do x+=$x; done",
+        "bc <<< '2 ^ 99999999999'",
+        "bc <<< $'define f(x) { return f(x) }\nf(1)'",
+        "bc <<< 'while (1) a[i++] = 1'",
+        "diff <(yes) <(yes n)",
         "a=(1); while :; do a+=(\"${a[@]}\"); done",
         "declare -A m; for ((i = 0; ; i++)); do m[$i]=1; done",
         "for ((i = 0; ; i++)); do declare v$i=1; done",

@@ -105,7 +105,7 @@ impl<'s> Session<'s, '_> {
     fn all(&mut self) -> Result {
         let (settings, mut is_first) = (self.settings, true);
         let is_empty = self.reader.rest().is_empty();
- while is_first || !self.reader.rest().is_empty() {
+        while is_first || !self.reader.rest().is_empty() {
             self.detail("Hmm...")?;
             let header = self.reader.header(
                 settings.format,
@@ -226,6 +226,8 @@ impl<'s> Session<'s, '_> {
         let target = settings.output.or(moved_to).unwrap_or(&source);
         if !self.is_skipping && settings.output.is_none() && !self.is_confined(target) {
             self.skip(&[b"Invalid file name ", &self.quoted(target), b" -- skipping patch\n"])?;
+            self.run.status |= 1;
+            return self.hunks(header, b"").map(drop);
         }
         let has_target = !self.is_skipping;
         let (content, mode) = if has_target { self.load(header, &source)? } else { Default::default() };

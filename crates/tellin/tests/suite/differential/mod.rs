@@ -1,6 +1,7 @@
 //! Seeded property tests: generated scripts must print the same here as under the real bash and its tools.
 
 mod awk;
+mod bc;
 mod diff;
 mod filters;
 mod find;
