@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, hint};
 
-use tellin::Sandbox;
+use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
 const RUNS: usize = 5;
@@ -25,6 +25,9 @@ fn main() {
     }
     if is_wanted("stream") {
         streaming();
+    }
+    if is_wanted("scale") {
+        scaling();
     }
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/workloads");
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -111,5 +114,26 @@ fn streaming() {
         let script = format!("yes | head -c {size} | wc -c");
         race(&format!("stream-{size}"), 3, &["-c", &script], &["-c", &script]);
         println!("{:20} {} KiB of peak memory", "", Sandbox::new().run(&script).usage.peak_memory / 1024);
+    }
+}
+
+/// Sends the 40 MB log through each command once, and then ten times over.
+fn scaling() {
+    let policy = Policy::new().mount(data::directory(), "/data", MountMode::ReadOnly).timeout(None);
+    for command in ["grep -i timeout", "sed s/api/x/", "awk '{ print $2, $6 }'", "cut -d' ' -f4", "wc", "sort"] {
+        let [once, tenfold] = [1, 10].map(|copies| {
+            let script =
+                format!("set -o pipefail; for i in {{1..{copies}}}; do cat /data/big.log; done | {command} | wc -c");
+            let outcome = Sandbox::builder().policy(policy.clone()).build().unwrap().run(script);
+            assert!(outcome.success(), "{command}: {outcome:?}");
+            outcome
+        });
+        let ratio = tenfold.execution_time.div_duration_f64(once.execution_time);
+        let (name, peaks) =
+            (command.split(' ').next().unwrap(), [once, tenfold].map(|outcome| outcome.usage.peak_memory / 1024));
+        println!(
+            "scale-{name:14} {ratio:.1}x the time for 10x the data; peak memory {} then {} KiB",
+            peaks[0], peaks[1]
+        );
     }
 }

@@ -188,7 +188,9 @@ impl Shell<'_> {
     pub fn names_operand(&self, prefix: &[u8], joined: bool) -> Run<Operand> {
         let names = self.sorted_variables()?.into_iter();
         let names = names.filter(|(name, slot)| name.starts_with(prefix) && self.variables.get(*slot).is_set());
-        Ok(Operand { data: Data::list(names.map(|(name, _)| name), joined)?, origin: Origin::Result })
+        let data = Data::list(names.map(|(name, _)| name), joined)?;
+        // Unlike `$*`, this is joined even without quotes.
+        Ok(if joined && data.is_set() { Data::from(self.operand_value(data)?) } else { data }.into())
     }
 
     pub fn sorted_variables(&self) -> Run<Vec<(Value, Slot)>> {
