@@ -1,4 +1,4 @@
-//! Text for the shell and its commands: globs, regexes, printf, quoting, options, modes and times.
+//! Text for the shell and its commands: globs, regexes, printf, quoting, options, modes, times, diffs and patches.
 //!
 //! Everything works on bytes and knows no process. A `utf8` flag chooses between the locales C.UTF-8 and C.
 //! Whatever can run long takes [`Fuel`], recursion stops at [`MAX_DEPTH`], and output that can be much larger than

@@ -135,7 +135,7 @@ impl Compiler<'_, '_> {
                     }
                 }
             }
-            "random" => return Err(Error::unsupported("random()").into()),
+            "random" | "history" => return Err(Error::unsupported(word).into()),
             _ => return Err(Halt::Syntax),
         };
         self.emit(operation, size).map(|_| Shape::Value)

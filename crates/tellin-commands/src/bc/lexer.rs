@@ -16,8 +16,8 @@ pub enum Token {
 }
 
 const KEYWORDS: &[&str] = &[
-    "auto", "break", "continue", "define", "else", "for", "halt", "ibase", "if", "last", "length", "limits", "obase",
-    "print", "quit", "random", "read", "return", "scale", "sqrt", "void", "warranty", "while",
+    "auto", "break", "continue", "define", "else", "for", "halt", "history", "ibase", "if", "last", "length", "limits",
+    "obase", "print", "quit", "random", "read", "return", "scale", "sqrt", "void", "warranty", "while",
 ];
 
 const OPERATORS: &[&str] = &[

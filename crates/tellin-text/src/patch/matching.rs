@@ -87,6 +87,7 @@ impl<'a, W: Write> Patcher<'a, W> {
                 if found.is_some() {
                     break;
                 }
+                fuel(1).then_some(()).ok_or(Stopped)?;
             }
         }
         self.offset = found.map_or(self.offset, |place| place - hunk.first[0]);

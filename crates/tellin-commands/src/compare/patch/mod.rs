@@ -295,7 +295,7 @@ impl<'s> Session<'s, '_> {
         let backs_up = settings.backs_up || settings.backs_up_mismatch && (tally.is_inexact || tally.failed > 0);
         let sets_mode = after.mode != 0 && after.mode != before.mode;
         let is_changed = removes || tally.failed < tally.hunks || sets_mode || source != target;
-        if settings.dry_run || !is_changed && !(backs_up && self.look(target).is_some()) {
+        if settings.dry_run || !(is_changed || backs_up && self.look(target).is_some()) {
             return Ok(());
         }
         self.charge.grow(source.len() + target.len() + 256)?;

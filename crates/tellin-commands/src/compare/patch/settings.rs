@@ -46,7 +46,7 @@ pub const DECLARATION: Declaration = Declaration::new("patch", "Apply the change
         missing("--posix"),
         missing("--follow-symlinks"),
     ])
-    .notes("Questions get their default answers, as when there is no terminal.")
+    .notes("Questions get their default answers, as when there is no terminal. Scripts for ed are not read.")
     .examples(&[example("echo a >f; echo b | diff f - | patch f; cat f", "patching file f\nb\n")])
     .statuses(2, 2);
 
