@@ -215,6 +215,7 @@ impl<'a> Reader<'a> {
                 break (Format::Context, previous, indent);
             } else if is_named
                 && allows(Format::Normal)
+                && indent >= previous_indent
                 && command(previous_line) == Some(true)
                 && matches!(line, [b'<' | b'>', b' ', ..])
             {
