@@ -100,7 +100,11 @@ impl Header<'_> {
         if let Some(rest) = line.strip_prefix(b"index ") {
             let (hashes, rest) = rest.split_at(word_length(rest));
             let Some(dots) = memchr::memmem::find(hashes, b"..") else { return false };
-            for (side, hash) in [(old, &hashes[..dots]), (new, &hashes[dots + 2..])] {
+            let hashes = [&hashes[..dots], &hashes[dots + 2..]];
+            if hashes.iter().any(|hash| hash.is_empty() || !hash.iter().all(u8::is_ascii_hexdigit)) {
+                return false;
+            }
+            for (side, hash) in [old, new].into_iter().zip(hashes) {
                 side.mode = if rest.trim_ascii().is_empty() { side.mode } else { mode(rest) };
                 side.presence = match hash {
                     _ if hash.iter().all(|&digit| digit == b'0') => Presence::Absent,
@@ -156,6 +160,7 @@ impl<'a> Reader<'a> {
             (Header::default(), self.rest, |format| wanted.is_none_or(|only| only == format));
         let (mut is_named, mut is_extended, mut has_script, mut has_returns) = (knows_file, false, false, false);
         let (mut previous, mut previous_line, mut previous_indent) = ((self.rest, self.number), &b""[..], 0);
+        let mut first_command = None;
         let (format, place, indent) = loop {
             let here = (self.rest, self.number);
             let Some(whole) = self.line() else {
@@ -220,7 +225,10 @@ impl<'a> Reader<'a> {
                 && matches!(line, [b'<' | b'>', b' ', ..])
             {
                 has_returns = previous_line.ends_with(b"\r");
-                break (Format::Normal, previous, indent);
+                // A damaged hunk before this one must be reported, not passed over.
+                break (Format::Normal, first_command.unwrap_or(previous), indent);
+            } else if is_named && indent == 0 && command(line) == Some(true) {
+                first_command.get_or_insert(here);
             }
             (previous, previous_line, previous_indent) = (here, line, indent);
         };

@@ -173,7 +173,9 @@ impl<'a> Reader<'a> {
             }
         }
         let [old, new] = hunk.lines.each_ref().map(|lines| lines.iter().filter(|line| line.is_context()).count());
-        if old != new || old + new == hunk.lines[0].len() + hunk.lines[1].len() {
+        let replaces = |lines: &[Line]| lines.iter().any(|line| line.mark == b'!');
+        let is_paired = hunk.runs().all(|([old, new], _)| replaces(old) == replaces(new));
+        if old != new || !is_paired || old + new == hunk.lines[0].len() + hunk.lines[1].len() {
             return failure(format!("replacement text or line numbers mangled in hunk at line {start}"));
         }
         Ok(hunk)
@@ -192,7 +194,7 @@ impl<'a> Reader<'a> {
             let mut expect = |reader: &mut Self, start: &str, is_text: bool| match reader.line() {
                 None => failure(format!("unexpected end of file in patch at line {}", reader.number)),
                 Some(text) if !is_text && text.starts_with(b"-") => Ok(()),
-                Some(text @ ([byte] | [byte, b' ' | b'\t', ..])) if is_text && char::from(*byte) == sign => {
+                Some(text @ [byte, b' ' | b'\t', ..]) if is_text && char::from(*byte) == sign => {
                     let line = Line { mark: b"-+"[side], text, has_newline: !reader.lacks_newline() };
                     push(&mut hunk.lines[side], line.after(2), memory)
                 }
