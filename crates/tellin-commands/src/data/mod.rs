@@ -1,7 +1,9 @@
 //! Commands for structured data.
 
 mod jq;
+mod yq;
 
 family! {
     jq::JQ,
+    yq::YQ,
 }
