@@ -65,7 +65,7 @@ pub(super) const DEFINITIONS: &[&str] = &[
     "def transpose: . as $rows | [range([.[] | length] | max // 0) as $column | [$rows[][$column]]];",
     "def walk(change): if . >= {} then .[] |= walk(change) elif . >= [] then [.[] | walk(change)] end | change;",
     "def IN(candidates): . as $wanted | any(candidates; . == $wanted);",
-    "def IN(source; candidates): any(source | IN(candidates));",
+    "def IN(source; candidates): any(source == candidates; .);",
     "def INDEX(key): INDEX(.[]; key);",
     "def INDEX(source; key): reduce (source | [., (key | tostring)]) as $found ({}; .[$found[1:][]] = $found[0]);",
     "def JOIN($table; key): [JOIN($table; .[]; key)];",
@@ -74,7 +74,7 @@ pub(super) const DEFINITIONS: &[&str] = &[
     // Paths and streams.
     "def del(doomed): delpaths([path(doomed)]);",
     "def paths: path(.[]? | ..);",
-    "def paths(holds): path(.[]? | .. | select(holds));",
+    "def paths(holds): path(.. | select(holds)) | select(length > 0);",
     "def pick(wanted): reduce (path(wanted) as $path | [$path, getpath($path)]) as [$path, $value]
         (null; setpath($path; $value));",
     "def tostream:

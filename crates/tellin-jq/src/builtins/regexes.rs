@@ -18,7 +18,10 @@ pub(super) const TABLE: Table = &[
         let (text, compiled) = context.regexes.prepare(&input, arguments, process)?;
         let mut found = false;
         if compiled.skips_empty {
-            compiled.each_match(text, process, |_, _| Ok(found = true))?;
+            compiled.each_match(text, process, |_, _| {
+                found = true;
+                Ok(())
+            })?;
             return Ok(found.into());
         }
         Ok(compiled.regex.is_match(text, &|fuel| process.tick(fuel).is_ok())?.into())

@@ -42,8 +42,8 @@ impl<'a> Evaluator<'a> {
         match expressions[term] {
             Expression::Identity => Ok(Ids::collect(inputs.iter().copied())?),
             Expression::Nothing => Ok(Ids::new()),
-            Expression::Literal(ref node) if inputs.is_empty() => one(self.tree.add(node.clone())?),
-            Expression::Literal(ref node) => self.map(inputs, |this, _| this.tree.add(node.clone())),
+            Expression::Literal(tag, ref text) if inputs.is_empty() => one(self.tree.add(Node::scalar(tag, text))?),
+            Expression::Literal(tag, ref text) => self.map(inputs, |this, _| this.tree.add(Node::scalar(tag, text))),
             Expression::Template(ref parts) => self.map(inputs, |this, input| this.template(parts, input)),
             Expression::Variable(name) => Ok(self
                 .variables

@@ -74,13 +74,11 @@ impl Evaluator<'_> {
     }
 
     pub fn environment(&mut self, name: Term, is_parsed: bool) -> Result<Id> {
-        let Expression::Literal(name) = &self.expressions[name] else { return Err(Errno::EINVAL.into()) };
+        let Expression::Literal(_, name) = &self.expressions[name] else { return Err(Errno::EINVAL.into()) };
         let environment = self.tree.process.env();
-        match environment.get(&name.text).unwrap_or_default() {
+        match environment.get(name).unwrap_or_default() {
             value if !is_parsed => self.tree.add(Node::scalar("!!str", value)),
-            [] => {
-                Err(Error::message(format!("value for env variable '{}' not provided in env()", name.text.as_bstr())))
-            }
+            [] => Err(Error::message(format!("value for env variable '{}' not provided in env()", name.as_bstr()))),
             value => self.decode(value, None),
         }
     }

@@ -1,7 +1,7 @@
 //! yq's expressions. They look like jq's, but `,` binds more loosely than `|`, operators of one level group from the
 //! right, and a bare key runs on to the next space or bracket.
 
-use super::tree::{Node, implied_tag};
+use super::tree::implied_tag;
 use crate::frame::*;
 use bstr::ByteSlice;
 use tellin_kernel::Process;
@@ -17,7 +17,8 @@ pub(super) enum Expression<'a> {
     Identity,
     /// No results, as inside `[]`.
     Nothing,
-    Literal(Node),
+    /// A scalar's tag and text.
+    Literal(&'static str, Text),
     /// Text, and expressions whose results go into it.
     Template(Vec<Term>),
     Variable(&'a str),
@@ -239,7 +240,7 @@ impl<'a> Parser<'a> {
                     length = self.span(length + 1, |it| it.is_ascii_digit());
                 }
                 let tag = Some(implied_tag(&self.rest.as_bytes()[..length])).filter(|&tag| tag != "!!str");
-                Expression::Literal(Node::scalar(tag.ok_or_else(|| self.unexpected())?, self.take(length)))
+                Expression::Literal(tag.ok_or_else(|| self.unexpected())?, self.take(length).into())
             }
             [open @ (b'(' | b'[' | b'{'), ..] => {
                 self.take(1);
@@ -260,7 +261,7 @@ impl<'a> Parser<'a> {
         if let tag @ ("!!null" | "!!bool") = implied_tag(word.as_bytes())
             && length > 0
         {
-            return Ok(Expression::Literal(Node::scalar(tag, self.take(length))));
+            return Ok(Expression::Literal(tag, self.take(length).into()));
         } else if !(self.knows)(word)? {
             return Err(self.unexpected());
         }
@@ -269,7 +270,7 @@ impl<'a> Parser<'a> {
         if matches!(word, "env" | "strenv" | "envsubst") && self.rest.starts_with('(') {
             let name = self.take(self.span(0, |it| it != ')'))[1..].trim();
             self.close(")")?;
-            arguments.push(self.add(Expression::Literal(Node::scalar("!!str", name)))?);
+            arguments.push(self.add(Expression::Literal("!!str", name.into()))?);
         } else if self.accept("(") {
             let mut rest = self.enclosed(")")?;
             let takes_commas = matches!(word, "sub" | "match" | "test" | "capture");
@@ -296,7 +297,7 @@ impl<'a> Parser<'a> {
                     self.take(2);
                 }
                 [b'\\', b'(', ..] | [b'"', ..] => {
-                    parts.push(self.add(Expression::Literal(Node::scalar("!!str", std::mem::take(&mut text))))?);
+                    parts.push(self.add(Expression::Literal("!!str", std::mem::take(&mut text).into_vec().into()))?);
                     if self.take(1) == "\"" {
                         return if let [only] = parts[..] { Ok(only) } else { self.add(Expression::Template(parts)) };
                     }
