@@ -102,7 +102,7 @@ mod tests {
         for declaration in super::declarations() {
             assert!(names.insert(declaration.name), "{}", declaration.name);
             let mut keys = BTreeSet::new();
-            assert!(declaration.options.iter().all(|entry| keys.insert(entry.key)), "{}", declaration.name);
+            assert!(declaration.options.iter().all(|entry| keys.insert(entry.key())), "{}", declaration.name);
         }
         let reference = super::reference::DECLARATIONS.iter().map(|declaration| declaration.name);
         assert_eq!(names, super::PROGRAMS.iter().map(|program| program.0).chain(reference).collect());

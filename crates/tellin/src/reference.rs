@@ -17,6 +17,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("filesystem", include_str!("../../../docs/filesystem.md")),
     ("library", include_str!("../../../docs/library.md")),
     ("limits", include_str!("../../../docs/limits.md")),
+    ("speed", include_str!("../../../docs/speed.md")),
 ];
 
 struct Shell;

@@ -54,7 +54,7 @@ fn uname(run: &mut Run) -> Result {
         ["Linux", run.process.host_name(), "6.1.0-tellin", version, ARCHITECTURE, "unknown", "unknown", "GNU/Linux"];
     let mut chosen = [false; 9];
     let operands = run.options(|run, option| {
-        chosen[run.declaration.options.iter().position(|entry| entry.key == option.key).ok_or(option)?] = true;
+        chosen[run.declaration.options.iter().position(|entry| entry.key() == option.key).ok_or(option)?] = true;
         Ok(())
     })?;
     run.expect_operands(&operands, 0, 0)?;

@@ -116,13 +116,28 @@ pub struct Entry {
     pub synopsis: &'static str,
     /// `None` if the real tool has the option and we lack it.
     pub help: Option<&'static str>,
-    /// What the parser calls it: its first long name, or else its short one, with the dashes.
-    pub key: &'static str,
+    /// Names are spans of the synopsis: the loader must fix up every pointer here, at each start of the program.
+    key: Span,
     /// Each short name with its kind of argument. Unused places hold 0.
     shorts: [(u8, Argument); 3],
     /// Unused places are empty.
-    longs: [&'static str; 3],
+    longs: [Span; 3],
     argument: Argument,
+}
+
+type Span = (u8, u8);
+
+impl Entry {
+    #[inline]
+    fn name(&self, (start, end): Span) -> &'static str {
+        &self.synopsis[start.into()..end.into()]
+    }
+
+    /// What the parser calls it: its first long name, or else its short one, with the dashes.
+    #[inline]
+    pub fn key(&self) -> &'static str {
+        self.name(self.key)
+    }
 }
 
 /// Declares an option by its synopsis: up to three short and three long names, with `, ` between them.
@@ -144,9 +159,9 @@ pub const fn missing(synopsis: &'static str) -> Entry {
     let mut entry = Entry {
         synopsis,
         help: None,
-        key: "",
+        key: (0, 0),
         shorts: [(0, Argument::None); 3],
-        longs: [""; 3],
+        longs: [(0, 0); 3],
         argument: Argument::None,
     };
     let (mut rest, mut shorts, mut longs) = (synopsis, 0, 0);
@@ -157,17 +172,19 @@ pub const fn missing(synopsis: &'static str) -> Entry {
         while end < bytes.len() && !matches!(bytes[end], b',' | b'=' | b'[' | b' ') {
             end += 1;
         }
-        let name = rest.split_at(end).0;
+        assert!(synopsis.len() <= u8::MAX as usize, "a synopsis is short");
+        let (name, start) = (rest.split_at(end).0, synopsis.len() - rest.len());
+        let span = (start as u8, (start + end) as u8);
         let argument = match if end < bytes.len() { bytes[end] } else { b',' } {
             b',' => Argument::None,
             b'[' => Argument::Optional,
             _ => Argument::Required,
         };
-        if entry.key.is_empty() || bytes[1] == b'-' && longs == 0 {
-            entry.key = name;
+        if start == 0 || bytes[1] == b'-' && longs == 0 {
+            entry.key = span;
         }
         if bytes[1] == b'-' {
-            entry.longs[longs] = name;
+            entry.longs[longs] = span;
             longs += 1;
         } else if end == 2 {
             entry.shorts[shorts] = (bytes[1], argument);
@@ -194,6 +211,8 @@ const STANDARD: &[Entry] = &[option("--help", "show this help"), option("--versi
 impl Declaration {
     fn entries(&self) -> impl Iterator<Item = &'static Entry> + use<> {
         let options = self.options;
-        options.iter().chain(STANDARD.iter().filter(move |standard| options.iter().all(|own| own.key != standard.key)))
+        options
+            .iter()
+            .chain(STANDARD.iter().filter(move |standard| options.iter().all(|own| own.key() != standard.key())))
     }
 }

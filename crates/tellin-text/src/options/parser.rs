@@ -93,9 +93,9 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
     }
 
     fn found(&self, entry: &Entry, value: Option<&'a [u8]>, letter: Option<u8>) -> Result<Found<'a>, Error> {
-        entry.help.ok_or(Error::Missing(entry.key))?;
+        entry.help.ok_or(Error::Missing(entry.key()))?;
         let position = self.operands.len();
-        Ok(Found { key: entry.key, value: value.unwrap_or_default(), has_value: value.is_some(), letter, position })
+        Ok(Found { key: entry.key(), value: value.unwrap_or_default(), has_value: value.is_some(), letter, position })
     }
 
     fn short(&mut self) -> Result<Found<'a>, Error> {
@@ -129,15 +129,16 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         };
         let declaration = self.declaration;
         let candidates = || {
-            let names =
-                declaration.entries().flat_map(|entry| entry.longs.iter().map(move |long| (entry, long.as_bytes())));
+            let names = declaration
+                .entries()
+                .flat_map(|entry| entry.longs.iter().map(move |&long| (entry, entry.name(long).as_bytes())));
             names.filter(|(_, long)| long.starts_with(name))
         };
         let Some((entry, long)) = candidates().find(|(_, long)| *long == name).or_else(|| candidates().next()) else {
             return usage(&[b"unrecognized option '", argument, b"'"]);
         };
-        if long != name && candidates().any(|(other, _)| other.key != entry.key) {
-            let rivals = candidates().filter(|(other, other_long)| other.key != entry.key || *other_long == long);
+        if long != name && candidates().any(|(other, _)| other.key() != entry.key()) {
+            let rivals = candidates().filter(|(other, other_long)| other.key() != entry.key() || *other_long == long);
             let rivals: Vec<u8> = rivals.flat_map(|(_, long)| [b" '", long, b"'"].concat()).collect();
             return usage(&[b"option '", argument, b"' is ambiguous; possibilities:", &rivals]);
         }

@@ -26,7 +26,10 @@ fn every_command_has_help_a_small_page_and_an_example() {
         check(page.exit_code == 0 && page.stdout_text().contains(declaration.summary), "no page");
         check(page.stdout.len() <= LARGEST_PAGE, "the page is too long");
         check(tellin::docs(Some(name)).unwrap().as_bytes() == page.stdout, "the page differs outside");
-        check(declaration.options.iter().all(|entry| page.stdout_text().contains(entry.key)), "an option is left out");
+        check(
+            declaration.options.iter().all(|entry| page.stdout_text().contains(entry.key())),
+            "an option is left out",
+        );
         check(declaration.examples.iter().any(|example| example.script.contains(name)), "no example of its own");
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

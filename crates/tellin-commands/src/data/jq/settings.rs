@@ -119,10 +119,10 @@ impl<'a> Settings<'a> {
 
     fn option(&mut self, run: &mut Run<'a>, name: &[u8], rest: &mut &'a [&'a [u8]]) -> Result {
         let entry = run.declaration.options.iter().find(|entry| {
-            entry.key.as_bytes() == name || name.len() == 2 && entry.synopsis.as_bytes().starts_with(name)
+            entry.key().as_bytes() == name || name.len() == 2 && entry.synopsis.as_bytes().starts_with(name)
         });
         let entry = entry.ok_or_else(|| usage(run, [b"Unknown option ", name].concat()))?;
-        match entry.key {
+        match entry.key() {
             "--null-input" => self.null_input = true,
             "--raw-input" => self.format.raw = true,
             "--slurp" => self.format.slurp = true,
@@ -156,7 +156,9 @@ impl<'a> Settings<'a> {
                 let lacking = "-L takes a parameter: (e.g. -L /search/path or -L/search/path)";
                 self.library.push(rest.split_off_first().ok_or_else(|| usage(run, lacking))?);
             }
-            "--arg" | "--argjson" | "--slurpfile" | "--rawfile" => self.define(run, entry.key, rest.split_off(..2))?,
+            "--arg" | "--argjson" | "--slurpfile" | "--rawfile" => {
+                self.define(run, entry.key(), rest.split_off(..2))?
+            }
             "--version" => return run.output.write(b"jq-1.8.2\n").map_err(Error::from).and(Err(Error::Exit(0))),
             "--help" => {
                 run.arguments = &[b"--help"];
