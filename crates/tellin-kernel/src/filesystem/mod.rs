@@ -7,6 +7,7 @@
 mod base;
 mod changes;
 mod content;
+mod fingerprint;
 mod metadata;
 mod mutate;
 mod open;
@@ -89,6 +90,8 @@ struct Mount {
     mode: MountMode,
     /// The inode that each copied-up path became, for those who still hold the provider's node.
     copied: rpds::RedBlackTreeMapSync<Box<[u8]>, InodeId>,
+    /// For an overlay, what each entry was when the sandbox first read or replaced it.
+    seen: fingerprint::Seen,
 }
 
 /// All the files of a sandbox. A clone costs the same for any size.
@@ -194,6 +197,7 @@ pub(crate) struct Volume {
     /// The directory whose path was last worked out, because the next change is likely to be near it.
     last_path: RefCell<Option<(InodeId, Vec<u8>)>>,
     changes: changes::Log,
+    sightings: fingerprint::Sightings,
 }
 
 impl Volume {
@@ -210,6 +214,7 @@ impl Volume {
             readings: Vec::new(),
             last_path: RefCell::default(),
             changes: changes::Log::default(),
+            sightings: fingerprint::Sightings::default(),
         }
     }
 
@@ -221,6 +226,7 @@ impl Volume {
     }
 
     pub(crate) fn take_filesystem(&mut self) -> Filesystem {
+        self.record_sightings();
         self.files.take()
     }
 

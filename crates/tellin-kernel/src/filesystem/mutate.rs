@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::content::Content;
 use super::resolve::{join, split};
-use super::{Body, Filesystem, Inode, InodeId, Located, Node, PATH_LIMIT, ROOT, Volume};
+use super::{Body, Filesystem, Inode, InodeId, Located, Lower, Node, PATH_LIMIT, ROOT, Volume};
 use crate::{Access, Errno, FileKind, Metadata, Result, Timestamp, USER_ID, fuel};
 
 const STICKY: u32 = 0o1000;
@@ -209,6 +209,9 @@ impl Volume {
         // A directory is copied up first, so that a process that stands in it finds it gone.
         let node = if is_directory { Node::Memory(self.copy_up(node)?) } else { self.current(node) };
         let (parent, now) = (self.copy_up(&located.parent)?, self.broker.now());
+        if let Node::Lower(lower) = &node {
+            self.see(lower);
+        }
         self.detach(parent, &located.name)?;
         self.touch_directory(parent, now, -i64::from(is_directory))?;
         if let Node::Memory(id) = node {
@@ -342,6 +345,7 @@ impl Volume {
         if let Body::Directory(directory) = &mut inode.body {
             (directory.parent, directory.name) = (new_parent, to.name.clone());
             self.last_path.take();
+            self.see_moved(id);
         }
         Ok(())
     }
@@ -372,6 +376,10 @@ impl Volume {
         }
         if through.is_none() || matches!(node, Node::Memory(_)) {
             let (id, now) = (self.copy_up(node)?, self.broker.now());
+            // A mount's root is in memory without ever being copied up.
+            if let Some(lower) = self.lower_of(node).filter(|lower| lower.path.is_empty()).cloned() {
+                self.see(&Lower { metadata: before, path: Box::default(), ..*lower });
+            }
             let metadata = &mut self.files.inode_mut(id)?.metadata;
             metadata.changed = now;
             match attribute {

@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
 use super::content::Content;
+use super::fingerprint::Watch;
 use super::{Body, InodeId, Located, Lower, NewEntry, Node, Volume};
 use crate::description::Object;
 use crate::memory::Buffer;
@@ -46,6 +47,7 @@ pub(crate) struct ProvidedFile {
     pub(crate) node: Node,
     ahead: RefCell<ReadAhead>,
     unlogged: Unlogged,
+    watch: Watch,
     _reading: Option<Rc<Reading>>,
 }
 
@@ -75,7 +77,15 @@ impl Volume {
         self.readings.retain(|reading| reading.strong_count() > 0);
         self.readings.extend(_reading.as_ref().map(Rc::downgrade));
         let (ahead, unlogged) = (RefCell::default(), Cell::new(path));
-        Object::Provided(Box::new(ProvidedFile { file, mount, node, ahead, unlogged, _reading }))
+        let source = match &node {
+            Node::Lower(lower) => Some(lower.clone()),
+            Node::Memory(id) => match self.files.inode(*id).map(|inode| &inode.body) {
+                Ok(Body::LowerFile(lower)) => Some(lower.clone()),
+                _ => None,
+            },
+        };
+        let watch = source.map(|lower| self.watch(lower)).unwrap_or_default();
+        Object::Provided(Box::new(ProvidedFile { file, mount, node, ahead, unlogged, watch, _reading }))
     }
 
     fn pin_for_readers(&mut self, volume: &Rc<RefCell<Volume>>, id: InodeId) {
@@ -250,6 +260,7 @@ impl Volume {
             return Ok(0);
         }
         let count = file.file.read_at(buffer, offset)?.min(buffer.len());
+        self.see_read(&file.watch, &buffer[..count], offset);
         let end = offset + count as u64;
         if (1..buffer.len()).contains(&count) && matches!(&file.node, Node::Lower(lower) if lower.metadata.size == end)
         {
@@ -278,6 +289,7 @@ impl Volume {
             ahead.bytes.truncate(count.unwrap_or(0));
             (ahead.offset, ahead.generation) = (offset, self.write_generation);
             count?;
+            self.see_read(&file.watch, &ahead.bytes, offset);
         }
         take(&ahead.bytes[(offset - ahead.offset) as usize..])
     }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::content::Content;
+use super::fingerprint::{Digester, nothing_seen};
 use super::resolve::{join, split};
 use super::{Body, Filesystem, InodeId, Lower, Mount, MountId, Node, ROOT, Volume, system};
-use crate::memory::Buffer;
-use crate::{Errno, FileKind, Metadata, MountMode, MountPoint, OpenFlags, Provider, Result};
+use crate::{Errno, FileKind, Metadata, MountMode, MountPoint, Provider, Result};
 
 impl Filesystem {
     /// Makes a provider's root, which has this metadata, the entry `name` of `parent`.
@@ -20,7 +20,7 @@ impl Filesystem {
         let lower = Arc::new(Lower { mount: self.mounts.len() as u32, path: Box::default(), metadata });
         let id = self.attach(parent, name, metadata, Body::directory(parent, name, Some(lower)))?;
         let copied = rpds::RedBlackTreeMap::new_sync().insert(Box::default(), id);
-        self.mounts.push(Mount { provider, mode, copied });
+        self.mounts.push(Mount { provider, mode, copied, seen: nothing_seen() });
         Ok(())
     }
 }
@@ -136,6 +136,7 @@ impl Volume {
         }
         let mut metadata = self.query(mount, path)?;
         let lower = Arc::new(Lower { mount, path: path.into(), metadata });
+        self.see(&lower);
         let body = match metadata.kind {
             FileKind::Directory => Body::directory(parent, name, Some(lower)),
             FileKind::File => Body::LowerFile(lower),
@@ -160,24 +161,19 @@ impl Volume {
     /// Brings a file's bytes into memory, unless they are about to be thrown away.
     pub(super) fn copy_content(&mut self, id: InodeId, keep: bool) -> Result<()> {
         let Body::LowerFile(lower) = &self.files.inode(id)?.body else { return Ok(()) };
-        let mut content = Content::default();
+        let (lower, mut content) = (lower.clone(), Content::default());
         if keep {
-            let file = self.provider(lower.mount).open(&lower.path, OpenFlags::READ, 0)?;
-            let size = file.metadata()?.size;
-            self.check_quota(size, 0)?;
-            let mut block = Buffer::new();
-            block.resize(size.clamp(4096, 64 << 10) as usize, 0)?;
-            loop {
-                let count = file.read_at(&mut block, content.size())?;
-                if count == 0 {
-                    break;
-                }
-                self.check_quota(content.size() + count as u64, 0)?;
-                if self.broker.time_left().is_some_and(|left| left.is_zero()) {
-                    return Err(self.budget.time_out());
-                }
-                content.write(&block[..count], content.size());
-            }
+            self.check_quota(self.metadata(&Node::Memory(id))?.size, 0)?;
+            let mut digester = Digester::default();
+            let metadata = self.stream_lower((lower.mount, &lower.path), &mut |bytes| {
+                self.check_quota(content.size() + bytes.len() as u64, 0)?;
+                digester.add(bytes);
+                content.write(bytes, content.size());
+                Ok(())
+            })?;
+            self.see_copied(&lower, &metadata, digester.finish());
+        } else {
+            self.see_overwritten(&lower);
         }
         self.files.usage.bytes += content.stored();
         self.files.inode_mut(id)?.body = Body::File(content);

@@ -260,10 +260,15 @@ impl Volume {
             }
         }
         if let Some(lower) = lower {
-            self.provider(lower.mount).read_dir(&lower.path, &mut |entry| {
+            let listed = self.provider(lower.mount).read_dir(&lower.path, &mut |entry| {
                 let is_covered = upper.is_some_and(|upper| upper.entries.contains_key(&*entry.name));
                 if is_covered { Ok(()) } else { add(entry) }
-            })?;
+            });
+            // An overlay's directory keeps its own entries when the host's side has gone.
+            let is_own = upper.is_some() && self.mode_of(lower.mount) == MountMode::Overlay;
+            if !(is_own && matches!(listed, Err(Errno::ENOENT | Errno::ENOTDIR | Errno::ELOOP))) {
+                listed?;
+            }
             entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));
         }
         Ok(entries)
