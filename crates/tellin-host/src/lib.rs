@@ -6,6 +6,7 @@
 mod cancellation;
 mod capture;
 mod directory;
+mod doorbell;
 mod input;
 mod session;
 mod standard_streams;

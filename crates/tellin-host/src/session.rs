@@ -5,8 +5,9 @@ use std::io::SeekFrom;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use tellin_kernel::{Errno, Host, Result, Stream, StreamKind, Timestamp};
+use tellin_kernel::{Bell, Errno, Host, Result, Stream, StreamKind, Timestamp};
 
+use crate::doorbell::Doorbell;
 use crate::input::Feed;
 use crate::{Cancellation, Captured, Input, standard_streams};
 
@@ -38,6 +39,8 @@ pub struct Session {
     is_cancellable: bool,
     /// Whether a write to each of the process's own streams can block for long.
     can_block: [OnceCell<bool>; 2],
+    /// Made when the first exchange starts.
+    doorbell: OnceCell<Arc<Doorbell>>,
 }
 
 impl Session {
@@ -58,6 +61,7 @@ impl Session {
             is_cancellable: cancellation.is_some(),
             cancellation: cancellation.unwrap_or_default(),
             can_block: Default::default(),
+            doorbell: OnceCell::new(),
         }
     }
 
@@ -97,12 +101,27 @@ impl Host for Session {
     }
 
     fn wait(&self, timeout: Option<Duration>, for_input: bool) {
+        let doorbell = self.doorbell.get();
         if for_input && self.feed.is_none() {
-            standard_streams::poll(None, self.patience(timeout));
+            match doorbell {
+                Some(doorbell) => doorbell.wait_beside_input(self.patience(timeout)),
+                None => drop(standard_streams::poll(None, self.patience(timeout))),
+            }
         } else {
             let timeout = timeout.map_or(LONGEST_WAIT, |timeout| timeout.min(LONGEST_WAIT));
-            self.cancellation.wait(timeout, || for_input && self.is_input_ready());
+            let is_ready = || doorbell.is_some_and(|bell| bell.is_ringing()) || (for_input && self.is_input_ready());
+            self.cancellation.wait(timeout, is_ready);
         }
+    }
+
+    fn bell(&self) -> Bell {
+        let make = || Arc::new(Doorbell::new(self.cancellation.clone(), self.feed.is_none()));
+        let doorbell = self.doorbell.get_or_init(make).clone();
+        Arc::new(move || doorbell.ring())
+    }
+
+    fn has_rung(&self) -> bool {
+        self.doorbell.get().is_some_and(|doorbell| doorbell.answer())
     }
 
     fn is_input_ready(&self) -> bool {

@@ -83,8 +83,8 @@ pub enum StopKind {
     Timeout,
     LimitExceeded,
     Cancelled,
-    /// A program panicked.
-    Panic,
+    /// A program panicked, or a log could not be written.
+    Fault,
 }
 
 /// Why a call ended early.
@@ -148,7 +148,7 @@ impl Budget {
     #[cold]
     pub(crate) fn record_panic(&self, payload: &(dyn std::any::Any + Send)) {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        self.end(StopKind::Panic, format!("internal error: panicked: {}", text.unwrap_or("no message")));
+        self.end(StopKind::Fault, format!("internal error: panicked: {}", text.unwrap_or("no message")));
     }
 
     #[inline]

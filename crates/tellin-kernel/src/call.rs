@@ -20,7 +20,7 @@ pub(crate) struct Call {
     pub(crate) budget: Rc<Budget>,
     pub(crate) broker: Rc<Broker>,
     pub(crate) scheduler: Scheduler,
-    pub(crate) processes: ProcessTable,
+    pub(crate) processes: Rc<ProcessTable>,
     pub(crate) volume: Rc<RefCell<Volume>>,
     pub(crate) programs: Arc<Programs>,
     /// The pipe behind each fifo that is open, by inode.
@@ -82,6 +82,9 @@ impl Call {
         if !self.scheduler.input_waiters.is_empty() && self.broker.host.is_input_ready() {
             self.scheduler.input_waiters.wake_all();
         }
+        if !self.scheduler.outside_waiters.is_empty() && self.broker.host.has_rung() {
+            self.scheduler.outside_waiters.wake_all();
+        }
     }
 
     /// Every task is blocked: waits for the next event, if one can come.
@@ -96,9 +99,11 @@ impl Call {
             return;
         }
         let for_input = !self.scheduler.input_waiters.is_empty();
+        let for_exchange = !self.scheduler.outside_waiters.is_empty();
+        let for_outside = for_input || for_exchange;
         let linger = self.linger_deadline.get();
         let timer = self.scheduler.next_timer().filter(|timer| linger.is_none_or(|linger| *timer <= linger));
-        if timer.is_none() && !for_input {
+        if timer.is_none() && !for_outside {
             if self.root_ended.get() {
                 return self.end_jobs();
             }
@@ -107,14 +112,18 @@ impl Call {
             return;
         }
         let until_timer = timer.or(linger).map(|deadline| deadline.saturating_sub(self.broker.monotonic()));
-        if self.broker.is_virtual() && !for_input && timer != Some(Duration::MAX) {
+        if self.broker.is_virtual() && !for_outside && timer != Some(Duration::MAX) {
             return self.broker.skip(until_timer.unwrap_or_default());
+        }
+        if !for_exchange {
+            // A ring that nobody waits for must not end every wait.
+            self.broker.host.has_rung();
         }
         let before = self.broker.host.elapsed();
         self.broker.host.wait(until_timer.into_iter().chain(self.broker.time_left()).min(), for_input);
-        // Input takes real time to come, so a timer that races it has to take real time too.
-        if let Some(until_timer) = until_timer.filter(|_| self.broker.is_virtual() && for_input)
-            && !self.broker.host.is_input_ready()
+        // The outside takes real time to answer, so a timer that races it has to take real time too.
+        if let Some(until_timer) = until_timer.filter(|_| self.broker.is_virtual() && for_outside)
+            && (for_exchange || !self.broker.host.is_input_ready())
         {
             self.broker.skip(until_timer.min(self.broker.host.elapsed().saturating_sub(before)));
         }

@@ -13,8 +13,8 @@ use crate::programs::Programs;
 use crate::scheduler::Scheduler;
 use crate::task::Task;
 use crate::{
-    AddedProgram, Change, DiskUsage, Errno, ExitStatus, Host, Limit, Limits, Notice, Pid, Process, ProgramTable,
-    Signal, Stop, fuel, memory,
+    AddedProgram, Change, DiskUsage, Errno, ExitStatus, Grants, Host, Limit, Limits, Notice, Pid, Process,
+    ProgramTable, Signal, Stop, fuel, memory,
 };
 
 /// A sandbox between calls: plain data, with no thread or stack. A clone shares its files copy-on-write.
@@ -22,6 +22,7 @@ use crate::{
 pub struct Kernel {
     filesystem: Filesystem,
     programs: Arc<Programs>,
+    grants: Arc<Grants>,
     directory: Node,
     umask: u32,
     last_pid: Pid,
@@ -58,12 +59,25 @@ impl Kernel {
         let programs = Arc::new(Programs::new(tables));
         let (filesystem, home) = Filesystem::base(programs.clone());
         let chronicle = Chronicle::default();
-        Kernel { filesystem, programs, directory: home, umask: 0o022, last_pid: ROOT_PID, memory: 0, chronicle }
+        Kernel {
+            filesystem,
+            programs,
+            grants: Arc::default(),
+            directory: home,
+            umask: 0o022,
+            last_pid: ROOT_PID,
+            memory: 0,
+            chronicle,
+        }
     }
 
     /// Makes randomness repeatable and the clock virtual.
     pub fn seed(&mut self, seed: u64) {
         self.chronicle = Chronicle { seeded: Some(fastrand::Rng::with_seed(seed)), ..Chronicle::default() };
+    }
+
+    pub fn grants_mut(&mut self) -> &mut Grants {
+        Arc::make_mut(&mut self.grants)
     }
 
     /// Adds a program to this kernel's `/usr/bin`, in place of any with that name.
@@ -110,14 +124,16 @@ impl Kernel {
 
     fn begin(&mut self, host: Rc<dyn Host>, options: &CallOptions) -> Rc<Call> {
         let budget = Rc::new(Budget::new(options.limits));
-        let broker = Rc::new(Broker::new(host, &self.chronicle, options.limits.timeout));
+        let processes = Rc::new(ProcessTable::new(self.last_pid));
+        let broker =
+            Rc::new(Broker::new(host, &self.chronicle, self.grants.clone(), budget.clone(), processes.clone()));
         // The files are moved rather than cloned, so that a write finds them unshared and copies nothing.
         let volume = Volume::new(self.filesystem.take(), budget.clone(), broker.clone(), options.privileged);
         Rc::new(Call {
             budget,
             broker,
             scheduler: Scheduler::default(),
-            processes: ProcessTable::new(self.last_pid),
+            processes,
             volume: Rc::new(RefCell::new(volume)),
             programs: self.programs.clone(),
             fifos: RefCell::default(),
@@ -145,6 +161,24 @@ impl Kernel {
             peak_memory: memory::peak(),
             disk: self.filesystem.usage(),
             commands: call.budget.commands.get(),
+        }
+    }
+}
+
+impl Process {
+    /// The sandbox as it is now, in this process's directory, for a thread of the host's to read its files through.
+    /// It costs the same for any size. Nothing that is done in it is audited, and nothing comes back from it.
+    pub fn snapshot(&self) -> Kernel {
+        let call = self.call();
+        Kernel {
+            filesystem: call.volume.borrow().filesystem().clone(),
+            programs: call.programs.clone(),
+            grants: Arc::new(Grants { paths: self.grants().paths.clone(), ..Grants::default() }),
+            directory: self.state().directory(),
+            umask: self.umask(),
+            last_pid: ROOT_PID,
+            memory: 0,
+            chronicle: Chronicle::default(),
         }
     }
 }

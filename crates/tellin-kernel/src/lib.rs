@@ -25,7 +25,10 @@ mod signal;
 mod task;
 mod text;
 
-pub use broker::{Host, Stream, StreamKind};
+pub use broker::{
+    Approver, Auditor, Bell, Capability, DENIED_STATUS, Decision, Denial, Detail, Event, Exchange, Grants, Host, Need,
+    Origin, PIECE, PathRules, Remote, RemoteInput, Replies, Request, Stream, StreamKind, Verdict,
+};
 pub use budget::{Limit, Limits, Notice, NoticeKind, Stop, StopKind};
 pub use description::Handle;
 pub use environment::Environment;

@@ -17,6 +17,8 @@ pub(crate) struct Scheduler {
     /// Deadlines on the sandbox's monotonic clock, earliest first.
     timers: RefCell<Vec<(Duration, Rc<Task>)>>,
     pub(crate) input_waiters: Waiters,
+    /// The tasks that wait on an exchange.
+    pub(crate) outside_waiters: Waiters,
 }
 
 impl Scheduler {

@@ -91,6 +91,23 @@ impl Text {
         self.append(text)
     }
 
+    /// A clone that costs no fuel, for bookkeeping that must not change how a script runs.
+    #[inline]
+    pub fn share(&self) -> Text {
+        Text(match &self.0 {
+            &Storage::Inline { length, bytes } => Storage::Inline { length, bytes },
+            Storage::Shared(shared) => Storage::Shared(shared.clone()),
+        })
+    }
+
+    /// The memory that this holds beside itself.
+    pub fn footprint(&self) -> usize {
+        match &self.0 {
+            Storage::Inline { .. } => 0,
+            Storage::Shared(shared) => shared.0.capacity() + OVERHEAD,
+        }
+    }
+
     /// The part of this text at `range`, without a copy if that is all of it.
     #[inline]
     pub fn slice(&self, range: std::ops::Range<usize>) -> Text {

@@ -97,6 +97,7 @@ impl SandboxBuilder {
             }
             sandbox.kernel.add_program(name.as_bytes(), program.clone());
         }
+        self.policy.grant(&mut sandbox.kernel)?;
         let mounts = self.mounts()?;
         if self.cwd.is_some() || !mounts.is_empty() {
             for Mount { guest, provider, mode } in mounts {

@@ -23,7 +23,7 @@ impl Error {
         let errno = match stop.kind {
             StopKind::Timeout => Errno::ETIMEDOUT,
             StopKind::LimitExceeded => Errno::EDQUOT,
-            StopKind::Cancelled | StopKind::Panic => Errno::EIO,
+            StopKind::Cancelled | StopKind::Fault => Errno::EIO,
         };
         Error::new(errno, format!("cannot {action} {}: {}", String::from_utf8_lossy(subject), stop.message))
     }

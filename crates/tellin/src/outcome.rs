@@ -188,7 +188,7 @@ fn ending(report: &CallReport) -> (u8, Option<ErrorClass>, Option<String>) {
             StopKind::Timeout => (124, ErrorClass::Timeout),
             StopKind::LimitExceeded => (125, ErrorClass::LimitExceeded),
             StopKind::Cancelled => (130, ErrorClass::Cancelled),
-            StopKind::Panic => (70, ErrorClass::Internal),
+            StopKind::Fault => (70, ErrorClass::Internal),
         };
         return (code, Some(class), Some(stop.message.clone()));
     }

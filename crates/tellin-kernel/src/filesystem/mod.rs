@@ -225,6 +225,10 @@ impl Volume {
         changes
     }
 
+    pub(crate) fn filesystem(&self) -> &Filesystem {
+        &self.files
+    }
+
     pub(crate) fn take_filesystem(&mut self) -> Filesystem {
         self.record_sightings();
         self.files.take()

@@ -74,7 +74,7 @@ impl ProcessTable {
         self.live.borrow().binary_search_by_key(&pid, |state| state.pid)
     }
 
-    pub(super) fn get(&self, pid: Pid) -> Option<Rc<State>> {
+    pub(crate) fn get(&self, pid: Pid) -> Option<Rc<State>> {
         self.place(pid).ok().map(|index| self.live.borrow()[index].clone())
     }
 
@@ -179,6 +179,9 @@ impl Process {
         child.niceness = parent.niceness.clone();
         child.depth = parent.depth.clone();
         child.ignored = parent.ignored.clone();
+        if self.wants_origin() {
+            child.origin = parent.origin.clone();
+        }
         Ok(Process(Rc::new(child)))
     }
 

@@ -4,7 +4,7 @@ use super::{Process, Wait};
 use crate::filesystem::system;
 use crate::memory::Charge;
 use crate::programs::MAGIC;
-use crate::{Access, Errno, FileKind, NoticeKind, OpenFlags, Result};
+use crate::{Access, DENIED_STATUS, Denial, Errno, FileKind, NoticeKind, OpenFlags, Result, STDERR};
 
 /// How much of a file is read to learn how it runs, and so the longest `#!` line.
 const HEADER_LENGTH: usize = 256;
@@ -45,6 +45,11 @@ impl Process {
 
     fn start_program(&self, name: &[u8], argv: &[&[u8]]) -> Result<u8> {
         let program = self.0.call.programs.get(name).ok_or(Errno::ENOEXEC)?;
+        if let Err(Denial(message)) = self.require_command(name) {
+            // There is nowhere left to report a failure to write this.
+            let _ = self.write(STDERR, format!("tellin: {message}\n").as_bytes());
+            return Ok(DENIED_STATUS);
+        }
         let _depth = self.descend()?;
         // The caller may share one text among many arguments, but the program may copy each.
         let _arguments = Charge::new(argv.iter().map(|argument| argument.len()).sum())?;
@@ -55,7 +60,8 @@ impl Process {
         self.0.pending.set(0);
         self.set_command_line(argv);
         self.count_command();
-        Ok(program(self, argv))
+        self.forget_denial();
+        Ok(self.status_after_denial(program(self, argv)))
     }
 
     /// Searches the directories of `path_variable` for an executable file. An empty one is the working directory, and

@@ -21,13 +21,14 @@ pub use files::Place;
 pub(crate) use locks::HeldLock;
 pub use locks::Lock;
 
+use crate::broker::Broker;
 use crate::call::Call;
 use crate::description::{Input, Object};
 use crate::filesystem::Node;
 use crate::task::{self, StackError, Task, Waiters};
 use crate::{
-    Environment, Errno, HOST_NAME, Handle, Limit, Limits, NoticeKind, OpenFlags, Pid, Result, Signal, Stream,
-    Timestamp, USER_ID, USER_NAME, fuel,
+    DENIED_STATUS, Environment, Errno, HOST_NAME, Handle, Limit, Limits, NoticeKind, OpenFlags, Origin, Pid, Result,
+    Signal, Stream, Timestamp, USER_ID, USER_NAME, fuel,
 };
 
 /// A process. Programs get it by reference; only one that has not been started is held by value.
@@ -55,6 +56,8 @@ pub(crate) struct State {
     pending: Cell<u64>,
     killed_by: Cell<Option<Signal>>,
     is_paused: Cell<bool>,
+    origin: RefCell<Origin>,
+    was_denied: Cell<bool>,
 }
 
 /// How a blocking call may end early.
@@ -108,6 +111,8 @@ impl State {
             pending: Cell::new(0),
             killed_by: Cell::new(None),
             is_paused: Cell::new(false),
+            origin: RefCell::default(),
+            was_denied: Cell::new(false),
         }
     }
 
@@ -121,6 +126,14 @@ impl State {
 
     pub(crate) fn command_line(&self) -> Rc<[u8]> {
         self.command_line.borrow().clone()
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        self.origin.borrow().clone()
+    }
+
+    pub(crate) fn mark_denied(&self) {
+        self.was_denied.set(true);
     }
 
     fn wake(&self) {
@@ -143,6 +156,34 @@ impl Process {
 
     pub(crate) fn state(&self) -> Rc<State> {
         self.0.clone()
+    }
+
+    #[inline]
+    pub(crate) fn call(&self) -> &Call {
+        &self.0.call
+    }
+
+    /// The broker, for a request in this process's name.
+    #[inline]
+    pub(crate) fn broker(&self) -> &Broker {
+        self.0.call.broker.acting.set(self.0.pid);
+        &self.0.call.broker
+    }
+
+    pub fn set_origin(&self, origin: Origin) {
+        self.0.origin.replace(origin);
+    }
+
+    /// A denial so far will have no bearing on any status.
+    #[inline]
+    pub fn forget_denial(&self) {
+        self.0.was_denied.set(false);
+    }
+
+    /// The status of a command that has ended with `status`: a failure that follows a denial is the denial's.
+    #[inline]
+    pub fn status_after_denial(&self, status: u8) -> u8 {
+        if self.0.was_denied.replace(false) && status != 0 { DENIED_STATUS } else { status }
     }
 
     /// Accounts for work: one unit is about one VM jump or 64 bytes of data. Every loop that is not bounded, and
@@ -235,6 +276,11 @@ impl Process {
         resumed?;
         self.check_running()?;
         self.enter()
+    }
+
+    /// Sleeps until an exchange may have moved on.
+    pub(crate) fn await_outside(&self, wait: Wait) -> Result<()> {
+        self.block(Some(&self.0.call.scheduler.outside_waiters), wait)
     }
 
     /// Counts one level toward the `depth` limit, and checks the real stack.

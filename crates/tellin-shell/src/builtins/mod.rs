@@ -117,11 +117,12 @@ impl Shell<'_> {
     #[inline]
     pub fn run_builtin(&mut self, builtin: BuiltinId, words: &[Value]) -> Run<u8> {
         self.process.count_command();
+        self.mark_origin();
         let outer = self.stacks.builtin.replace(builtin);
         let outcome = (builtin.entry().run)(self, &words[1..]);
         self.stacks.builtin = outer;
         match outcome {
-            Ok(status) | Err(Early::Status(status)) => Ok(status),
+            Ok(status) | Err(Early::Status(status)) => Ok(self.process.status_after_denial(status)),
             Err(Early::Interrupt(interrupt)) => Err(interrupt),
         }
     }

@@ -59,6 +59,7 @@ impl Shell<'_> {
     pub fn glob(&self, source: &[u8]) -> Run<Counted<Value>> {
         let (extglob, globstar) = (self.options.has(Flag::ExtGlob), self.options.has(Flag::GlobStar));
         self.process.tick(source.len())?;
+        self.mark_origin();
         let mut components = split(source, b'/');
         // Before a final `**`, bash keeps the slash after a directory only if it was spelled out.
         let is_spelled_out = !components[..components.len() - 1].iter().any(|part| pattern::has_magic(part, extglob));

@@ -25,6 +25,25 @@ impl Shell<'_> {
         }
     }
 
+    /// Tells the kernel which command is about to ask for something, for audit events, approvals and denials.
+    #[inline]
+    pub fn mark_origin(&self) {
+        self.process.forget_denial();
+        if self.process.wants_origin() {
+            let command = self.site().map(|site| site.text.share()).unwrap_or_default();
+            let file = self.context.source.as_ref().map(Value::share);
+            self.process.set_origin(tellin_kernel::Origin { command, line: self.context.line, file });
+        }
+    }
+
+    /// Looks at files. One that is denied is merely not found, so the status stays what bash's would be.
+    pub fn probe<T>(&self, look: impl FnOnce() -> T) -> T {
+        self.mark_origin();
+        let found = look();
+        self.process.forget_denial();
+        found
+    }
+
     /// The name that messages start with.
     pub(super) fn speaker(&self) -> &[u8] {
         match &self.context.source {

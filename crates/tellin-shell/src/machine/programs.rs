@@ -88,6 +88,7 @@ impl Shell<'_> {
     }
 
     pub fn run_program(&mut self, arguments: &[Value], launch: &Launch<'_>) -> Run<u8> {
+        self.mark_origin();
         let Some(path) = self.locate(&arguments[0], launch)? else { return self.not_found(arguments) };
         let environment = if launch.empty_environment { Default::default() } else { self.environment()? };
         let _charge = tellin_kernel::memory::Charge::new(arguments.len() * size_of::<&[u8]>())?;

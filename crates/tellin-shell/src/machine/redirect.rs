@@ -51,7 +51,7 @@ impl Shell<'_> {
         if !message.is_empty() {
             self.report(message);
         }
-        self.finish(1);
+        self.finish(self.process.status_after_denial(1));
         Ok(false)
     }
 
@@ -68,6 +68,7 @@ impl Shell<'_> {
         operator: RedirectOperator,
         text: &[u8],
     ) -> Run<bool> {
+        self.mark_origin();
         let start = self.stacks.target_mark;
         if self.options.has(Flag::Posix) {
             self.words.patterns.truncate(0);

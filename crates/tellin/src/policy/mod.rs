@@ -1,7 +1,11 @@
+//! What a sandbox may reach. Each sort of grant has a file of its own.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tellin_kernel::Limits;
+use tellin_kernel::{Kernel, Limits};
+
+use crate::Error;
 
 /// What becomes of a script's writes to a mount.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -124,6 +128,11 @@ impl Policy {
     pub fn linger(mut self, time: impl Into<Option<Duration>>) -> Policy {
         self.limits.linger = time.into();
         self
+    }
+
+    /// Gives a new kernel the grants.
+    pub(crate) fn grant(&self, _kernel: &mut Kernel) -> Result<(), Error> {
+        Ok(())
     }
 
     /// The limit that [`Policy::script`] sets, for callers that read a script from somewhere.

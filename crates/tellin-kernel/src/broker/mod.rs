@@ -1,62 +1,27 @@
-//! The one door for the clock, randomness and the standard streams.
+//! The one door for effects.
 //!
-//! Whatever the outside answers comes through [`Host`] or, for files, [`Provider`](crate::Provider). Grants, audit
-//! and a journal are decorators of those two traits.
+//! Whatever the outside answers comes through [`Host`], a [`Provider`](crate::Provider) or an [`Exchange`]. The broker
+//! checks the grant, emits the audit event and writes the journal.
+
+mod audit;
+mod exchange;
+mod grants;
+mod host;
 
 use std::cell::{Cell, RefCell};
-use std::io::SeekFrom;
+use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Errno, Result, Timestamp, fuel};
+pub use audit::{Auditor, Detail, Event, Origin};
+pub use exchange::{Exchange, PIECE, Remote, RemoteInput, Replies, Request};
+pub use grants::{Approver, Capability, DENIED_STATUS, Decision, Denial, Grants, Need, PathRules, Verdict};
+pub use host::{Bell, Host, Stream, StreamKind};
 
-/// One of the root process's two output streams.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    Output,
-    Error,
-}
-
-/// What stands behind one of the standard streams.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StreamKind {
-    Pipe,
-    Terminal,
-    /// A regular file of this size.
-    File(u64),
-    /// A character device that is not a terminal, such as `/dev/null`.
-    Device,
-}
-
-/// The real side of the broker, for the length of one call.
-pub trait Host {
-    fn now(&self) -> Timestamp;
-
-    /// Real time since the call began.
-    fn elapsed(&self) -> Duration;
-
-    fn fill_random(&self, bytes: &mut [u8]) -> Result<()>;
-
-    fn is_cancelled(&self) -> bool;
-
-    /// Blocks until `timeout` passes, the call is cancelled or, if `for_input`, standard input is ready. It may
-    /// return early.
-    fn wait(&self, timeout: Option<Duration>, for_input: bool);
-
-    /// Whether [`Host::read_input`] would return at once.
-    fn is_input_ready(&self) -> bool;
-
-    /// Reads standard input, once it is ready. `EAGAIN` means that it was not ready after all.
-    fn read_input(&self, buffer: &mut [u8]) -> Result<usize>;
-
-    fn seek_input(&self, position: SeekFrom) -> Result<u64>;
-
-    /// Writes all of `bytes`, or gives `ETIMEDOUT` if the reader has not taken them within `timeout`.
-    fn write_output(&self, stream: Stream, bytes: &[u8], timeout: Option<Duration>) -> Result<()>;
-
-    /// The kind of an output stream, or of standard input for `None`.
-    fn stream_kind(&self, stream: Option<Stream>) -> StreamKind;
-}
+use crate::budget::Budget;
+use crate::process::ProcessTable;
+use crate::{Errno, Pid, Result, Timestamp, fuel};
 
 /// Where a seeded sandbox's clock starts: 2025-01-01T00:00:00Z.
 const VIRTUAL_EPOCH: Timestamp = 1_735_689_600 * 1_000_000_000;
@@ -70,11 +35,19 @@ pub(crate) struct Chronicle {
     /// The real time of the first call, so that uptime goes on between calls.
     pub(crate) boot_time: Option<Timestamp>,
     pub(crate) seeded: Option<fastrand::Rng>,
+    /// The grants that the embedder has approved for good.
+    pub(crate) approved: BTreeSet<String>,
 }
 
 pub(crate) struct Broker {
     pub(crate) host: Rc<dyn Host>,
-    timeout: Option<Duration>,
+    pub(crate) grants: Arc<Grants>,
+    budget: Rc<Budget>,
+    processes: Rc<ProcessTable>,
+    /// The process that is making the present request.
+    pub(crate) acting: Cell<Pid>,
+    pub(crate) wants_origin: bool,
+    approved: RefCell<BTreeSet<String>>,
     boot_time: Timestamp,
     /// The monotonic clock at the start of the call, and under a seed all the sleep skipped since.
     origin: Cell<Duration>,
@@ -96,13 +69,24 @@ enum StreamState {
 }
 
 impl Broker {
-    pub(crate) fn new(host: Rc<dyn Host>, chronicle: &Chronicle, timeout: Option<Duration>) -> Broker {
+    pub(crate) fn new(
+        host: Rc<dyn Host>,
+        chronicle: &Chronicle,
+        grants: Arc<Grants>,
+        budget: Rc<Budget>,
+        processes: Rc<ProcessTable>,
+    ) -> Broker {
         let now = if chronicle.seeded.is_some() { VIRTUAL_EPOCH } else { host.now() };
         let boot_time = chronicle.boot_time.unwrap_or(now);
         let since_boot = Duration::from_nanos(u64::try_from(now - boot_time).unwrap_or(0));
         Broker {
             host,
-            timeout,
+            wants_origin: grants.auditor.is_some() || grants.approver.is_some(),
+            grants,
+            budget,
+            processes,
+            acting: Cell::new(0),
+            approved: RefCell::new(chronicle.approved.clone()),
             boot_time,
             origin: Cell::new(chronicle.uptime.max(since_boot)),
             seeded: chronicle.seeded.clone().map(RefCell::new),
@@ -115,7 +99,12 @@ impl Broker {
 
     pub(crate) fn chronicle(&self) -> Chronicle {
         let seeded = self.seeded.as_ref().map(|generator| generator.borrow().clone());
-        Chronicle { uptime: self.monotonic(), boot_time: Some(self.boot_time), seeded }
+        Chronicle {
+            uptime: self.monotonic(),
+            boot_time: Some(self.boot_time),
+            seeded,
+            approved: self.approved.borrow().clone(),
+        }
     }
 
     /// The host is asked once, and again only about a file, whose size changes.
@@ -145,7 +134,7 @@ impl Broker {
 
     /// Real time until the call's timeout.
     pub(crate) fn time_left(&self) -> Option<Duration> {
-        self.timeout.map(|timeout| timeout.saturating_sub(self.host.elapsed()))
+        self.budget.limits.timeout.map(|timeout| timeout.saturating_sub(self.host.elapsed()))
     }
 
     pub(crate) fn fill_random(&self, bytes: &mut [u8]) -> Result<()> {
