@@ -21,20 +21,20 @@ const OPEN_PARENTS: usize = 8;
 const SET_ID_BITS: u32 = 0o6000;
 const NANOSECONDS: Timestamp = 1_000_000_000;
 
-type Parents = Vec<(Box<[u8]>, Arc<Dir>)>;
+pub(crate) type Parents = Vec<(Box<[u8]>, Arc<Dir>)>;
 
 pub struct HostDirectory {
     root: Arc<Dir>,
     device: u64,
     /// The directories last used in this call, the latest last, so that a walk opens each only once.
-    parents: Mutex<Parents>,
+    parents: Arc<Mutex<Parents>>,
 }
 
 impl HostDirectory {
     pub fn open(path: &Path) -> Result<HostDirectory> {
         let root = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
         let device = rustix::fs::fstat(&root).map_err(errno)?.st_dev as _;
-        Ok(HostDirectory { root: Arc::new(root), device, parents: Mutex::default() })
+        Ok(HostDirectory { root: Arc::new(root), device, parents: Arc::default() })
     }
 
     fn parents(&self) -> MutexGuard<'_, Parents> {
@@ -91,7 +91,7 @@ fn kind(file_type: FileType) -> Option<FileKind> {
 /// Every file appears to be the sandbox's user's. One that is not on `root_device` gets an inode number that does
 /// not collide with those that are, because an overlay shows them all on one device.
 #[allow(clippy::unnecessary_cast, reason = "the types of these fields differ between systems")]
-fn convert(status: &Stat, root_device: u64) -> Metadata {
+pub(crate) fn convert(status: &Stat, root_device: u64) -> Metadata {
     let time = |seconds, nanoseconds| seconds as Timestamp * NANOSECONDS + nanoseconds as Timestamp;
     let kind = kind(FileType::from_raw_mode(status.st_mode)).unwrap_or(FileKind::Socket);
     let modified = time(status.st_mtime, status.st_mtime_nsec);
@@ -199,6 +199,10 @@ impl Provider for HostDirectory {
     fn set_times(&self, path: &[u8], accessed: Option<Timestamp>, modified: Option<Timestamp>) -> Result<()> {
         let times = Timestamps { last_access: timespec(accessed)?, last_modification: timespec(modified)? };
         self.at(path, |parent, name| rustix::fs::utimensat(parent, name, &times, AtFlags::SYMLINK_NOFOLLOW))
+    }
+
+    fn writer(&self) -> Option<Box<dyn tellin_kernel::review::Writer>> {
+        Some(Box::new(crate::writer::HostWriter::new(self.root.clone(), self.device, self.parents.clone())))
     }
 
     fn end_call(&self) {

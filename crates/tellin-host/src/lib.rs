@@ -10,6 +10,7 @@ mod doorbell;
 mod input;
 mod session;
 mod standard_streams;
+mod writer;
 
 pub use cancellation::Cancellation;
 pub use capture::Captured;

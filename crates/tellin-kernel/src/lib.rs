@@ -42,6 +42,15 @@ pub use process::{Capture, DepthGuard, ExitStatus, Lock, Place, Process, Process
 pub use programs::{AddedProgram, Program, ProgramTable};
 pub use signal::{Disposition, Signal};
 
+/// What the embedder needs to review an overlay's changes, and to apply them.
+pub mod review {
+    pub use crate::filesystem::{
+        Conflict, Extents, Pending, Replacement, STAGING_NAME, Selection, Survey, Version, WORKING_MODE, Writer,
+        ancestors,
+    };
+    pub use crate::process::Overlay;
+}
+
 /// A file descriptor.
 pub type Fd = i32;
 /// A process id, or a process group's.

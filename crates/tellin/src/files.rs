@@ -23,7 +23,7 @@ pub enum FileKind {
 }
 
 impl FileKind {
-    fn from_kernel(kind: kernel::FileKind) -> FileKind {
+    pub(crate) fn from_kernel(kind: kernel::FileKind) -> FileKind {
         match kind {
             kernel::FileKind::File => FileKind::File,
             kernel::FileKind::Directory => FileKind::Directory,

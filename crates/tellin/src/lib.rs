@@ -27,6 +27,7 @@ mod outcome;
 mod policy;
 mod provider;
 mod reference;
+mod review;
 mod sandbox;
 mod shell;
 
@@ -39,12 +40,17 @@ pub use outcome::{Change, ChangeKind, ErrorClass, Notice, NoticeKind, Outcome, T
 pub use policy::{MountMode, Policy};
 pub use provider::Provider;
 pub use reference::docs;
+pub use review::{Applied, ApplyOptions, Diff, DiffEntry};
 pub use sandbox::Sandbox;
 
 /// The examples of the manual run as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/review.md")]
+struct Review;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

@@ -17,6 +17,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("filesystem", include_str!("../../../docs/filesystem.md")),
     ("library", include_str!("../../../docs/library.md")),
     ("limits", include_str!("../../../docs/limits.md")),
+    ("review", include_str!("../../../docs/review.md")),
     ("speed", include_str!("../../../docs/speed.md")),
 ];
 

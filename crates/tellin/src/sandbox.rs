@@ -24,7 +24,7 @@ pub struct Sandbox {
     /// `None` until it is first needed, by when the starting directory is known.
     state: Option<State>,
     pub(crate) first_directory: Vec<u8>,
-    limits: Limits,
+    pub(crate) limits: Limits,
     output_limit: Option<usize>,
 }
 

@@ -44,6 +44,11 @@ impl Content {
         self.chunks.as_ref().and_then(|chunks| chunks.get(&index)).map_or(&[], Vec::as_slice)
     }
 
+    /// The bytes that are kept, in order, each piece with its offset.
+    pub(super) fn extents(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        self.chunks.iter().flatten().map(|(index, chunk)| (index * CHUNK as u64, chunk.as_slice()))
+    }
+
     /// Some of the bytes from `offset` on: none only at the end.
     pub(crate) fn span(&self, offset: u64) -> &[u8] {
         if offset >= self.size {

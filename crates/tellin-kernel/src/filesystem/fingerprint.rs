@@ -24,6 +24,8 @@ const OVERWRITTEN_FILE: u64 = 16 << 20;
 const DIGESTS_A_CALL: usize = 128;
 /// After this many names, a move lists no more directories. What the host adds to those just moves along.
 const NAMES_A_MOVE: usize = 10_000;
+/// After this many, it notes only the names of files. What the host writes to those moves along too.
+const STAMPS_A_MOVE: usize = 1000;
 
 /// The fingerprints of one mount, by the provider's path.
 pub(crate) type Seen = rpds::HashTrieMapSync<Box<[u8]>, Fingerprint, FixedState>;
@@ -113,7 +115,7 @@ pub(super) struct Watch(Cell<Option<(Arc<Lower>, Progress)>>);
 type Progress = Option<Box<(u64, Digester)>>;
 
 impl Volume {
-    fn is_reviewed(&self, mount: u32) -> bool {
+    pub(super) fn is_reviewed(&self, mount: u32) -> bool {
         !system::is_built_in(mount) && self.mode_of(mount) == MountMode::Overlay
     }
 
@@ -296,12 +298,13 @@ impl Volume {
                 if self.fingerprint(mount, &path).is_none() {
                     self.set_fingerprint(mount, &path, Fingerprint::Named);
                 }
-                if entry.kind == FileKind::Directory
+                if names < if entry.kind == FileKind::Directory { NAMES_A_MOVE } else { STAMPS_A_MOVE }
                     && path.len() <= PATH_LIMIT
-                    && names < NAMES_A_MOVE
                     && let Ok(metadata) = self.query(mount, &path)
                 {
-                    queue.push_back(Node::Lower(Arc::new(Lower { mount, path: (*path).into(), metadata })));
+                    let lower = Arc::new(Lower { mount, path: (*path).into(), metadata });
+                    self.see(&lower);
+                    queue.extend(metadata.is_directory().then_some(Node::Lower(lower)));
                 }
             }
         }

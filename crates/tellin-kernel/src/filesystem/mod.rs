@@ -12,9 +12,14 @@ mod metadata;
 mod mutate;
 mod open;
 mod overlay;
+mod pending;
 mod provider;
+mod release;
 mod resolve;
+mod selection;
 pub(crate) mod system;
+mod version;
+mod writer;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -26,8 +31,13 @@ use foldhash::fast::FixedState;
 pub use metadata::{Access, DirectoryEntry, DiskUsage, FileKind, Metadata, OpenFlags, Timestamp};
 pub(crate) use mutate::{Attribute, NewEntry};
 pub(crate) use open::{MemoryFile, ProvidedFile};
+pub use pending::{Conflict, Pending, Survey, WORKING_MODE};
 pub use provider::{MountMode, MountPoint, OpenFile, Provider};
+pub(crate) use release::Release;
 pub(crate) use resolve::Located;
+pub use selection::{Selection, ancestors};
+pub use version::Version;
+pub use writer::{Extents, Replacement, STAGING_NAME, Writer};
 
 use crate::broker::Broker;
 use crate::budget::Budget;

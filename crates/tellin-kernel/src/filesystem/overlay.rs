@@ -129,7 +129,7 @@ impl Volume {
         Ok(id)
     }
 
-    fn copy_entry(&mut self, parent: InodeId, mount: u32, path: &[u8]) -> Result<InodeId> {
+    pub(super) fn copy_entry(&mut self, parent: InodeId, mount: u32, path: &[u8]) -> Result<InodeId> {
         let name = split(path).1;
         if self.files.directory(parent)?.entries.contains_key(name) {
             return Err(Errno::ENOENT);

@@ -68,6 +68,11 @@ pub trait Provider: Send + Sync {
         Err(Errno::EROFS)
     }
 
+    /// What applies an overlay's changes to this tree, if anything can.
+    fn writer(&self) -> Option<Box<dyn super::Writer>> {
+        None
+    }
+
     /// A call has ended: the time to drop caches.
     fn end_call(&self) {}
 }

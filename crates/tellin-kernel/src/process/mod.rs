@@ -6,6 +6,7 @@ mod execute;
 mod file_tests;
 mod files;
 mod locks;
+mod overlays;
 mod signals;
 mod transfer;
 
@@ -20,6 +21,7 @@ pub use descriptors::Capture;
 pub use files::Place;
 pub(crate) use locks::HeldLock;
 pub use locks::Lock;
+pub use overlays::Overlay;
 
 use crate::broker::Broker;
 use crate::call::Call;

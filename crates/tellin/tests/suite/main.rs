@@ -10,3 +10,4 @@ mod limits;
 mod mounts;
 mod real;
 mod reference;
+mod review;
