@@ -1,6 +1,7 @@
 //! Each flag, declared once, and the policy that the flags describe.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
@@ -57,7 +58,20 @@ pub(crate) fn command() -> Command {
                 .value_parser(OsStringValueParser::new().try_map(values::variable)),
             setting("dialect", "NAME", "The script's language").value_parser(["bash", "posix"]),
             setting("seed", "N", "Seed randomness, and use a virtual clock").value_parser(value_parser!(u64)),
+            setting("state", "FILE", "Load the sandbox from FILE if it exists, and save it there afterwards")
+                .value_parser(value_parser!(PathBuf)),
+            switch("atomic", "Undo the script's changes to the sandbox unless it exits 0").long("atomic"),
             switch("json", "Print the outcome as one JSON object instead of the streams").long("json"),
+        ])
+        .next_help_heading("Policy")
+        .args([
+            setting("hide", "PATTERN", "Let no script see these paths, such as .env").action(ArgAction::Append),
+            setting("protect", "PATTERN", "Let no script change these paths, such as .git").action(ArgAction::Append),
+            setting("pass-env", "NAME", "Export one of the host's variables").action(ArgAction::Append),
+            setting("only", "NAME,NAME", "Deny all other commands, but for the shell's builtins")
+                .action(ArgAction::Append)
+                .value_delimiter(','),
+            setting("audit", "FILE", "Append audit events to FILE, as JSON lines").value_parser(value_parser!(PathBuf)),
         ])
         .next_help_heading("Limits (sizes like 256M; `none` lifts one)")
         .args(
@@ -95,6 +109,11 @@ pub(crate) fn policy(matches: &ArgMatches) -> Policy {
     policy = small("script").into_iter().fold(policy, Policy::script);
     policy = small("depth").into_iter().fold(policy, Policy::depth);
     policy = small("tasks").into_iter().fold(policy, Policy::tasks);
+    let texts = |name| matches.get_many::<String>(name).into_iter().flatten().map(String::as_str);
+    policy = texts("hide").fold(policy, Policy::hide);
+    policy = texts("protect").fold(policy, Policy::protect);
+    policy = texts("pass-env").fold(policy, Policy::pass_env);
+    policy = matches.get_many::<String>("only").into_iter().fold(policy, Policy::only);
     let mounts = matches.get_many::<values::Mount>("mount").into_iter().flatten();
     mounts.fold(policy, |policy, mount| policy.mount(&mount.host, &mount.guest, mount.mode))
 }

@@ -21,6 +21,9 @@ pub(crate) fn print(outcome: &Outcome) -> io::Result<()> {
     });
     object["notices"] = notices.collect::<Value>();
     object["changes"] = changes.collect::<Value>();
+    if outcome.rolled_back {
+        object["rolledBack"] = true.into();
+    }
     if let Some(class) = outcome.error_class {
         object["errorClass"] = class.as_str().into();
     }

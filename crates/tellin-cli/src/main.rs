@@ -8,10 +8,11 @@ mod values;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ArgMatches;
-use tellin::{Call, Dialect, NoticeKind, Outcome, Policy, Sandbox};
+use tellin::{Call, Dialect, NoticeKind, Outcome, Persistence, Policy, Sandbox};
 
 /// Why no script was run, with the status to exit with.
 struct Refusal(u8, String);
@@ -51,17 +52,27 @@ fn run() -> Result<u8, Refusal> {
     if matches.get_one::<String>("dialect").is_some_and(|dialect| dialect == "posix") {
         call = call.dialect(Dialect::Posix);
     }
+    if matches.get_flag("atomic") {
+        call = call.atomic();
+    }
     let wants_json = matches.get_flag("json");
     let mut sandbox = sandbox(&matches, policy)?;
     let outcome = sandbox.run_with(if wants_json { call } else { call.inherit_output() })?;
-    // The process is about to end, which frees a large filesystem faster than dropping it would.
-    std::mem::forget(sandbox);
+    let kept = finish(&matches, sandbox);
     if wants_json {
         json::print(&outcome).map_err(write_error)?;
     } else {
         report(&outcome);
     }
-    Ok(outcome.exit_code)
+    kept.map(|()| outcome.exit_code).map_err(|error| Refusal(outcome.exit_code.max(1), error.to_string()))
+}
+
+/// Saves the state, if there is a file for it, and ends the sandbox.
+fn finish(matches: &ArgMatches, sandbox: Sandbox) -> Result<(), tellin::Error> {
+    // The process is about to end, which frees a large filesystem faster than dropping it would.
+    std::mem::forget(sandbox.snapshot());
+    let saved = if matches.contains_id("state") { sandbox.save_state() } else { Ok(()) };
+    saved.and(sandbox.close())
 }
 
 fn docs(arguments: &[OsString]) -> Result<u8, Refusal> {
@@ -103,6 +114,12 @@ fn sandbox(matches: &ArgMatches, policy: Policy) -> Result<Sandbox, Refusal> {
     }
     if let Some(seed) = matches.get_one::<u64>("seed") {
         builder = builder.seed(*seed);
+    }
+    if let Some(path) = matches.get_one::<PathBuf>("state") {
+        builder = builder.persistence(Persistence::file(path));
+    }
+    if let Some(path) = matches.get_one::<PathBuf>("audit") {
+        builder = builder.audit_file(path);
     }
     for values::Variable { name, value } in matches.get_many("env").into_iter().flatten() {
         builder = builder.env(name, value);

@@ -7,16 +7,22 @@ mod cancellation;
 mod capture;
 mod directory;
 mod doorbell;
+mod facts;
 mod input;
+mod locked_file;
 mod session;
 mod standard_streams;
+mod state_directory;
 mod writer;
 
 pub use cancellation::Cancellation;
 pub use capture::Captured;
 pub use directory::HostDirectory;
+pub use facts::{AppendFile, now, unique_id, variable};
 pub use input::Input;
+pub use locked_file::LockedFile;
 pub use session::{Listener, Output, Session};
+pub use state_directory::StateDirectory;
 
 fn errno(error: rustix::io::Errno) -> tellin_kernel::Errno {
     std::io::Error::from(error).into()

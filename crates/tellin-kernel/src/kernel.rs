@@ -13,9 +13,11 @@ use crate::programs::Programs;
 use crate::scheduler::Scheduler;
 use crate::task::Task;
 use crate::{
-    AddedProgram, Change, DiskUsage, Errno, ExitStatus, Grants, Host, Limit, Limits, Notice, Pid, Process,
+    AddedProgram, Change, DiskUsage, Errno, ExitStatus, Grants, Host, Limit, Limits, Mounted, Notice, Pid, Process,
     ProgramTable, Signal, Stop, fuel, memory,
 };
+
+const UMASK: u32 = 0o022;
 
 /// A sandbox between calls: plain data, with no thread or stack. A clone shares its files copy-on-write.
 #[derive(Clone)]
@@ -51,6 +53,8 @@ pub struct CallReport {
     pub peak_memory: usize,
     pub disk: DiskUsage,
     pub commands: u64,
+    /// The script line that the root process last gave as its origin.
+    pub line: u32,
 }
 
 impl Kernel {
@@ -64,7 +68,7 @@ impl Kernel {
             programs,
             grants: Arc::default(),
             directory: home,
-            umask: 0o022,
+            umask: UMASK,
             last_pid: ROOT_PID,
             memory: 0,
             chronicle,
@@ -84,6 +88,38 @@ impl Kernel {
     pub fn add_program(&mut self, name: &[u8], program: AddedProgram) {
         Arc::make_mut(&mut self.programs).add(name, program);
         self.filesystem.set_programs(self.programs.clone());
+    }
+
+    /// The embedder's mounts, in the order that they were made.
+    pub fn mounted(&self) -> Vec<Mounted> {
+        self.filesystem.mounted()
+    }
+
+    /// This kernel with a new sandbox's files and no mounts, for stored state to be loaded into.
+    pub fn emptied(&self) -> Kernel {
+        let (filesystem, directory) = Filesystem::base(self.programs.clone());
+        Kernel { filesystem, directory, umask: UMASK, memory: 0, ..self.clone() }
+    }
+
+    /// Takes the files, directory, umask and memory account of `other`. The programs, grants and clock stay.
+    pub fn restore(&mut self, other: Kernel) {
+        let Kernel { filesystem, directory, umask, memory, .. } = other;
+        (self.filesystem, self.directory, self.umask, self.memory) = (filesystem, directory, umask, memory);
+        self.filesystem.set_programs(self.programs.clone());
+    }
+
+    pub fn disk_usage(&self) -> DiskUsage {
+        self.filesystem.usage()
+    }
+
+    /// What earlier calls have left charged.
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
+    /// Memory that a snapshot shares is not released when the sandbox lets go of it, so the account can run high.
+    pub fn lower_memory(&mut self, measured: usize) {
+        self.memory = self.memory.min(measured);
     }
 
     /// Runs `body` outside any call, adding what it charges to this kernel's baseline.
@@ -118,8 +154,9 @@ impl Kernel {
             self.directory = state.directory();
         }
         self.umask = state.umask();
+        let line = state.origin().line;
         drop(state);
-        self.finish(&call, status)
+        CallReport { line, ..self.finish(&call, status) }
     }
 
     fn begin(&mut self, host: Rc<dyn Host>, options: &CallOptions) -> Rc<Call> {
@@ -161,6 +198,7 @@ impl Kernel {
             peak_memory: memory::peak(),
             disk: self.filesystem.usage(),
             commands: call.budget.commands.get(),
+            line: 0,
         }
     }
 }

@@ -22,6 +22,7 @@ mod process;
 mod programs;
 mod scheduler;
 mod signal;
+pub mod stored;
 mod task;
 mod text;
 
@@ -34,8 +35,8 @@ pub use description::Handle;
 pub use environment::Environment;
 pub use errno::{Errno, Result};
 pub use filesystem::{
-    Access, Change, ChangeKind, DirectoryEntry, DiskUsage, FileKind, Metadata, MountMode, MountPoint, OpenFile,
-    OpenFlags, Provider, Timestamp,
+    Access, Change, ChangeKind, DirectoryEntry, DiskUsage, FileKind, Metadata, MountMode, MountPoint, Mounted,
+    OpenFile, OpenFlags, Provider, Timestamp,
 };
 pub use kernel::{CallOptions, CallReport, Kernel};
 pub use process::{Capture, DepthGuard, ExitStatus, Lock, Place, Process, ProcessInfo, Wait};

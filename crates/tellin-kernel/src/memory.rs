@@ -61,6 +61,12 @@ fn refuse() -> Errno {
     Errno::Stopped
 }
 
+/// Runs `body`, which copies or drops a sandbox's values, without touching the meter of any call around it.
+pub fn unmetered<T>(body: impl FnOnce() -> T) -> T {
+    let (_fuel, _meter) = (fuel::Scope::enter(), Scope::enter(0, None));
+    body()
+}
+
 pub(crate) fn is_exceeded() -> bool {
     EXCEEDED.get()
 }

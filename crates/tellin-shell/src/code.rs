@@ -80,6 +80,8 @@ pub struct BraceWord {
 pub struct Definition {
     pub tree: std::sync::Arc<tree::Function>,
     pub code: Arc<Code>,
+    /// What compiling it charged.
+    pub footprint: usize,
     /// The tree outlives the command that it was parsed with.
     pub _charge: Charge,
 }

@@ -12,6 +12,7 @@ mod builtins;
 mod code;
 mod compile;
 mod expand;
+mod history;
 mod interrupt;
 mod machine;
 mod options;
@@ -21,5 +22,6 @@ mod value;
 mod variables;
 
 pub use builtins::builtins;
+pub use history::{History, HistoryEntry};
 pub use program::PROGRAMS;
 pub use state::{Invocation, Source, State};

@@ -26,6 +26,17 @@ pub fn function(name: &[u8], function: &Function) -> Vec<u8> {
     })
 }
 
+/// A definition as text that reads back the same. Bash's own nests each `elif` deeper, which has a limit.
+pub fn function_source(function: &Function) -> Vec<u8> {
+    printed(|printer| {
+        (printer.step, printer.keeps_elif) = (0, true);
+        printer.put("function ");
+        printer.put(&function.name);
+        printer.put(" () ");
+        printer.function_body(function, "{ \n", 0);
+    })
+}
+
 /// The value of a `BASH_FUNC_name%%` variable.
 pub fn exported_function(function: &Function) -> Vec<u8> {
     printed(|printer| {
@@ -75,6 +86,7 @@ struct Printer<'a> {
     indentation: usize,
     step: usize,
     in_function: bool,
+    keeps_elif: bool,
     in_substitution: bool,
     /// How many operators join the command being printed to others. Their text comes before any here-document.
     connections: usize,
@@ -332,17 +344,22 @@ impl<'a> Printer<'a> {
 
     fn if_command(&mut self, branches: &'a [(List, List)], otherwise: Option<&'a List>) {
         for (index, (condition, body)) in branches.iter().enumerate() {
-            if index > 0 {
+            if index > 0 && !self.keeps_elif {
                 self.indentation += self.step;
                 self.new_line("");
             }
             self.header("if ", condition, " then");
-            self.body(body, if index + 1 < branches.len() || otherwise.is_some() { "else" } else { "fi" });
+            let end = match (index + 1 < branches.len(), otherwise) {
+                (true, _) if self.keeps_elif => "el",
+                (false, None) => "fi",
+                _ => "else",
+            };
+            self.body(body, end);
         }
         if let Some(otherwise) = otherwise {
             self.body(otherwise, "fi");
         }
-        for _ in 1..branches.len() {
+        for _ in (1..branches.len()).take(if self.keeps_elif { 0 } else { usize::MAX }) {
             self.indentation -= self.step;
             self.put(";");
             self.new_line("fi");

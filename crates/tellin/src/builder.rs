@@ -1,10 +1,14 @@
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fmt, io};
 
 use tellin_host::HostDirectory;
-use tellin_kernel::{AddedProgram, Errno, HOME};
+use tellin_kernel::{AddedProgram, Approver, Errno, HOME, Kernel};
 
-use crate::{Context, Error, MountMode, Policy, Provider, Sandbox, command, provider};
+use crate::audit::{self, Audit};
+use crate::sandbox::check_variable;
+use crate::{Approval, ApprovalRequest, AuditEvent, Context, Error, MountMode, Persistence, Policy, Provider, Sandbox};
+use crate::{approval, command, provider, state};
 
 #[derive(Clone)]
 struct Mount {
@@ -33,6 +37,10 @@ pub struct SandboxBuilder {
     seed: Option<u64>,
     commands: Vec<(String, AddedProgram)>,
     providers: Vec<Mount>,
+    persistence: Persistence,
+    audit_listeners: Vec<audit::Listener>,
+    audit_file: Option<PathBuf>,
+    approver: Option<Arc<dyn Approver>>,
 }
 
 impl SandboxBuilder {
@@ -82,37 +90,97 @@ impl SandboxBuilder {
         self
     }
 
+    /// Keeps the sandbox's state in a store or a file. [`cwd`](Self::cwd) and [`env`](Self::env) apply on top of a
+    /// state that is loaded at the start.
+    pub fn persistence(mut self, persistence: Persistence) -> SandboxBuilder {
+        self.persistence = persistence;
+        self
+    }
+
+    /// Gives `listener` each audit event, on the calling thread, before the effect that it tells of. If it fails, the
+    /// effect does not happen and the call ends.
+    pub fn on_audit(
+        mut self,
+        listener: impl Fn(&AuditEvent) -> io::Result<()> + Send + Sync + 'static,
+    ) -> SandboxBuilder {
+        self.audit_listeners.push(Arc::new(listener));
+        self
+    }
+
+    /// Appends each audit event to a file, as a line of JSON.
+    pub fn audit_file(mut self, path: impl Into<PathBuf>) -> SandboxBuilder {
+        self.audit_file = Some(path.into());
+        self
+    }
+
+    /// Lets `decide` answer the requests for a host or a host program that the policy leaves open, which are otherwise
+    /// denied. The whole sandbox waits for it, and the wait counts toward the timeout.
+    pub fn on_approval(
+        mut self,
+        decide: impl Fn(&ApprovalRequest) -> Approval + Send + Sync + 'static,
+    ) -> SandboxBuilder {
+        self.approver = Some(approval::adapt(decide));
+        self
+    }
+
     /// Makes a sandbox.
     ///
     /// # Errors
-    /// If something cannot be mounted, the directory cannot be entered, or a name is not valid.
+    /// If a grant or a name is not valid, something cannot be mounted or opened, a stored state is refused, or the
+    /// directory cannot be entered.
     pub fn build(&self) -> Result<Sandbox, Error> {
         let mut sandbox = Sandbox::with_limits_of(&self.policy);
+        self.equip(&mut sandbox.contents.kernel)?;
+        for name in &self.policy.passed {
+            check_variable(name.as_bytes(), b"")?;
+            sandbox.settings.passed.extend(tellin_host::variable(name).map(|value| (name.clone(), value)));
+        }
+        let mounts = self.mounts()?;
+        for Mount { guest, provider, mode } in mounts.iter().cloned() {
+            sandbox.privileged("mount at", &guest, |process| process.mount(&guest, provider, mode.to_kernel()))?;
+        }
+        if !mounts.is_empty() {
+            // A mount may have covered the home directory.
+            sandbox.privileged("start in", HOME.as_bytes(), state::go_home)?;
+        }
+        let keeper = self.persistence.keeper(&sandbox.settings)?;
+        if let Some(keeper) = keeper.as_ref().filter(|_| self.persistence.loads_at_start()) {
+            keeper.load(|input| sandbox.load(input))?;
+        }
+        if let Some(cwd) = &self.cwd {
+            sandbox.contents.first_directory = sandbox.privileged("start in", cwd, |process| {
+                state::go_home(process)?;
+                process.chdir(cwd)?;
+                process.cwd()
+            })?;
+        }
+        sandbox.pass_variables();
+        self.environment.iter().try_for_each(|(name, value)| sandbox.set_env(name, value))?;
+        let file_listener = self.audit_file.as_deref().map(audit::file_listener).transpose()?;
+        let listeners = Vec::from_iter(file_listener.into_iter().chain(self.audit_listeners.iter().cloned()));
+        if !listeners.is_empty() {
+            let audit = Audit::new(listeners, &sandbox.contents.kernel.mounted());
+            sandbox.set_audit(audit).announce().map_err(|cause| Error::new(Errno::EIO, cause))?;
+        }
+        sandbox.keeper = keeper.map(Arc::new);
+        Ok(sandbox)
+    }
+
+    /// Gives a new kernel its seed, commands and grants.
+    fn equip(&self, kernel: &mut Kernel) -> Result<(), Error> {
         if let Some(seed) = self.seed {
-            sandbox.kernel.seed(seed);
+            kernel.seed(seed);
         }
         for (name, program) in &self.commands {
             if matches!(name.as_str(), "" | "." | "..") || name.contains(['/', '\0']) || name.len() > 240 {
                 return Err(Error::new(Errno::EINVAL, format!("cannot add the command `{name}': not a file name")));
             }
-            sandbox.kernel.add_program(name.as_bytes(), program.clone());
+            kernel.add_program(name.as_bytes(), program.clone());
         }
-        self.policy.grant(&mut sandbox.kernel)?;
-        let mounts = self.mounts()?;
-        if self.cwd.is_some() || !mounts.is_empty() {
-            for Mount { guest, provider, mode } in mounts {
-                sandbox.privileged("mount at", &guest, |process| process.mount(&guest, provider, mode.to_kernel()))?;
-            }
-            let cwd = self.cwd.as_deref().unwrap_or(b".");
-            sandbox.first_directory = sandbox.privileged("start in", cwd, |process| {
-                // A mount may have covered the home directory.
-                process.chdir(HOME.as_bytes()).or_else(|_| process.chdir(b"/"))?;
-                process.chdir(cwd)?;
-                process.cwd()
-            })?;
+        if self.approver.is_some() {
+            kernel.grants_mut().approver = self.approver.clone();
         }
-        self.environment.iter().try_for_each(|(name, value)| sandbox.set_env(name, value))?;
-        Ok(sandbox)
+        self.policy.grant(kernel)
     }
 
     /// All the mounts, outer ones first, so that none covers another.

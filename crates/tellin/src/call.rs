@@ -87,6 +87,7 @@ pub struct Call {
     pub(crate) cwd: Option<Vec<u8>>,
     pub(crate) timeout: Option<Option<Duration>>,
     pub(crate) input: Input,
+    pub(crate) is_atomic: bool,
     pub(crate) inherits_output: bool,
     pub(crate) listener: Option<Listener>,
     pub(crate) cancel_token: Option<CancelToken>,
@@ -114,6 +115,7 @@ impl Call {
             cwd: None,
             timeout: None,
             input: Input::default(),
+            is_atomic: false,
             inherits_output: false,
             listener: None,
             cancel_token: None,
@@ -159,6 +161,13 @@ impl Call {
     /// Replaces the policy's timeout for this call. `None` lifts it.
     pub fn timeout(mut self, time: impl Into<Option<Duration>>) -> Call {
         self.timeout = Some(time.into());
+        self
+    }
+
+    /// Undoes the call unless its status is 0: the files, overlays and shell state go back to what they were. What it
+    /// did outside the sandbox, such as on an `rw` mount, stays done.
+    pub fn atomic(mut self) -> Call {
+        self.is_atomic = true;
         self
     }
 

@@ -1,5 +1,6 @@
 use std::{fmt, io};
 
+use tellin_kernel::stored::Refusal;
 use tellin_kernel::{Errno, Stop, StopKind};
 
 /// A request that the sandbox could not carry out, such as reading a missing file or mounting a missing directory.
@@ -19,13 +20,21 @@ impl Error {
         Error::new(errno, format!("cannot {action} {}: {errno}", String::from_utf8_lossy(subject)))
     }
 
-    pub(crate) fn stopped(action: &str, subject: &[u8], stop: &Stop) -> Error {
-        let errno = match stop.kind {
+    pub(crate) fn errno_of(stop: &Stop) -> Errno {
+        match stop.kind {
             StopKind::Timeout => Errno::ETIMEDOUT,
             StopKind::LimitExceeded => Errno::EDQUOT,
-            StopKind::Cancelled | StopKind::Fault => Errno::EIO,
-        };
-        Error::new(errno, format!("cannot {action} {}: {}", String::from_utf8_lossy(subject), stop.message))
+            _ => Errno::EIO,
+        }
+    }
+
+    pub(crate) fn stopped(action: &str, subject: &[u8], stop: &Stop) -> Error {
+        let message = format!("cannot {action} {}: {}", String::from_utf8_lossy(subject), stop.message);
+        Error::new(Error::errno_of(stop), message)
+    }
+
+    pub(crate) fn refused(action: &str, refusal: Refusal) -> Error {
+        Error::new(refusal.errno, format!("cannot {action}: {}", refusal.cause))
     }
 
     /// The name of the nearest Linux error, such as `ENOENT`. Any limit but the timeout is `EDQUOT`.

@@ -172,7 +172,7 @@ impl Sandbox {
     }
 }
 
-fn make_directories(process: &Process, path: &[u8]) -> Result<(), Errno> {
+pub(crate) fn make_directories(process: &Process, path: &[u8]) -> Result<(), Errno> {
     let mut ends = (1..=path.len()).filter(|end| path.get(*end).is_none_or(|byte| *byte == b'/'));
     ends.try_for_each(|end| match process.mkdir(&path[..end], 0o777) {
         Err(Errno::EEXIST) => Ok(()),

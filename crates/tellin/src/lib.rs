@@ -18,30 +18,41 @@
 //! - [`Context`] and [`Provider`] are for commands and file trees of your own.
 #![warn(missing_docs)]
 
+mod approval;
+mod audit;
 mod builder;
 mod call;
 mod command;
 mod error;
 mod files;
+mod history;
 mod outcome;
+mod persistence;
 mod policy;
 mod provider;
 mod reference;
 mod review;
 mod sandbox;
 mod shell;
+mod snapshot;
+mod state;
 
+pub use approval::{Approval, ApprovalRequest};
+pub use audit::AuditEvent;
 pub use builder::SandboxBuilder;
 pub use call::{Call, CancelToken, Dialect, Stream};
 pub use command::Context;
 pub use error::Error;
 pub use files::{DirEntry, FileKind, Metadata};
+pub use history::HistoryEntry;
 pub use outcome::{Change, ChangeKind, ErrorClass, Notice, NoticeKind, Outcome, Truncated, Usage};
+pub use persistence::{DirectoryStore, Persistence, Store};
 pub use policy::{MountMode, Policy};
 pub use provider::Provider;
 pub use reference::docs;
 pub use review::{Applied, ApplyOptions, Diff, DiffEntry};
 pub use sandbox::Sandbox;
+pub use snapshot::Snapshot;
 
 /// The examples of the manual run as tests.
 #[cfg(doctest)]

@@ -26,6 +26,8 @@ pub struct Outcome {
     pub notices: Vec<Notice>,
     /// The paths that this call changed, sorted.
     pub changes: Vec<Change>,
+    /// Whether an [atomic](crate::Call::atomic) call was undone. Then `changes` has only those on `rw` mounts.
+    pub rolled_back: bool,
     /// What the call used.
     pub usage: Usage,
 }
@@ -50,7 +52,7 @@ pub enum ErrorClass {
     LimitExceeded,
     /// Its [`CancelToken`](crate::CancelToken) was cancelled. The status is 130.
     Cancelled,
-    /// A command, provider or callback panicked. The status is 70.
+    /// A command, provider or callback panicked, or the audit log or the journal could not be written. The status is 70.
     Internal,
 }
 
@@ -76,6 +78,8 @@ pub enum NoticeKind {
     NotFound,
     /// A background job outlived the script and the `linger` limit.
     JobEnded,
+    /// A persistent sandbox could not be saved.
+    AutosaveFailed,
 }
 
 /// A path that a call changed. A directory that was moved stands for all that it holds.
@@ -132,6 +136,7 @@ impl NoticeKind {
             NoticeKind::Denied => "denied",
             NoticeKind::NotFound => "not_found",
             NoticeKind::JobEnded => "job_ended",
+            NoticeKind::AutosaveFailed => "autosave_failed",
         }
     }
 }
@@ -163,6 +168,13 @@ impl Outcome {
         String::from_utf8_lossy(&self.stderr)
     }
 
+    /// The sandbox failed after the script had ended.
+    pub(crate) fn fail(&mut self, cause: String) {
+        if self.error_class != Some(ErrorClass::Internal) {
+            (self.exit_code, self.error_class, self.error) = (70, Some(ErrorClass::Internal), Some(cause));
+        }
+    }
+
     pub(crate) fn new(report: CallReport, session: &Session) -> Outcome {
         let (exit_code, error_class, error) = ending(&report);
         let [stdout, stderr] =
@@ -177,6 +189,7 @@ impl Outcome {
             error,
             notices: report.notices.into_iter().map(notice).collect(),
             changes: report.changes.into_iter().map(change).collect(),
+            rolled_back: false,
             usage: Usage { peak_memory: report.peak_memory, disk: report.disk.bytes, commands: report.commands },
         }
     }

@@ -1,11 +1,15 @@
 use std::fmt;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use tellin_host::{Input, Output, Session};
-use tellin_kernel::{CallOptions, Errno, HOME, Kernel, Limit, Limits, Process};
+use tellin_kernel::{CallOptions, Errno, Event, HOME, Kernel, Limit, Limits, Process};
 
+use crate::audit::{self, Audit};
+use crate::persistence::Keeper;
 use crate::shell::{self, State};
-use crate::{Call, Error, Outcome, Policy, SandboxBuilder};
+use crate::{Call, Error, Notice, NoticeKind, Outcome, Policy, SandboxBuilder, Snapshot};
 
 /// A shell with its own files.
 ///
@@ -20,12 +24,29 @@ use crate::{Call, Error, Outcome, Policy, SandboxBuilder};
 /// assert_eq!(sandbox.run("greet").stdout_text(), "hi from /tmp\n");
 /// ```
 pub struct Sandbox {
-    pub(crate) kernel: Kernel,
-    /// `None` until it is first needed, by when the starting directory is known.
-    state: Option<State>,
-    pub(crate) first_directory: Vec<u8>,
+    /// Its state is `None` until it is first needed, by when the starting directory is known.
+    pub(crate) contents: Snapshot,
+    pub(crate) settings: Settings,
+    pub(crate) keeper: Option<Arc<Keeper>>,
+    pub(crate) audit: Option<Arc<Audit>>,
+    /// Whether a snapshot may hold some of the variables too.
+    pub(crate) has_shared: AtomicBool,
+}
+
+/// What the policy says that the kernel does not hold.
+#[derive(Clone)]
+pub(crate) struct Settings {
     pub(crate) limits: Limits,
-    output_limit: Option<usize>,
+    pub(crate) output_limit: Option<usize>,
+    /// The host's variables that the policy lets in.
+    pub(crate) passed: Vec<(String, Vec<u8>)>,
+}
+
+impl Settings {
+    /// Such a variable is there by a grant, so it is not stored.
+    pub(crate) fn is_passed(&self, name: &[u8], value: &[u8]) -> bool {
+        self.passed.iter().any(|passed| (passed.0.as_bytes(), &*passed.1) == (name, value))
+    }
 }
 
 impl Sandbox {
@@ -40,13 +61,24 @@ impl Sandbox {
     }
 
     pub(crate) fn with_limits_of(policy: &Policy) -> Sandbox {
-        let (limits, output_limit) = (policy.limits, policy.output);
-        Sandbox { kernel: shell::new_kernel(), state: None, first_directory: HOME.into(), limits, output_limit }
+        let contents = Snapshot { kernel: shell::new_kernel(), state: None, first_directory: HOME.into() };
+        Sandbox::assemble(contents, Settings { limits: policy.limits, output_limit: policy.output, passed: Vec::new() })
     }
 
-    fn parts(&mut self) -> (&mut Kernel, &mut State) {
-        let state = self.state.get_or_insert_with(|| self.kernel.metered(|| shell::new_state(&self.first_directory)));
-        (&mut self.kernel, state)
+    pub(crate) fn assemble(contents: Snapshot, settings: Settings) -> Sandbox {
+        Sandbox { contents, settings, keeper: None, audit: None, has_shared: AtomicBool::new(false) }
+    }
+
+    pub(crate) fn set_audit(&mut self, audit: Audit) -> &Audit {
+        let audit = self.audit.insert(Arc::new(audit));
+        self.contents.kernel.grants_mut().auditor = Some(audit.clone());
+        audit
+    }
+
+    pub(crate) fn parts(&mut self) -> (&mut Kernel, &mut State) {
+        let Snapshot { kernel, state, first_directory } = &mut self.contents;
+        let state = state.get_or_insert_with(|| kernel.metered(|| shell::new_state(first_directory)));
+        (kernel, state)
     }
 
     /// Runs a script, with empty input, and captures its output.
@@ -68,19 +100,22 @@ impl Sandbox {
     }
 
     fn start(&mut self, call: Call) -> (Outcome, Option<Error>) {
-        let Call { script, cwd, timeout, input, inherits_output, listener, cancel_token } = call;
-        let output = if inherits_output { Output::Inherit } else { Output::Capture(self.output_limit) };
+        let Call { script, cwd, timeout, input, is_atomic, inherits_output, listener, cancel_token } = call;
+        let output = if inherits_output { Output::Inherit } else { Output::Capture(self.settings.output_limit) };
         let session = Rc::new(Session::new(input, output, listener, cancel_token.map(|token| token.0)));
-        let limits = Limits { timeout: timeout.unwrap_or(self.limits.timeout), ..self.limits };
+        let limits = Limits { timeout: timeout.unwrap_or(self.settings.limits.timeout), ..self.settings.limits };
         let options = CallOptions { limits, privileged: false, keep_directory: cwd.is_some() };
+        let before = is_atomic.then(|| self.snapshot());
+        let command = self.audit.as_ref().map(|_| audit::command_of(script.text.as_deref())).unwrap_or_default();
         let (kernel, state) = self.parts();
         let mut refusal = None;
         let report = kernel.call(session.clone(), options, |process| {
+            let started = process.audit(|| Event::new("command.start").text("command", &command).number("line", 1));
             if limits.script.is_some_and(|limit| script.text.as_ref().is_some_and(|text| text.len() > limit)) {
                 process.exceed(Limit::Script);
             }
             // A call that is cancelled already, or too long, runs nothing.
-            if process.yield_now().is_err() {
+            if started.and_then(|()| process.yield_now()).is_err() {
                 return 1;
             }
             if let Some((path, Err(errno))) = cwd.as_ref().map(|path| (path, process.chdir(path))) {
@@ -89,7 +124,20 @@ impl Sandbox {
             }
             shell::run(state, process, script)
         });
-        (Outcome::new(report, &session), refusal)
+        let ending = self.audit.as_ref().map(|audit| audit.ending(&command, &report));
+        let mut outcome = Outcome::new(report, &session);
+        if let Some(Err(cause)) = ending.map(|emit| emit(&outcome)) {
+            outcome.fail(cause);
+        }
+        if let Some(before) = before.filter(|_| !outcome.success()) {
+            self.roll_back(before, &mut outcome);
+        }
+        self.settle_memory();
+        if let Some(failure) = self.keeper.as_ref().and_then(|keeper| keeper.take_failure()) {
+            outcome.notices.push(Notice { kind: NoticeKind::AutosaveFailed, message: failure.to_string() });
+        }
+        self.changed();
+        (outcome, refusal)
     }
 
     /// Does `action` to `subject` as the embedder, whom permission bits do not bind.
@@ -100,12 +148,15 @@ impl Sandbox {
         body: impl FnOnce(&Process) -> Result<T, Errno>,
     ) -> Result<T, Error> {
         let session = Rc::new(Session::new(Input::default(), Output::Capture(Some(0)), None, None));
-        let options = CallOptions { limits: self.limits, privileged: true, keep_directory: false };
+        let options = CallOptions { limits: self.settings.limits, privileged: true, keep_directory: false };
         let mut result = Err(Errno::Stopped);
-        let report = self.kernel.call(session, options, |process| {
+        let report = self.contents.kernel.call(session, options, |process| {
             result = body(process);
             0
         });
+        if !report.changes.is_empty() {
+            self.changed();
+        }
         match report.stop {
             Some(stop) => Err(Error::stopped(action, subject, &stop)),
             None => result.map_err(|errno| Error::cannot(action, subject, errno)),
@@ -125,19 +176,27 @@ impl Sandbox {
     pub fn set_env(&mut self, name: &str, value: impl AsRef<[u8]>) -> Result<(), Error> {
         check_variable(name.as_bytes(), value.as_ref())?;
         let (kernel, state) = self.parts();
-        kernel
-            .metered(|| state.export(name.as_bytes(), value.as_ref()))
-            .map_err(|cause| Error::new(Errno::EPERM, cause))
+        let exported = kernel.metered(|| state.export(name.as_bytes(), value.as_ref()));
+        exported.map(|()| self.changed()).map_err(|cause| Error::new(Errno::EPERM, cause))
+    }
+
+    /// Exports the host's variables that the policy names. One that a script has made read-only stays as it is.
+    pub(crate) fn pass_variables(&mut self) {
+        for (name, value) in self.settings.passed.clone() {
+            let (kernel, state) = self.parts();
+            let _ = kernel.metered(|| state.export(name.as_bytes(), &value));
+        }
     }
 
     /// Unsets a variable.
     pub fn remove_env(&mut self, name: &str) {
         let (kernel, state) = self.parts();
         kernel.metered(|| state.unset(name.as_bytes()));
+        self.changed();
     }
 }
 
-fn check_variable(name: &[u8], value: &[u8]) -> Result<(), Error> {
+pub(crate) fn check_variable(name: &[u8], value: &[u8]) -> Result<(), Error> {
     let is_identifier = name.first().is_some_and(|first| !first.is_ascii_digit())
         && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
     let fault = match (is_identifier, value.contains(&0)) {
@@ -155,9 +214,10 @@ impl Default for Sandbox {
 }
 
 impl Drop for Sandbox {
-    /// The variables are released on this sandbox's meter, not on that of a call within which it is dropped.
     fn drop(&mut self) {
-        self.kernel.metered(|| self.state = None);
+        self.save_at_drop();
+        // There is nobody to tell of a failure, and no effect to hold back.
+        let _ = self.audit.as_ref().map(|audit| audit.destroy());
     }
 }
 

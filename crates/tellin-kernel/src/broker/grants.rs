@@ -61,6 +61,12 @@ pub struct Need {
     pub grant: String,
 }
 
+impl Need {
+    fn against(&self, rule: &str) -> String {
+        format!("{}: denied by {rule}; remove that rule to allow it", self.subject)
+    }
+}
+
 /// What the policy says of a [`Need`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -93,7 +99,7 @@ impl Broker {
         let Need { subject, grant, .. } = need;
         match (verdict, &self.grants.approver) {
             (Verdict::Allowed, _) => None,
-            (Verdict::Denied(rule), _) => Some(format!("{subject}: denied by {rule}; remove that rule to allow it")),
+            (Verdict::Denied(rule), _) => Some(need.against(&rule)),
             (Verdict::Open, _) if self.approved.borrow().contains(grant) => None,
             (Verdict::Open, None) => Some(format!("{subject}: denied; allow it with {grant}")),
             (Verdict::Open, Some(approver)) => {
@@ -111,17 +117,27 @@ impl Broker {
         self.refusal(need, verdict).map_or(Ok(()), |message| Err(self.deny(need, message)))
     }
 
-    /// Tells everyone who must know that the acting process has been refused.
+    /// For a refusal whose message the command will print.
+    fn deny(&self, need: &Need, message: String) -> Denial {
+        self.tell_of_denial(need, &message);
+        Denial(message)
+    }
+
+    /// For a refusal that the command sees only as `EACCES`.
+    pub(crate) fn deny_silently(&self, need: &Need, rule: &str) {
+        let message = need.against(rule);
+        self.tell_of_denial(need, &message);
+        self.processes.get(self.acting.get()).inspect(|process| process.mark_denied(message));
+    }
+
     #[cold]
-    pub(crate) fn deny(&self, need: &Need, message: String) -> Denial {
+    pub(crate) fn tell_of_denial(&self, need: &Need, message: &str) {
         self.budget.notice(NoticeKind::Denied, message.as_bytes());
-        self.processes.get(self.acting.get()).inspect(|process| process.mark_denied());
         // A failure to log ends the call, and the request is refused in any case.
         let _ = self.audit(|| {
             let event = Event::new("capability.denied").text("capability", need.capability.name());
-            event.text("subject", &need.subject).text("reason", &message)
+            event.text("subject", &need.subject).text("reason", message)
         });
-        Denial(message)
     }
 }
 

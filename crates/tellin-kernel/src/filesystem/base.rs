@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::content::Content;
+use super::resolve::split;
 use super::system::{self, DEVICE_TABLE, REPORT_TABLE};
 use super::{Body, Filesystem, Inode, InodeId, Node, ROOT};
-use crate::{FileKind, HOME, HOST_NAME, Metadata, MountMode, Provider, Result, USER_ID, USER_NAME};
+use crate::{FileKind, HOME, HOST_NAME, Metadata, MountMode, Mounted, Provider, Result, USER_ID, USER_NAME};
 
 const ROOT_DEVICE: u64 = 1;
 const ROOT_ID: u32 = 0;
@@ -30,13 +31,14 @@ impl Filesystem {
     fn populate(&mut self, programs: Arc<dyn Provider>) -> Result<InodeId> {
         let usr = self.add_directory(ROOT, "usr", ROOT_ID, 0o755)?;
         let mounts = [
-            (usr, "bin", programs, MountMode::Overlay),
-            (ROOT, "dev", Arc::new(DEVICE_TABLE), MountMode::ReadOnly),
-            (ROOT, "proc", Arc::new(REPORT_TABLE), MountMode::ReadOnly),
+            (usr, "/usr/bin", programs, MountMode::Overlay),
+            (ROOT, "/dev", Arc::new(DEVICE_TABLE), MountMode::ReadOnly),
+            (ROOT, "/proc", Arc::new(REPORT_TABLE), MountMode::ReadOnly),
         ];
-        for (parent, name, provider, mode) in mounts {
+        for (parent, guest, provider, mode) in mounts {
             let metadata = provider.metadata(b"")?;
-            self.graft((parent, name.as_bytes()), provider, mode, metadata)?;
+            let mounted = Mounted { guest: guest.as_bytes().into(), provider, mode };
+            self.graft((parent, split(guest.as_bytes()).1), mounted, metadata)?;
             self.inode_mut(parent)?.metadata.links += 1;
         }
         let link = Metadata::system(FileKind::Symlink, 0o777, 7);

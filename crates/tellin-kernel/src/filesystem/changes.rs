@@ -55,7 +55,7 @@ impl Log {
 impl Volume {
     pub(super) fn log(&mut self, located: &Located, existed: bool) {
         match &located.node {
-            Some(node) if located.name.is_empty() && !matches!(node, Node::Memory(ROOT)) => self.log_nameless(node),
+            Some(node) if located.is_nameless() => self.log_nameless(node),
             _ => self.path_of(located).into_iter().for_each(|path| self.changes.record(path, existed)),
         }
     }

@@ -16,7 +16,9 @@ mod pending;
 mod provider;
 mod release;
 mod resolve;
+mod rules;
 mod selection;
+mod stored;
 pub(crate) mod system;
 mod version;
 mod writer;
@@ -32,7 +34,7 @@ pub use metadata::{Access, DirectoryEntry, DiskUsage, FileKind, Metadata, OpenFl
 pub(crate) use mutate::{Attribute, NewEntry};
 pub(crate) use open::{MemoryFile, ProvidedFile};
 pub use pending::{Conflict, Pending, Survey, WORKING_MODE};
-pub use provider::{MountMode, MountPoint, OpenFile, Provider};
+pub use provider::{MountMode, MountPoint, Mounted, OpenFile, Provider};
 pub(crate) use release::Release;
 pub(crate) use resolve::Located;
 pub use selection::{Selection, ancestors};
@@ -96,6 +98,8 @@ struct Directory {
 
 #[derive(Clone)]
 struct Mount {
+    /// The path that it was mounted at, with no link in it.
+    guest: Box<[u8]>,
     provider: Arc<dyn Provider>,
     mode: MountMode,
     /// The inode that each copied-up path became, for those who still hold the provider's node.
@@ -127,6 +131,13 @@ impl Filesystem {
 
     pub(crate) fn usage(&self) -> DiskUsage {
         self.usage
+    }
+
+    /// The embedder's mounts, in the order that they were made.
+    pub(crate) fn mounted(&self) -> Vec<Mounted> {
+        let describe =
+            |mount: &Mount| Mounted { guest: mount.guest.clone(), provider: mount.provider.clone(), mode: mount.mode };
+        self.mounts.iter().skip(system::BUILT_IN).map(describe).collect()
     }
 
     /// `ENOENT` for an inode that has been freed.
@@ -207,6 +218,8 @@ pub(crate) struct Volume {
     /// The directory whose path was last worked out, because the next change is likely to be near it.
     last_path: RefCell<Option<(InodeId, Vec<u8>)>>,
     changes: changes::Log,
+    /// The protected files in memory that this call has opened, with their paths.
+    protected_openings: HashMap<InodeId, Vec<u8>, FixedState>,
     sightings: fingerprint::Sightings,
 }
 
@@ -224,6 +237,7 @@ impl Volume {
             readings: Vec::new(),
             last_path: RefCell::default(),
             changes: changes::Log::default(),
+            protected_openings: HashMap::default(),
             sightings: fingerprint::Sightings::default(),
         }
     }

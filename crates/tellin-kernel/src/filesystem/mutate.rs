@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::content::Content;
 use super::resolve::{join, split};
 use super::{Body, Filesystem, Inode, InodeId, Located, Lower, Node, PATH_LIMIT, ROOT, Volume};
-use crate::{Access, Errno, FileKind, Metadata, Result, Timestamp, USER_ID, fuel};
+use crate::{Access, Capability, Errno, FileKind, Metadata, Result, Timestamp, USER_ID, fuel};
 
 const STICKY: u32 = 0o1000;
 const SET_GROUP_ID: u32 = 0o2000;
@@ -32,7 +32,8 @@ pub(super) type Through = Option<(u32, smallvec::SmallVec<[u8; 128]>)>;
 impl Volume {
     /// Checks that the entry's directory may be changed, and says where the change goes.
     pub(super) fn prepare_entry(&self, located: &Located) -> Result<Through> {
-        let through = self.write_through(&located.parent)?;
+        self.check_entry(located)?;
+        let through = self.try_write_through(&located.parent, &located.name)?;
         let parent = self.metadata(&located.parent)?;
         if parent.links == 0 {
             return Err(Errno::ENOENT);
@@ -112,13 +113,16 @@ impl Volume {
         Ok(id)
     }
 
-    pub(crate) fn link(&mut self, node: &Node, located: &Located) -> Result<()> {
+    pub(crate) fn link(&mut self, existing: &Located, located: &Located) -> Result<()> {
+        let node = existing.node.as_ref().ok_or(Errno::ENOENT)?;
         if located.node.is_some() {
             return Err(Errno::EEXIST);
         } else if located.ends_in_slash {
             return Err(Errno::ENOENT);
         }
         let through = self.prepare_entry(located)?;
+        // Another name for a file is a way to change it.
+        self.check_file(Capability::Write, node, Some(existing))?;
         if self.mount_of(node)? != self.mount_of(&located.parent)? {
             return Err(Errno::EXDEV);
         }
@@ -308,6 +312,9 @@ impl Volume {
             Some((false, true)) => return Err(Errno::EISDIR),
             _ => {}
         }
+        if metadata.is_directory() {
+            self.check_move(node, &old_path, &new_path)?;
+        }
         match (source, target) {
             (Some((mount, source)), Some((_, target))) => {
                 self.provider(mount).rename(&source, &target)?;
@@ -352,7 +359,8 @@ impl Volume {
 
     pub(crate) fn set_attribute(&mut self, located: &Located, attribute: Attribute) -> Result<()> {
         let node = located.node.as_ref().ok_or(Errno::ENOENT)?;
-        let (through, before) = (self.write_through(node)?, self.metadata(node)?);
+        self.check_file(Capability::Write, node, Some(located))?;
+        let (through, before) = (self.try_write_through(node, b"")?, self.metadata(node)?);
         let is_permitted = match attribute {
             Attribute::Mode(_) => self.owns(&before) && !matches!(node, Node::Memory(ROOT)),
             Attribute::Times(..) => self.owns(&before) || self.require(&before, Access::WRITE).is_ok(),

@@ -8,7 +8,7 @@ use super::fingerprint::Watch;
 use super::{Body, InodeId, Located, Lower, NewEntry, Node, Volume};
 use crate::description::Object;
 use crate::memory::Buffer;
-use crate::{Errno, Metadata, MountMode, OpenFile, OpenFlags, Result, fuel};
+use crate::{Capability, Errno, Metadata, MountMode, OpenFile, OpenFlags, Result, fuel};
 
 const READ_AHEAD: usize = 32 << 10;
 
@@ -133,6 +133,7 @@ impl Volume {
         located: Option<&Located>,
         flags: OpenFlags,
     ) -> Result<Object> {
+        self.check_file(if flags.writes() { Capability::Write } else { Capability::Read }, node, located)?;
         if !flags.writes() {
             self.require(metadata, flags.access())?;
             let lower = match node {
@@ -145,7 +146,7 @@ impl Volume {
             let file = self.provider(lower.mount).open(&lower.path, OpenFlags::READ, 0)?;
             return Ok(self.provided(file, lower.mount, node.clone(), None));
         }
-        let through = self.write_through(node)?;
+        let through = self.try_write_through(node, b"")?;
         self.require(metadata, flags.access())?;
         let truncates = flags.contains(OpenFlags::TRUNCATE);
         let mut path = located.and_then(|located| self.path_of(located).ok());

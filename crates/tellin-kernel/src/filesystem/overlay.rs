@@ -6,21 +6,20 @@ use super::content::Content;
 use super::fingerprint::{Digester, nothing_seen};
 use super::resolve::{join, split};
 use super::{Body, Filesystem, InodeId, Lower, Mount, MountId, Node, ROOT, Volume, system};
-use crate::{Errno, FileKind, Metadata, MountMode, MountPoint, Provider, Result};
+use crate::{Errno, FileKind, Metadata, MountMode, MountPoint, Mounted, Provider, Result};
 
 impl Filesystem {
     /// Makes a provider's root, which has this metadata, the entry `name` of `parent`.
     pub(super) fn graft(
         &mut self,
         (parent, name): (InodeId, &[u8]),
-        provider: Arc<dyn Provider>,
-        mode: MountMode,
+        Mounted { guest, provider, mode }: Mounted,
         metadata: Metadata,
     ) -> Result<()> {
         let lower = Arc::new(Lower { mount: self.mounts.len() as u32, path: Box::default(), metadata });
         let id = self.attach(parent, name, metadata, Body::directory(parent, name, Some(lower)))?;
         let copied = rpds::RedBlackTreeMap::new_sync().insert(Box::default(), id);
-        self.mounts.push(Mount { provider, mode, copied, seen: nothing_seen() });
+        self.mounts.push(Mount { guest, provider, mode, copied, seen: nothing_seen() });
         Ok(())
     }
 }
@@ -56,7 +55,8 @@ impl Volume {
         let parent = self.copy_up(&located.parent)?;
         let mount = self.files.mounts.len() as u32;
         metadata.inode = metadata.inode.max(1);
-        self.files.graft((parent, &located.name), provider, mode, metadata)?;
+        let guest = self.path_of(&located)?.into();
+        self.files.graft((parent, &located.name), Mounted { guest, provider, mode }, metadata)?;
         let (id, device) = (self.files.last_inode, self.on_device(mount, metadata).device);
         self.files.inode_mut(id)?.metadata.device = device;
         Ok(())

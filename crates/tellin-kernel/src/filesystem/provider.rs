@@ -18,6 +18,14 @@ pub struct MountPoint {
     pub mode: Option<MountMode>,
 }
 
+/// A mount, as it was asked for.
+#[derive(Clone)]
+pub struct Mounted {
+    pub guest: Box<[u8]>,
+    pub provider: std::sync::Arc<dyn Provider>,
+    pub mode: MountMode,
+}
+
 /// A tree of files.
 ///
 /// Paths are relative to its root, which is the empty path, and hold no `.`, `..` or empty component. The kernel

@@ -29,6 +29,10 @@ impl Located {
         Located { parent: node.clone(), name: Name::new(), node: Some(node), ends_in_slash: false }
     }
 
+    pub(super) fn is_nameless(&self) -> bool {
+        self.name.is_empty() && !matches!(self.node, Some(Node::Memory(ROOT)))
+    }
+
     /// Whether the path names a directory by way of `/`, `.` or `..`, and so no entry that could be changed.
     pub(super) fn is_indirect(&self) -> bool {
         matches!(&*self.name, b"" | b"." | b"..")
@@ -84,6 +88,9 @@ impl Volume {
             let name = &path[position..end];
             let is_last = skip_slashes(&path, end) == path.len();
             let (node, kind) = self.step(&directory, name, is_last)?.unzip();
+            if node.is_some() {
+                self.check_found(&directory, name)?;
+            }
             if let Some(link) = node.as_ref().filter(|_| kind == Some(FileKind::Symlink) && (follow || !is_last)) {
                 links += 1;
                 if links > LINK_LIMIT {

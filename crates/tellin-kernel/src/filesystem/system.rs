@@ -12,6 +12,7 @@ use crate::{DirectoryEntry, Errno, Fd, FileKind, Limits, Metadata, OpenFile, Ope
 pub(super) const PROGRAMS: u32 = 0;
 const DEVICES: u32 = 1;
 const REPORTS: u32 = 2;
+pub(super) const BUILT_IN: usize = 3;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Special {

@@ -59,11 +59,13 @@ impl Process {
 
     /// Checks that the file exists and allows all of `access`.
     pub fn access(&self, path: &[u8], access: Access) -> Result<()> {
-        let node = self.resolve(path, true)?;
+        let located = self.locate(path, true)?;
+        let node = located.node.clone().ok_or(Errno::ENOENT)?;
         let metadata = self.metadata(&node)?;
         if access.contains(Access::WRITE) && !matches!(system::special(&node), Some(Special::Descriptor(_))) {
             match system::special(&node) {
                 Some(Special::Device(Device::Null)) => {}
+                _ if self.volume().is_protected(&located) => return Err(Errno::EACCES),
                 _ => drop(self.volume().write_through(&node)?),
             }
         }
@@ -212,7 +214,8 @@ impl Process {
             return Err(Errno::ENOTDIR);
         }
         self.volume().require(&metadata, Access::READ)?;
-        let entries = self.volume().list(&node)?;
+        let mut entries = self.volume().list(&node)?;
+        self.volume().leave_out_hidden(&node, &mut entries);
         fuel::burn(entries.len() * fuel::KERNEL_CALL);
         Ok(entries)
     }
@@ -234,8 +237,9 @@ impl Process {
 
     /// Gives the file at `existing` another name. A symbolic link is not followed.
     pub fn link(&self, existing: &[u8], path: &[u8]) -> Result<()> {
-        let (node, located) = (self.resolve(existing, false)?, self.locate_entry(path)?);
-        self.volume().link(&node, &located)
+        let existing = Some(self.locate(existing, false)?).filter(|found| found.node.is_some()).ok_or(Errno::ENOENT)?;
+        let located = self.locate_entry(path)?;
+        self.volume().link(&existing, &located)
     }
 
     pub fn rmdir(&self, path: &[u8]) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The process handle: all that a program can see or do.
 
 mod children;
+mod denials;
 mod descriptors;
 mod execute;
 mod file_tests;
@@ -8,6 +9,7 @@ mod files;
 mod locks;
 mod overlays;
 mod signals;
+mod stored;
 mod transfer;
 
 use std::cell::{Cell, RefCell};
@@ -29,8 +31,8 @@ use crate::description::{Input, Object};
 use crate::filesystem::Node;
 use crate::task::{self, StackError, Task, Waiters};
 use crate::{
-    DENIED_STATUS, Environment, Errno, HOST_NAME, Handle, Limit, Limits, NoticeKind, OpenFlags, Origin, Pid, Result,
-    Signal, Stream, Timestamp, USER_ID, USER_NAME, fuel,
+    Environment, Errno, HOST_NAME, Handle, Limit, Limits, NoticeKind, OpenFlags, Origin, Pid, Result, Signal, Stream,
+    Timestamp, USER_ID, USER_NAME, fuel,
 };
 
 /// A process. Programs get it by reference; only one that has not been started is held by value.
@@ -59,7 +61,7 @@ pub(crate) struct State {
     killed_by: Cell<Option<Signal>>,
     is_paused: Cell<bool>,
     origin: RefCell<Origin>,
-    was_denied: Cell<bool>,
+    denial: denials::Trace,
 }
 
 /// How a blocking call may end early.
@@ -114,7 +116,7 @@ impl State {
             killed_by: Cell::new(None),
             is_paused: Cell::new(false),
             origin: RefCell::default(),
-            was_denied: Cell::new(false),
+            denial: Default::default(),
         }
     }
 
@@ -132,10 +134,6 @@ impl State {
 
     pub(crate) fn origin(&self) -> Origin {
         self.origin.borrow().clone()
-    }
-
-    pub(crate) fn mark_denied(&self) {
-        self.was_denied.set(true);
     }
 
     fn wake(&self) {
@@ -174,18 +172,6 @@ impl Process {
 
     pub fn set_origin(&self, origin: Origin) {
         self.0.origin.replace(origin);
-    }
-
-    /// A denial so far will have no bearing on any status.
-    #[inline]
-    pub fn forget_denial(&self) {
-        self.0.was_denied.set(false);
-    }
-
-    /// The status of a command that has ended with `status`: a failure that follows a denial is the denial's.
-    #[inline]
-    pub fn status_after_denial(&self, status: u8) -> u8 {
-        if self.0.was_denied.replace(false) && status != 0 { DENIED_STATUS } else { status }
     }
 
     /// Accounts for work: one unit is about one VM jump or 64 bytes of data. Every loop that is not bounded, and

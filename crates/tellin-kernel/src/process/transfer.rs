@@ -231,6 +231,9 @@ impl Process {
     /// Writes all of `bytes`. With no reader left it raises `SIGPIPE`, and so gives `Stopped` or `EPIPE`.
     pub fn write(&self, fd: Fd, bytes: &[u8]) -> Result<()> {
         let handle = Some(self.described(fd)?).filter(Handle::is_writable).ok_or(Errno::EBADF)?;
+        if fd == crate::STDERR {
+            self.explain_denial();
+        }
         for (index, piece) in bytes.chunks(LARGEST_TRANSFER).enumerate() {
             if index > 0 {
                 self.enter()?;

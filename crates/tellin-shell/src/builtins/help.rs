@@ -2,7 +2,6 @@
 
 use super::{BuiltinId, Early, Outcome};
 use crate::machine::Shell;
-use crate::options::Flag;
 use crate::value::Value;
 
 impl BuiltinId {
@@ -53,15 +52,6 @@ pub fn help(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         shell.print(text.as_bytes())?;
     }
     Ok(0)
-}
-
-/// A script keeps no history unless it asks, so there is nothing to list or to clear.
-pub fn history(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
-    let flags = shell.flags(words, "acd:npsrw")?;
-    if shell.options.has(Flag::History) || flags.iter().any(|(letter, _)| letter != b'c') {
-        return Ok(shell.unsupported("a list of past commands"));
-    }
-    Ok(u8::from(!flags.has(b'c') && shell.lone_number(flags.operands)? == Some(None)))
 }
 
 pub fn terminal_only(shell: &mut Shell<'_>, _: &[Value]) -> Outcome {

@@ -9,6 +9,7 @@ mod directory;
 mod directory_stack;
 mod getopts;
 mod help;
+mod history;
 mod jobs;
 mod limits;
 mod listing;
@@ -72,8 +73,13 @@ impl BuiltinId {
         BUILTINS.binary_search_by(|builtin| builtin.name.as_bytes().cmp(name)).ok().map(|index| BuiltinId(index as u8))
     }
 
-    fn all() -> impl Iterator<Item = BuiltinId> {
+    pub fn all() -> impl Iterator<Item = BuiltinId> {
         (0..BUILTINS.len() as u8).map(BuiltinId)
+    }
+
+    /// Its bit among the disabled builtins.
+    pub fn bit(self) -> u64 {
+        1 << self.0
     }
 
     fn entry(self) -> &'static Builtin {
@@ -106,7 +112,7 @@ impl BuiltinId {
 impl Shell<'_> {
     #[inline]
     pub fn is_enabled(&self, builtin: BuiltinId) -> bool {
-        self.definitions.disabled >> builtin.0 & 1 == 0
+        self.definitions.disabled & builtin.bit() == 0
     }
 
     fn enabled_builtin(&self, name: &[u8]) -> Option<BuiltinId> {

@@ -59,9 +59,9 @@ pub static BUILTINS: &[Builtin] = builtins! {
     "getopts" => getopts::getopts, "optstring name [arg ...]", "Read the next option among the arguments.";
     "hash" => lookup::hash, "[-lr] [-p pathname] [-dt] [name ...]", "Remember or list where programs are.";
     "help" => help::help, "[-dms] [pattern ...]", "Describe the builtins.";
-    "history" => help::history,
+    "history" => history::history,
         "[-c] [-d offset] [n] or history -anrw [filename] or history -ps arg [arg...]",
-        "List past commands. A script has none.";
+        "List the sandbox's earlier calls, or clear them. `history list' and `history clear' work too.";
     "jobs" => jobs::list, "[-lnprs] [jobspec ...] or jobs -x command [args]", "List the background jobs.";
     "kill" => signals::kill,
         "[-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]",

@@ -199,11 +199,13 @@ impl Compiler<'_> {
             self.emit_text(Op::Complain, &not_an_identifier(&function.name))?;
             return self.check_status();
         }
+        let before = tellin_kernel::memory::used();
         let mut compiler = Compiler::new(self.process, self.shared);
         compiler.command(&function.body, false)?;
         let code = compiler.finish()?;
         let charge = Charge::new(code.ops.len() * TREE_BYTES_PER_OP)?;
-        self.code.functions.push(Arc::new(Definition { tree: function.clone(), code, _charge: charge }))?;
+        let footprint = tellin_kernel::memory::used().saturating_sub(before);
+        self.code.functions.push(Arc::new(Definition { tree: function.clone(), code, footprint, _charge: charge }))?;
         self.emit(Op::Define(self.code.functions.len() as u32 - 1))?;
         self.check_status()
     }

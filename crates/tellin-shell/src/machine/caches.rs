@@ -23,6 +23,7 @@ const PATTERN_WEIGHT: usize = 64;
 pub struct Shared {
     names: RefCell<Arc<Names>>,
     pub syntax_depth: usize,
+    pub history: RefCell<crate::History>,
     patterns: RefCell<Table<Rc<CompiledPattern>>>,
     expressions: RefCell<Table<Arc<Code>>>,
 }
@@ -53,11 +54,12 @@ fn remember<T: Clone>(cache: &RefCell<Table<T>>, key: &Value, entry: T) -> T {
 }
 
 impl Shared {
-    pub fn new(names: Arc<Names>) -> Shared {
+    pub fn new(names: Arc<Names>, history: crate::History) -> Shared {
         let syntax_depth = tellin_syntax::Options::default().max_depth;
         Shared {
             names: RefCell::new(names),
             syntax_depth,
+            history: RefCell::new(history),
             patterns: Default::default(),
             expressions: Default::default(),
         }

@@ -60,12 +60,16 @@ impl Shell<'_> {
                 .map(|slot| self.variables.get(slot))
                 .is_some_and(|variable| variable.is_set() && variable.is(Attributes::NAMEREF)),
             b't' => decimal(operand).and_then(|fd| fd.try_into().ok()).is_some_and(|fd| self.process.is_terminal(fd)),
-            _ => self.probe(|| self.process.test_file(letter, operand)),
+            _ => {
+                self.mark_origin();
+                self.process.test_file(letter, operand)
+            }
         })
     }
 
     pub fn compare_files(&self, left: &[u8], comparison: FileComparison, right: &[u8]) -> bool {
-        self.probe(|| comparison.holds(self.process.compare_files(left, right)))
+        self.mark_origin();
+        comparison.holds(self.process.compare_files(left, right))
     }
 
     pub(super) fn binary_condition(&mut self, comparison: Comparison, literal: bool, negated: bool) -> Run {

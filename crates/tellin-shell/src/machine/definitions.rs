@@ -9,7 +9,7 @@ use crate::value::{Table, Value};
 use crate::variables::{Attributes, Keyed};
 
 /// An entry of the table of functions, with its share of the spare room.
-const FUNCTION_ENTRY: usize = 160;
+pub const FUNCTION_ENTRY: usize = 160;
 
 #[derive(Clone, Default)]
 pub struct Definitions {

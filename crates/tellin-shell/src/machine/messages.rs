@@ -36,14 +36,6 @@ impl Shell<'_> {
         }
     }
 
-    /// Looks at files. One that is denied is merely not found, so the status stays what bash's would be.
-    pub fn probe<T>(&self, look: impl FnOnce() -> T) -> T {
-        self.mark_origin();
-        let found = look();
-        self.process.forget_denial();
-        found
-    }
-
     /// The name that messages start with.
     pub(super) fn speaker(&self) -> &[u8] {
         match &self.context.source {

@@ -28,7 +28,7 @@ use tellin_kernel::{Limit, Process};
 pub use self::blocks::Block;
 pub use self::caches::Shared;
 pub use self::context::{Context, Frame, FrameKind, Input, Positional};
-pub use self::definitions::{Definitions, Function};
+pub use self::definitions::{Definitions, FUNCTION_ENTRY, Function};
 pub use self::jobs::{Job, Jobs};
 pub use self::programs::Launch;
 pub use self::source::{Origin, looks_binary};

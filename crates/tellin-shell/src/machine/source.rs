@@ -114,6 +114,9 @@ impl Shell<'_> {
             let parsed = parser.next_command(self.syntax_options(), &mut reading);
             let charge = reading.charge;
             self.process.tick(8)?;
+            if from_input {
+                self.shared.history.borrow_mut().extend(&parser.consumed());
+            }
             if self.options.has(Flag::Verbose) && !parser.consumed().is_empty() {
                 let consumed = parser.consumed();
                 self.process.write(STDERR, &text!(consumed.strip_suffix(b"\n").unwrap_or(&consumed), "\n")).ok();

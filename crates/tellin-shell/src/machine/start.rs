@@ -2,10 +2,10 @@
 
 use tellin_kernel::memory::Counted;
 use tellin_kernel::{Disposition, Environment, Signal};
-use tellin_syntax::tree::{Bytes, CommandKind};
+use tellin_syntax::tree::{Bytes, Command, CommandKind};
 use tellin_syntax::{Parser, is_name};
 
-use super::{Frame, FrameKind, Input, Origin, Positional, Shell, Trap};
+use super::{Frame, FrameKind, Function, Input, Origin, Positional, Shell, Trap};
 use crate::builtins::BuiltinId;
 use crate::interrupt::Run;
 use crate::options::{self, Flag};
@@ -89,28 +89,38 @@ impl Shell<'_> {
         Ok(())
     }
 
-    /// Only a text that is one definition of that very function is run.
     fn import_function(&mut self, name: &[u8], body: &[u8]) -> Run {
-        let (list, _charge) = self.parse_text(&text!(name, " ", body), |text: Bytes, _, context| {
-            let mut parser = Parser::new(text, 0);
-            let options = tellin_syntax::Options { extglob: true, ..Default::default() };
-            Ok(parser.next_command(options, context).ok().flatten().filter(|_| parser.at_end()))
-        })?;
-        let list = list.filter(|list| match &list.items[..] {
-            [item] if item.rest.is_empty() && !item.background => {
-                matches!(&item.first.stages[..], [only] if matches!(&only.kind, CommandKind::Function(function) if function.name == name))
-            }
-            _ => false,
-        });
-        let Some(list) = list else {
-            self.report(text!("error importing function definition for `", name, "'"));
-            return Ok(());
-        };
-        self.run(&self.compiler().commands(&list, false)?, 0)?;
-        if let Some(function) = self.definitions.function_mut(name) {
-            function.attributes |= Attributes::EXPORTED;
+        match self.define_from(&text!(name, " ", body), Some(name))? {
+            Some(function) => function.attributes |= Attributes::EXPORTED,
+            None => self.report(text!("error importing function definition for `", name, "'")),
         }
         Ok(())
+    }
+
+    /// Defines a function from text that is not trusted: it is run only if it is one definition, of `name` if given.
+    pub fn define_from(&mut self, source: &[u8], name: Option<&[u8]>) -> Run<Option<&mut Function>> {
+        let (list, _charge) = self.parse_text(source, |text: Bytes, _, context| {
+            let mut parser = Parser::new(text, 0);
+            // Printing puts braces around a body that had none, which is one more level.
+            let options = tellin_syntax::Options::default();
+            let options = tellin_syntax::Options { extglob: true, max_depth: 2 * options.max_depth, ..options };
+            Ok(parser.next_command(options, context).ok().flatten().filter(|_| parser.at_end()))
+        })?;
+        let Some(list) = list else { return Ok(None) };
+        let defined = match &list.items[..] {
+            [item] if item.rest.is_empty() && !item.background && item.first.timing.is_none() => {
+                match &item.first.stages[..] {
+                    [Command { kind: CommandKind::Function(function), .. }] => &function.name,
+                    _ => return Ok(None),
+                }
+            }
+            _ => return Ok(None),
+        };
+        if name.is_some_and(|name| name != defined) {
+            return Ok(None);
+        }
+        self.run(&self.compiler().commands(&list, false)?, 0)?;
+        Ok(self.definitions.function_mut(defined))
     }
 
     /// Runs the script, and gives the shell's exit status.

@@ -30,6 +30,14 @@ impl Indexed {
         }
     }
 
+    pub fn footprint(&self) -> usize {
+        let own = match self {
+            Indexed::Dense(values) => values.capacity() * size_of::<Value>(),
+            Indexed::Sparse(_, charge) => charge.size(),
+        };
+        own + self.iter_from(0).map(|(_, value)| value.footprint()).sum::<usize>()
+    }
+
     /// One past the highest index.
     pub fn end(&self) -> i64 {
         match self {

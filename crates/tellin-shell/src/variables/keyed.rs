@@ -84,6 +84,22 @@ impl Keyed {
         self.buckets *= 4;
     }
 
+    pub fn buckets(&self) -> u32 {
+        self.buckets
+    }
+
+    /// The entries in the order that, put into as many buckets, gives the same listing.
+    pub fn oldest_first(&self) -> impl Iterator<Item = (&Value, &Value)> {
+        let mut entries = Vec::from_iter(&self.entries);
+        entries.sort_unstable_by_key(|(_, entry)| entry.age);
+        entries.into_iter().map(|(key, entry)| (key, &entry.value))
+    }
+
+    pub fn footprint(&self) -> usize {
+        self.charge.size()
+            + self.entries.iter().map(|(key, entry)| key.footprint() + entry.value.footprint()).sum::<usize>()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&Value, &Value)> {
         let mut entries: Vec<_> =
             self.entries.iter().map(|(key, entry)| (bucket(key, self.buckets), key, entry)).collect();

@@ -80,6 +80,10 @@ impl Names {
         Ok(slot)
     }
 
+    pub fn footprint(&self) -> usize {
+        self.charge.size() + self.names.iter().map(Value::footprint).sum::<usize>()
+    }
+
     pub fn name(&self, slot: Slot) -> Value {
         let index = slot.visible().0 as usize;
         match index.checked_sub(KNOWN.len()) {

@@ -1,5 +1,7 @@
 //! What a sandbox may reach. Each sort of grant has a file of its own.
 
+mod paths;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -54,13 +56,25 @@ pub(crate) struct HostMount {
 #[must_use]
 pub struct Policy {
     pub(crate) mounts: Vec<HostMount>,
+    pub(crate) hidden: Vec<String>,
+    pub(crate) protected: Vec<String>,
+    pub(crate) only: Option<Vec<String>>,
+    pub(crate) passed: Vec<String>,
     pub(crate) limits: Limits,
     pub(crate) output: Option<usize>,
 }
 
 impl Default for Policy {
     fn default() -> Self {
-        Policy { mounts: Vec::new(), limits: Limits::default(), output: Some(1 << 20) }
+        Policy {
+            mounts: Vec::new(),
+            hidden: Vec::new(),
+            protected: Vec::new(),
+            only: None,
+            passed: Vec::new(),
+            limits: Limits::default(),
+            output: Some(1 << 20),
+        }
     }
 }
 
@@ -73,6 +87,19 @@ impl Policy {
     /// Shows the host's directory `host` at the absolute path `guest`. Its files are read only when a script asks.
     pub fn mount(mut self, host: impl Into<PathBuf>, guest: impl AsRef<[u8]>, mode: MountMode) -> Policy {
         self.mounts.push(HostMount { host: host.into(), guest: guest.as_ref().to_vec(), mode });
+        self
+    }
+
+    /// Exports the host's variable `name`, if it is set when the sandbox is built. Scripts can read it: for a
+    /// credential, use a secret. It is left out of stored state for as long as it has the host's value.
+    pub fn pass_env(mut self, name: &str) -> Policy {
+        self.passed.push(name.to_owned());
+        self
+    }
+
+    /// Adds to the tool allowlist. Once there is one, every other command is denied, but for the shell's builtins.
+    pub fn only(mut self, commands: impl IntoIterator<Item = impl AsRef<str>>) -> Policy {
+        self.only.get_or_insert_default().extend(commands.into_iter().map(|name| name.as_ref().to_owned()));
         self
     }
 
@@ -131,7 +158,13 @@ impl Policy {
     }
 
     /// Gives a new kernel the grants.
-    pub(crate) fn grant(&self, _kernel: &mut Kernel) -> Result<(), Error> {
+    pub(crate) fn grant(&self, kernel: &mut Kernel) -> Result<(), Error> {
+        if let Some(rules) = self.path_rules()? {
+            kernel.grants_mut().paths = Some(rules);
+        }
+        if let Some(only) = &self.only {
+            kernel.grants_mut().only = Some(only.iter().map(|name| name.as_bytes().to_vec()).collect());
+        }
         Ok(())
     }
 

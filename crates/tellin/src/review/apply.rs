@@ -87,9 +87,9 @@ impl Sandbox {
     ) -> Result<Applied, E> {
         loop {
             // The work is bounded by the changes, and a timeout would only leave it half done.
-            let timeout = self.limits.timeout.take();
+            let timeout = self.settings.limits.timeout.take();
             let applied = self.reviewing("apply", |process| attempt(process, options));
-            self.limits.timeout = timeout;
+            self.settings.limits.timeout = timeout;
             match applied? {
                 Some(applied) => return Ok(applied),
                 None => save(self)?,

@@ -1,5 +1,8 @@
 //! The shell between calls, as plain data.
 
+mod footprint;
+mod stored;
+
 use std::rc::Rc;
 
 use tellin_kernel::memory::Counted;
@@ -7,6 +10,7 @@ use tellin_kernel::{Environment, Process};
 use tellin_syntax::is_name;
 use triomphe::Arc;
 
+use crate::History;
 use crate::interrupt::Run;
 use crate::machine::{Definitions, Inheritance, Script, Shared, Shell, Startup};
 use crate::options::{Flag, Options};
@@ -24,6 +28,7 @@ pub struct State {
     variables: Variables,
     options: Options,
     definitions: Definitions,
+    pub history: History,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -55,7 +60,13 @@ impl State {
     pub fn new(environment: &Environment) -> State {
         let mut names = Names::default();
         let variables = Variables::starting(&mut names, environment).unwrap_or_default();
-        State { names: Arc::new(names), variables, options: Options::default(), definitions: Definitions::default() }
+        State {
+            names: Arc::new(names),
+            variables,
+            options: Options::default(),
+            definitions: Definitions::default(),
+            history: History::default(),
+        }
     }
 
     /// The value of a variable, or of an array's element 0.
@@ -101,7 +112,7 @@ impl State {
     /// Makes a shell of this state. The state is empty until it gets the shell back.
     pub(crate) fn lend<'p>(&mut self, process: &'p Process) -> Shell<'p> {
         let inheritance = Inheritance {
-            shared: Rc::new(Shared::new(std::mem::take(&mut self.names))),
+            shared: Rc::new(Shared::new(std::mem::take(&mut self.names), std::mem::take(&mut self.history))),
             variables: std::mem::take(&mut self.variables),
             options: self.options,
             definitions: std::mem::take(&mut self.definitions),
@@ -128,6 +139,11 @@ fn exported(value: &[u8], scope: u32) -> Variable {
 
 fn prepare(shell: &mut Shell<'_>, invocation: Invocation) -> Run<Startup> {
     shell.context.plain_messages = true;
+    let text = match &invocation.source {
+        Source::Command(text) | Source::File { text, .. } => &text[..],
+        Source::StandardInput => &[],
+    };
+    shell.shared.history.borrow_mut().begin(text, shell.process.now());
     if !shell.variables.get(Slot::UID).exists() {
         shell.introduce()?;
     }
@@ -162,11 +178,14 @@ struct Loan<'a, 'p> {
 impl Drop for Loan<'_, '_> {
     fn drop(&mut self) {
         let Loan { shell, state } = self;
+        shell.mark_origin();
         while shell.variables.depth() > 0 {
             shell.close_scope();
         }
         PASSING.into_iter().for_each(|flag| shell.options.set(flag, false));
         state.names = shell.shared.names();
+        state.history = shell.shared.history.take();
+        state.history.finish();
         state.variables = std::mem::take(&mut shell.variables);
         state.definitions = std::mem::take(&mut shell.definitions);
         state.options = shell.options;
