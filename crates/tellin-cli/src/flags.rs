@@ -4,15 +4,21 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use tellin::Policy;
 
-use crate::values;
+use crate::{review, values};
 
 const USAGE: &str = "tellin [OPTIONS] -c SCRIPT [NAME [ARG...]]
        tellin [OPTIONS] FILE [ARG...]
        tellin [OPTIONS] < SCRIPT
+       tellin diff | apply | discard --state FILE --mount HOST:GUEST [PATH...]
        tellin docs [TOPIC]";
+
+const APPLYING: &str = "Applying";
+const LIMITS: &str = "Limits (sizes like 256M; `none` lifts one)";
 
 /// bash's own flags, by their names for `set -o`.
 const SHELL_FLAGS: [(char, &str, &str); 4] = [
@@ -22,11 +28,11 @@ const SHELL_FLAGS: [(char, &str, &str); 4] = [
     ('n', "noexec", "Check the syntax, and run nothing"),
 ];
 
-fn switch(name: &'static str, help: &'static str) -> Arg {
+pub(crate) fn switch(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).action(ArgAction::SetTrue).help(help)
 }
 
-fn setting(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+pub(crate) fn setting(name: &'static str, value: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).value_name(value).help(help)
 }
 
@@ -63,6 +69,9 @@ pub(crate) fn command() -> Command {
             switch("atomic", "Undo the script's changes to the sandbox unless it exits 0").long("atomic"),
             switch("json", "Print the outcome as one JSON object instead of the streams").long("json"),
         ])
+        .next_help_heading(APPLYING)
+        .arg(switch("apply", "If the script exits 0, write the overlays' changes to the host").long("apply"))
+        .args(review::apply_flags().map(|flag| flag.requires("apply")))
         .next_help_heading("Policy")
         .args([
             setting("hide", "PATTERN", "Let no script see these paths, such as .env").action(ArgAction::Append),
@@ -73,7 +82,7 @@ pub(crate) fn command() -> Command {
                 .value_delimiter(','),
             setting("audit", "FILE", "Append audit events to FILE, as JSON lines").value_parser(value_parser!(PathBuf)),
         ])
-        .next_help_heading("Limits (sizes like 256M; `none` lifts one)")
+        .next_help_heading(LIMITS)
         .args(
             [
                 setting("timeout", "SECONDS", "Real time [default: none]").value_parser(values::seconds),
@@ -89,6 +98,33 @@ pub(crate) fn command() -> Command {
             ]
             .map(|limit| limit.allow_negative_numbers(true)),
         )
+}
+
+/// Parses a subcommand that works on a stored sandbox. It shares the flags of a run, so that a policy is read from
+/// them in one way, but refuses those that mean nothing to it.
+pub(crate) fn parse_stored(name: &'static str, about: &'static str, own: Vec<Arg>) -> Result<ArgMatches, clap::Error> {
+    let run = command();
+    let is_shared =
+        |flag: &&Arg| flag.get_long().is_some() && flag.get_help_heading() != Some(APPLYING) && flag.get_id() != "json";
+    let shared = run.get_arguments().filter(is_shared).cloned().map(|flag| match flag.get_id().as_str() {
+        "state" => flag.help("The stored sandbox").required(true),
+        "mount" => flag.help("The mounts of the run that stored it").required(true),
+        "policy" | "hide" | "protect" | "audit" => flag,
+        _ if flag.get_help_heading() == Some(LIMITS) => flag,
+        _ => flag.hide(true),
+    });
+    let mut command = Command::new(name).no_binary_name(true).about(about).args_override_self(true);
+    command = command.bin_name(format!("tellin {name}")).args(own).args(shared);
+    let matches = command.try_get_matches_from_mut(std::env::args_os().skip(2))?;
+    let is_given = |flag: &&Arg| matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
+    let needless =
+        command.get_arguments().filter(|flag| flag.is_hide_set()).find(is_given).map(|flag| flag.get_id().clone());
+    match needless {
+        Some(flag) => {
+            Err(command.error(ErrorKind::UnknownArgument, format!("{name} runs no script, so it takes no --{flag}")))
+        }
+        None => Ok(matches),
+    }
 }
 
 pub(crate) fn shell_options(matches: &ArgMatches) -> impl Iterator<Item = &str> {

@@ -3,6 +3,7 @@
 
 mod flags;
 mod json;
+mod review;
 mod values;
 
 use std::ffi::{OsStr, OsString};
@@ -17,6 +18,14 @@ use tellin::{Call, Dialect, NoticeKind, Outcome, Persistence, Policy, Sandbox};
 /// Why no script was run, with the status to exit with.
 struct Refusal(u8, String);
 
+impl Refusal {
+    /// Prints the reason, and gives the status.
+    fn tell(self) -> u8 {
+        complain(&self.1);
+        self.0
+    }
+}
+
 impl From<tellin::Error> for Refusal {
     fn from(error: tellin::Error) -> Self {
         Refusal(2, error.to_string())
@@ -24,10 +33,7 @@ impl From<tellin::Error> for Refusal {
 }
 
 fn main() -> ExitCode {
-    ExitCode::from(run().unwrap_or_else(|Refusal(status, message)| {
-        complain(&message);
-        status
-    }))
+    ExitCode::from(run().unwrap_or_else(Refusal::tell))
 }
 
 fn complain(message: &str) {
@@ -38,13 +44,16 @@ fn complain(message: &str) {
 fn run() -> Result<u8, Refusal> {
     // Only the very first argument names a subcommand, so `tellin -- docs` and `tellin ./docs` run a file.
     let mut arguments = std::env::args_os().skip(1);
-    if arguments.next().is_some_and(|first| first == "docs") {
-        return docs(&arguments.collect::<Vec<_>>());
+    match arguments.next().as_deref().and_then(OsStr::to_str) {
+        Some("docs") => return docs(&arguments.collect::<Vec<_>>()),
+        Some("diff") => return review::diff(),
+        Some("apply") => return review::apply(),
+        Some("discard") => return review::discard(),
+        _ => {}
     }
     let matches = match flags::command().try_get_matches() {
         Ok(matches) => matches,
-        Err(error) if error.use_stderr() => return Err(Refusal(2, error.to_string().replacen("error: ", "", 1))),
-        Err(help) => return help.print().map(|()| 0).map_err(write_error),
+        Err(error) => return unparsed(error),
     };
     let policy = flags::policy(&matches);
     let mut call = script(&matches, &policy)?.inherit_stdin();
@@ -58,13 +67,26 @@ fn run() -> Result<u8, Refusal> {
     let wants_json = matches.get_flag("json");
     let mut sandbox = sandbox(&matches, policy)?;
     let outcome = sandbox.run_with(if wants_json { call } else { call.inherit_output() })?;
+    let applied = match matches.get_flag("apply") && outcome.success() {
+        true => review::apply_after_script(&mut sandbox, &matches),
+        false => Ok(()),
+    };
     let kept = finish(&matches, sandbox);
     if wants_json {
         json::print(&outcome).map_err(write_error)?;
     } else {
         report(&outcome);
     }
-    kept.map(|()| outcome.exit_code).map_err(|error| Refusal(outcome.exit_code.max(1), error.to_string()))
+    let status = applied.map_or_else(Refusal::tell, |()| outcome.exit_code);
+    kept.map(|()| status).map_err(|error| Refusal(status.max(1), error.to_string()))
+}
+
+/// A command line that was wrong, or that asked for help.
+fn unparsed(error: clap::Error) -> Result<u8, Refusal> {
+    if error.use_stderr() {
+        return Err(Refusal(2, error.to_string().replacen("error: ", "", 1)));
+    }
+    error.print().map(|()| 0).map_err(write_error)
 }
 
 /// Saves the state, if there is a file for it, and ends the sandbox.

@@ -1,5 +1,8 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod faults;
+mod review;
+
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};

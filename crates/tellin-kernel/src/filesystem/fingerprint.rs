@@ -7,7 +7,6 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use foldhash::fast::FixedState;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
@@ -26,9 +25,6 @@ const DIGESTS_A_CALL: usize = 128;
 const NAMES_A_MOVE: usize = 10_000;
 /// After this many, it notes only the names of files. What the host writes to those moves along too.
 const STAMPS_A_MOVE: usize = 1000;
-
-/// The fingerprints of one mount, by the provider's path.
-pub(crate) type Seen = rpds::HashTrieMapSync<Box<[u8]>, Fingerprint, FixedState>;
 
 /// XXH3's 128 bits, little-endian. It tells edits apart; a script cannot choose the host's, so it need not be secure.
 pub(crate) type Digest = [u8; 16];
@@ -78,10 +74,6 @@ impl Stamp {
     }
 }
 
-pub(crate) fn nothing_seen() -> Seen {
-    rpds::HashTrieMap::new_with_hasher_and_ptr_kind(FixedState::default())
-}
-
 pub(super) fn digest_of(bytes: &[u8]) -> Digest {
     xxh3_128(bytes).to_le_bytes()
 }
@@ -120,11 +112,11 @@ impl Volume {
     }
 
     pub(super) fn fingerprint(&self, mount: u32, path: &[u8]) -> Option<Fingerprint> {
-        self.files.mounts[mount as usize].seen.get(path).copied()
+        self.files.mounts[mount as usize].seen.get(path)
     }
 
     fn set_fingerprint(&mut self, mount: u32, path: &[u8], fingerprint: Fingerprint) {
-        self.files.mounts[mount as usize].seen.insert_mut(path.into(), fingerprint);
+        self.files.mounts[mount as usize].seen.insert(path, fingerprint);
     }
 
     pub(super) fn watch(&mut self, lower: Arc<Lower>) -> Watch {
@@ -295,11 +287,12 @@ impl Volume {
             {
                 let path = join(path, &entry.name);
                 names += 1;
-                if self.fingerprint(mount, &path).is_none() {
+                if path.len() > PATH_LIMIT {
+                    continue;
+                } else if self.fingerprint(mount, &path).is_none() {
                     self.set_fingerprint(mount, &path, Fingerprint::Named);
                 }
                 if names < if entry.kind == FileKind::Directory { NAMES_A_MOVE } else { STAMPS_A_MOVE }
-                    && path.len() <= PATH_LIMIT
                     && let Ok(metadata) = self.query(mount, &path)
                 {
                     let lower = Arc::new(Lower { mount, path: (*path).into(), metadata });

@@ -17,6 +17,7 @@ mod provider;
 mod release;
 mod resolve;
 mod rules;
+mod seen;
 mod selection;
 mod stored;
 pub(crate) mod system;
@@ -105,7 +106,7 @@ struct Mount {
     /// The inode that each copied-up path became, for those who still hold the provider's node.
     copied: rpds::RedBlackTreeMapSync<Box<[u8]>, InodeId>,
     /// For an overlay, what each entry was when the sandbox first read or replaced it.
-    seen: fingerprint::Seen,
+    seen: seen::Seen,
 }
 
 /// All the files of a sandbox. A clone costs the same for any size.

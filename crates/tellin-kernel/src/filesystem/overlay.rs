@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::content::Content;
-use super::fingerprint::{Digester, nothing_seen};
+use super::fingerprint::Digester;
 use super::resolve::{join, split};
+use super::seen::Seen;
 use super::{Body, Filesystem, InodeId, Lower, Mount, MountId, Node, ROOT, Volume, system};
 use crate::{Errno, FileKind, Metadata, MountMode, MountPoint, Mounted, Provider, Result};
 
@@ -19,7 +20,7 @@ impl Filesystem {
         let lower = Arc::new(Lower { mount: self.mounts.len() as u32, path: Box::default(), metadata });
         let id = self.attach(parent, name, metadata, Body::directory(parent, name, Some(lower)))?;
         let copied = rpds::RedBlackTreeMap::new_sync().insert(Box::default(), id);
-        self.mounts.push(Mount { guest, provider, mode, copied, seen: nothing_seen() });
+        self.mounts.push(Mount { guest, provider, mode, copied, seen: Seen::new() });
         Ok(())
     }
 }

@@ -158,12 +158,12 @@ impl Volume {
             // What was only read is still as it was first seen, unless the sandbox is to start afresh.
             let stale = if release == Release::Discarded { chosen } else { &clearing.stale };
             let seen = &mut volume.files.mounts[mount as usize].seen;
-            for path in seen.clone().keys().filter(|path| stale.covers(path)) {
-                seen.remove_mut(path);
+            for (path, _) in seen.clone().iter().filter(|(path, _)| stale.covers(path)) {
+                seen.remove(&path);
             }
             for path in clearing.directories.iter().map(Vec::as_slice).chain(written.iter().map(|change| &*change.path))
             {
-                seen.remove_mut(path);
+                seen.remove(path);
             }
             for path in written.iter().filter(|change| change.new.is_some()).map(|change| &*change.path) {
                 if let Ok(metadata) = volume.query(mount, path) {

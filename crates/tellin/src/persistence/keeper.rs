@@ -16,7 +16,7 @@ pub(crate) struct Keeper {
     pub(super) namespace: String,
     /// What is kept, for messages.
     pub(super) subject: String,
-    pub(super) autosave: Option<Duration>,
+    pub(crate) autosave: Option<Duration>,
     pub(super) on_error: Option<ErrorHandler>,
     pub(super) settings: Settings,
     /// What the store had when this sandbox last looked. It is held through each save, which keeps saves in order.

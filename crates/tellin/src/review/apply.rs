@@ -72,10 +72,12 @@ impl Sandbox {
 
     /// Like [`Sandbox::apply`], with options. A chosen path that matches no change is an error, `ENOENT`.
     pub fn apply_with(&mut self, options: &ApplyOptions) -> Result<Applied, Error> {
-        self.apply_with_checkpoint(options, |_| Ok(()))
+        let is_persistent = self.keeper.as_ref().is_some_and(|keeper| keeper.autosave.is_some());
+        self.apply_with_checkpoint(options, |sandbox| if is_persistent { sandbox.save_state() } else { Ok(()) })
     }
 
-    /// Like [`Sandbox::apply_with`], for a caller that stores the sandbox's state and must survive being killed.
+    /// Like [`Sandbox::apply_with`], for a caller that stores the sandbox's state and must survive being killed. A
+    /// [persistent](crate::Persistence::persistent) sandbox does this by itself.
     ///
     /// A file that a script has only moved keeps its bytes on the host, where this apply may remove them. So they
     /// are first brought into the sandbox, and if there were any, `save` is called before anything is written. An
@@ -90,6 +92,9 @@ impl Sandbox {
             let timeout = self.settings.limits.timeout.take();
             let applied = self.reviewing("apply", |process| attempt(process, options));
             self.settings.limits.timeout = timeout;
+            if !options.dry_run {
+                self.changed();
+            }
             match applied? {
                 Some(applied) => return Ok(applied),
                 None => save(self)?,

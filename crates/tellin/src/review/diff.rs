@@ -131,6 +131,9 @@ fn sections(
     change: &Pending,
     source: Option<&Pending>,
 ) -> tellin_kernel::Result<Vec<Section>> {
+    if process.grants().paths.as_ref().is_some_and(|rules| rules.hiding(&plan.guest_path(&change.path)).is_some()) {
+        return Ok(Vec::new());
+    }
     let label = join(prefix, &change.path);
     let changed = |sides| patch::changed(process, &plan.overlay, &label, sides);
     let origin = source.unwrap_or(change);

@@ -67,9 +67,13 @@ impl Sandbox {
         })?
     }
 
+    fn discarding(&mut self, body: impl FnOnce(&Process) -> Result<(), Failure>) -> Result<(), Error> {
+        self.reviewing("discard", body).map(|()| self.changed())
+    }
+
     /// Drops all that the overlays hold, so that they show the host as it is now, and gives the space back.
     pub fn discard(&mut self) -> Result<(), Error> {
-        self.reviewing("discard", |process| {
+        self.discarding(|process| {
             let everything = tellin_kernel::review::Selection::everything();
             Ok(process.overlays().iter().try_for_each(|overlay| overlay.discard(&everything))?)
         })
@@ -81,7 +85,7 @@ impl Sandbox {
     /// If a path matches no change, or lies below a directory that the sandbox has replaced with a file.
     pub fn discard_paths(&mut self, paths: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<(), Error> {
         let paths = owned(paths);
-        self.reviewing("discard", |process| {
+        self.discarding(|process| {
             let plans = plan::choose(process.overlays(), Some(&paths))?;
             for plan in &plans {
                 let replaces_directory = |change: &&tellin_kernel::review::Pending| {

@@ -203,7 +203,7 @@ impl Loader<'_> {
                 let mount = self.mount.ok_or_else(|| Refusal::malformed("a fingerprint has no overlay"))?;
                 (!path.is_empty()).then(|| check_path(path)).transpose()?;
                 self.notes.grow(NOTE_SIZE + path.len())?;
-                self.volume.files.mounts[mount as usize].seen.insert_mut(path[..].into(), fingerprint);
+                self.volume.files.mounts[mount as usize].seen.insert(path, fingerprint);
                 Ok(())
             }
             _ => Err(Refusal::malformed("a record of the files is out of place")),

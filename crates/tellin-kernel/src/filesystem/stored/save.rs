@@ -27,10 +27,10 @@ impl Volume {
         files.save_tree(None, ROOT, Some(&base), writer)?;
         for mount in files.mounts.iter().filter(|mount| mount.mode == MountMode::Overlay) {
             files.save_tree(Some(&mount.guest), mount.root(), None, writer)?;
-            let mut seen = Vec::from_iter(&mount.seen);
-            seen.sort_unstable_by_key(|(path, _)| *path);
-            for (path, &fingerprint) in seen {
-                writer.put(&Record::Seen { path: bytes(path), fingerprint })?;
+            let mut seen = Vec::from_iter(mount.seen.iter());
+            seen.sort_unstable_by(|left, right| left.0.cmp(&right.0));
+            for (path, fingerprint) in seen {
+                writer.put(&Record::Seen { path: bytes(&path), fingerprint })?;
             }
         }
         Ok(())
