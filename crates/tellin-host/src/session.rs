@@ -5,6 +5,7 @@ use std::io::SeekFrom;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+use tellin_kernel::journal::SharedJournal;
 use tellin_kernel::{Bell, Errno, Host, Result, Stream, StreamKind, Timestamp};
 
 use crate::doorbell::Doorbell;
@@ -30,6 +31,7 @@ pub type Listener = Box<dyn FnMut(Stream, &[u8]) + Send>;
 
 pub struct Session {
     start: Instant,
+    pub journal: Option<SharedJournal>,
     /// `None` for the process's own input.
     feed: Option<RefCell<Feed>>,
     /// `None` for the process's own output.
@@ -52,6 +54,7 @@ impl Session {
     ) -> Session {
         Session {
             start: Instant::now(),
+            journal: None,
             feed: Feed::new(input).map(RefCell::new),
             captured: match output {
                 Output::Capture(limit) => Some([(); 2].map(|()| RefCell::new(Captured::new(limit)))),
@@ -63,6 +66,11 @@ impl Session {
             can_block: Default::default(),
             doorbell: OnceCell::new(),
         }
+    }
+
+    /// For the embedder's own requests, which have no input and print nothing.
+    pub fn silent(journal: Option<SharedJournal>) -> Session {
+        Session { journal, ..Session::new(Input::default(), Output::Capture(Some(0)), None, None) }
     }
 
     pub fn take_output(&self, stream: Stream) -> Captured {
@@ -81,6 +89,10 @@ impl Session {
 }
 
 impl Host for Session {
+    fn journal(&self) -> Option<SharedJournal> {
+        self.journal.clone()
+    }
+
     fn now(&self) -> Timestamp {
         match SystemTime::now().duration_since(UNIX_EPOCH) {
             Ok(after) => after.as_nanos() as Timestamp,

@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
 
+use crate::broker::Interruption;
 use crate::{Errno, fuel, memory};
 
 /// The budget of a call. `None` lifts a limit.
@@ -85,6 +86,8 @@ pub enum StopKind {
     Cancelled,
     /// A program panicked, or a log could not be written.
     Fault,
+    /// A replayed script has asked for something that the journal does not have.
+    Diverged,
 }
 
 /// Why a call ended early.
@@ -140,7 +143,10 @@ impl Budget {
     }
 
     #[cold]
-    pub(crate) fn time_out(&self) -> Errno {
+    pub(crate) fn interrupt(&self, interruption: Interruption) -> Errno {
+        if interruption == Interruption::Cancellation {
+            return self.end(StopKind::Cancelled, "cancelled".to_owned());
+        }
         let seconds = self.limits.timeout.unwrap_or_default().as_secs_f64();
         self.end(StopKind::Timeout, format!("timed out after {seconds} s; raise `timeout` to allow more"))
     }

@@ -7,7 +7,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::broker::Broker;
+use crate::broker::{Broker, Interruption};
 use crate::budget::Budget;
 use crate::filesystem::Volume;
 use crate::pipe::Pipe;
@@ -63,14 +63,10 @@ impl Call {
     /// Lets the outside in: cancellation, deadlines, timers and input. Wall time enters the sandbox only here.
     pub(crate) fn deliver_events(&self) {
         self.broker.flush();
-        if self.broker.host.is_cancelled() {
-            self.budget.end(StopKind::Cancelled, "cancelled".to_owned());
-        } else if self.broker.time_left() == Some(Duration::ZERO) {
-            if self.root_ended.get() {
-                self.end_jobs();
-            } else {
-                self.budget.time_out();
-            }
+        match self.broker.interruption() {
+            Some(Interruption::Timeout) if self.root_ended.get() => self.end_jobs(),
+            Some(interruption) => _ = self.budget.interrupt(interruption),
+            None => {}
         }
         if self.linger_deadline.get().is_some() || self.scheduler.next_timer().is_some() {
             let now = self.broker.monotonic();
@@ -79,10 +75,10 @@ impl Call {
                 self.end_jobs();
             }
         }
-        if !self.scheduler.input_waiters.is_empty() && self.broker.host.is_input_ready() {
+        if !self.scheduler.input_waiters.is_empty() && self.broker.is_input_ready() {
             self.scheduler.input_waiters.wake_all();
         }
-        if !self.scheduler.outside_waiters.is_empty() && self.broker.host.has_rung() {
+        if !self.scheduler.outside_waiters.is_empty() && self.broker.has_rung() {
             self.scheduler.outside_waiters.wake_all();
         }
     }
@@ -117,15 +113,14 @@ impl Call {
         }
         if !for_exchange {
             // A ring that nobody waits for must not end every wait.
-            self.broker.host.has_rung();
+            self.broker.has_rung();
         }
-        let before = self.broker.host.elapsed();
-        self.broker.host.wait(until_timer.into_iter().chain(self.broker.time_left()).min(), for_input);
         // The outside takes real time to answer, so a timer that races it has to take real time too.
-        if let Some(until_timer) = until_timer.filter(|_| self.broker.is_virtual() && for_outside)
-            && (for_exchange || !self.broker.host.is_input_ready())
-        {
-            self.broker.skip(until_timer.min(self.broker.host.elapsed().saturating_sub(before)));
+        let race =
+            until_timer.filter(|_| self.broker.is_virtual() && for_outside).map(|time| (time, self.broker.elapsed()));
+        self.broker.wait(until_timer, for_input);
+        if let Some((until_timer, before)) = race.filter(|_| for_exchange || !self.broker.is_input_ready()) {
+            self.broker.skip(until_timer.min(self.broker.elapsed().saturating_sub(before)));
         }
     }
 

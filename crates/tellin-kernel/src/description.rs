@@ -1,13 +1,13 @@
 //! Open file descriptions: what descriptors refer to, and share an offset through.
 
 use std::cell::{Cell, RefCell};
-use std::io::SeekFrom;
 use std::rc::Rc;
 
+use crate::broker::Broker;
 use crate::filesystem::{MemoryFile, Node, ProvidedFile};
 use crate::memory::{Buffer, Charge};
 use crate::pipe::Pipe;
-use crate::{Host, OpenFlags, Stream};
+use crate::{OpenFlags, Stream};
 
 /// A reference to an open file description. The description is closed when the last reference goes.
 #[derive(Clone)]
@@ -42,7 +42,7 @@ pub(crate) enum Device {
 
 /// The host's standard input, with what has been read ahead of the sandbox's processes.
 pub(crate) struct Input {
-    pub(crate) host: Rc<dyn Host>,
+    pub(crate) broker: Rc<Broker>,
     pub(crate) ahead: RefCell<Buffer>,
     pub(crate) start: Cell<usize>,
 }
@@ -54,10 +54,9 @@ impl Input {
 }
 
 impl Drop for Input {
-    /// Leaves a seekable input where the script stopped reading, for whoever reads it next.
     fn drop(&mut self) {
         if self.unread() > 0 {
-            let _ = self.host.seek_input(SeekFrom::Current(-(self.unread() as i64)));
+            self.broker.give_back_input(self.unread());
         }
     }
 }

@@ -101,6 +101,21 @@ impl fmt::Display for Errno {
 
 impl std::error::Error for Errno {}
 
+/// Journals hold an error as Linux's number.
+impl serde::Serialize for Errno {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u8(*self as u8)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Errno {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Errno, D::Error> {
+        let number = u8::deserialize(deserializer)?;
+        let found = Errno::ALL.iter().chain(&[Errno::Stopped]).find(|errno| **errno as u8 == number);
+        found.copied().ok_or_else(|| serde::de::Error::custom("an unknown error number"))
+    }
+}
+
 impl From<Errno> for io::Error {
     fn from(errno: Errno) -> Self {
         io::Error::new(errno.kind(), errno)

@@ -188,6 +188,7 @@ impl Kernel {
         self.filesystem = volume.take_filesystem();
         self.last_pid = call.processes.last_pid();
         self.chronicle = call.broker.chronicle();
+        call.broker.conclude(status.code());
         self.memory = memory::used();
         CallReport {
             status,

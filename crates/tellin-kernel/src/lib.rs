@@ -15,6 +15,7 @@ mod errno;
 mod filesystem;
 mod fuel;
 pub mod io;
+pub mod journal;
 mod kernel;
 pub mod memory;
 mod pipe;
@@ -27,8 +28,8 @@ mod task;
 mod text;
 
 pub use broker::{
-    Approver, Auditor, Bell, Capability, DENIED_STATUS, Decision, Denial, Detail, Event, Exchange, Grants, Host, Need,
-    Origin, PIECE, PathRules, Remote, RemoteInput, Replies, Request, Stream, StreamKind, Verdict,
+    Approver, Auditor, Bell, Callback, Capability, DENIED_STATUS, Decision, Denial, Detail, Event, Exchange, Grants,
+    Host, Need, Origin, PIECE, PathRules, Remote, RemoteInput, Replies, Request, Stream, StreamKind, Verdict,
 };
 pub use budget::{Limit, Limits, Notice, NoticeKind, Stop, StopKind};
 pub use description::Handle;

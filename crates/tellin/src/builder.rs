@@ -6,6 +6,7 @@ use tellin_host::HostDirectory;
 use tellin_kernel::{AddedProgram, Approver, Errno, HOME, Kernel};
 
 use crate::audit::{self, Audit};
+use crate::journal::Setting;
 use crate::sandbox::check_variable;
 use crate::{Approval, ApprovalRequest, AuditEvent, Context, Error, MountMode, Persistence, Policy, Provider, Sandbox};
 use crate::{approval, command, provider, state};
@@ -35,11 +36,12 @@ pub struct SandboxBuilder {
     cwd: Option<Vec<u8>>,
     environment: Vec<(String, Vec<u8>)>,
     seed: Option<u64>,
-    commands: Vec<(String, AddedProgram)>,
+    pub(crate) commands: Vec<(String, AddedProgram)>,
     providers: Vec<Mount>,
     persistence: Persistence,
     audit_listeners: Vec<audit::Listener>,
     audit_file: Option<PathBuf>,
+    journal_file: Option<PathBuf>,
     approver: Option<Arc<dyn Approver>>,
 }
 
@@ -113,6 +115,13 @@ impl SandboxBuilder {
         self
     }
 
+    /// Writes a journal of all that the outside answers, for [`SandboxBuilder::replay`]. It replaces any file at
+    /// `path`, and is durable before each effect. If it cannot be written, the effect does not happen.
+    pub fn record(mut self, path: impl Into<PathBuf>) -> SandboxBuilder {
+        self.journal_file = Some(path.into());
+        self
+    }
+
     /// Lets `decide` answer the requests for a host or a host program that the policy leaves open, which are otherwise
     /// denied. The whole sandbox waits for it, and the wait counts toward the timeout.
     pub fn on_approval(
@@ -156,14 +165,26 @@ impl SandboxBuilder {
         }
         sandbox.pass_variables();
         self.environment.iter().try_for_each(|(name, value)| sandbox.set_env(name, value))?;
-        let file_listener = self.audit_file.as_deref().map(audit::file_listener).transpose()?;
-        let listeners = Vec::from_iter(file_listener.into_iter().chain(self.audit_listeners.iter().cloned()));
-        if !listeners.is_empty() {
-            let audit = Audit::new(listeners, &sandbox.contents.kernel.mounted());
-            sandbox.set_audit(audit).announce().map_err(|cause| Error::new(Errno::EIO, cause))?;
+        if let Some(path) = &self.journal_file {
+            let mut settings = self.policy.settings();
+            settings.extend(self.seed.map(Setting::Seed));
+            settings.extend(self.commands.iter().map(|(name, _)| Setting::Command(name.clone())));
+            settings.extend(self.approver.as_ref().map(|_| Setting::Approver));
+            sandbox.start_recording(path, settings)?;
         }
+        self.start_audit(&mut sandbox)?;
         sandbox.keeper = keeper.map(Arc::new);
         Ok(sandbox)
+    }
+
+    pub(crate) fn start_audit(&self, sandbox: &mut Sandbox) -> Result<(), Error> {
+        let file_listener = self.audit_file.as_deref().map(audit::file_listener).transpose()?;
+        let listeners = Vec::from_iter(file_listener.into_iter().chain(self.audit_listeners.iter().cloned()));
+        if listeners.is_empty() {
+            return Ok(());
+        }
+        let audit = Audit::new(listeners, &sandbox.contents.kernel.mounted());
+        sandbox.set_audit(audit).announce().map_err(|cause| Error::new(Errno::EIO, cause))
     }
 
     /// Gives a new kernel its seed, commands and grants.

@@ -1,8 +1,11 @@
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::Arc;
 
-use tellin_kernel::io::Reader;
-use tellin_kernel::{AddedProgram, Fd, Process, STDERR, STDIN, STDOUT};
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use tellin_kernel::{AddedProgram, Callback, Errno, Fd, OpenFlags, Process, STDERR, STDIN, STDOUT};
+
+const READ_SIZE: usize = 32 << 10;
 
 /// What a command of your own sees: a process like any other, in pipelines, under `xargs` or in the background.
 ///
@@ -26,17 +29,77 @@ use tellin_kernel::{AddedProgram, Fd, Process, STDERR, STDIN, STDOUT};
 pub struct Context<'a> {
     process: &'a Process,
     arguments: &'a [&'a [u8]],
+    callback: Callback<'a>,
+}
+
+/// What a command did to its process, for the journal. These are stored by position: only add variants, at the end.
+#[derive(Serialize, Deserialize)]
+enum Action {
+    Exit(u8),
+    Variable(String, Option<ByteBuf>),
+    Directory,
+    Open(ByteBuf),
+    Close(Fd),
+    Read {
+        fd: Fd,
+        most: usize,
+    },
+    /// The checksum of what the `Read` before it gave.
+    Got(u32),
+    Write(Fd, ByteBuf),
+    WriteFile(ByteBuf, ByteBuf),
+    Checkpoint,
 }
 
 pub(crate) fn adapt(name: &str, run: impl Fn(&Context<'_>) -> io::Result<u8> + Send + Sync + 'static) -> AddedProgram {
     let name = name.to_owned();
     Arc::new(move |process, argv| {
-        run(&Context { process, arguments: &argv[1..] }).unwrap_or_else(|error| {
+        let Ok(callback) = process.begin_callback(&name, &argv[1..]) else { return 1 };
+        let context = Context { process, arguments: &argv[1..], callback };
+        let status = run(&context).unwrap_or_else(|error| {
             // There is nowhere left to report a failure to write this.
-            let _ = process.write(STDERR, format!("{name}: {error}\n").as_bytes());
+            let _ = context.stderr().write_all(format!("{name}: {error}\n").as_bytes());
             1
-        })
+        });
+        context.callback.note(|| Action::Exit(status));
+        status
     })
+}
+
+/// Stands for the command `name` under replay.
+pub(crate) fn replayed(name: String) -> AddedProgram {
+    Arc::new(move |process, argv| {
+        process.begin_callback(&name, &argv[1..]).and_then(|callback| act_again(process, &callback)).unwrap_or(1)
+    })
+}
+
+/// What failed then fails now, and the command's answer to that is among its later actions.
+fn act_again(process: &Process, callback: &Callback<'_>) -> Result<u8, Errno> {
+    let mut got = Vec::new();
+    loop {
+        let _ = match callback.replayed()? {
+            Action::Exit(status) => return Ok(status),
+            Action::Variable(name, value)
+                if process.env().get(name.as_bytes()) != value.as_ref().map(|value| &value[..]) =>
+            {
+                return Err(callback.differs(&format!("its variable {name}")));
+            }
+            Action::Got(checksum) if checksum != crc32fast::hash(&got) => return Err(callback.differs("its input")),
+            Action::Variable(..) | Action::Got(_) => Ok(()),
+            Action::Directory => process.cwd().map(drop),
+            Action::Open(path) => process.open(&path, OpenFlags::READ, 0).map(drop),
+            Action::Close(fd) => process.close(fd),
+            Action::Read { fd, most } => {
+                got.resize(most.min(READ_SIZE), 0);
+                let count = process.read(fd, &mut got);
+                got.truncate(count.unwrap_or(0));
+                Ok(())
+            }
+            Action::Write(fd, bytes) => process.write(fd, &bytes),
+            Action::WriteFile(path, contents) => process.write_file(&path, &contents),
+            Action::Checkpoint => process.yield_now(),
+        };
+    }
 }
 
 impl Context<'_> {
@@ -47,41 +110,48 @@ impl Context<'_> {
 
     /// The value of an exported variable.
     pub fn env(&self, name: &str) -> Option<Vec<u8>> {
-        self.process.env().get(name.as_bytes()).map(<[u8]>::to_vec)
+        let value = self.process.env().get(name.as_bytes()).map(<[u8]>::to_vec);
+        self.callback.note(|| Action::Variable(name.to_owned(), value.clone().map(ByteBuf::from)));
+        value
     }
 
     /// The working directory.
     pub fn cwd(&self) -> io::Result<Vec<u8>> {
+        self.callback.note(|| Action::Directory);
         Ok(self.process.cwd()?)
     }
 
     /// Standard input. Each reader has its own buffer, so take one and keep it.
     pub fn stdin(&self) -> impl BufRead {
-        Reader::new(self.process, STDIN)
+        BufReader::with_capacity(READ_SIZE, Descriptor { context: self, fd: STDIN, is_own: false })
     }
 
     /// Standard output, unbuffered.
     pub fn stdout(&self) -> impl Write {
-        Descriptor(self.process, STDOUT)
+        Descriptor { context: self, fd: STDOUT, is_own: false }
     }
 
     /// Standard error, unbuffered.
     pub fn stderr(&self) -> impl Write {
-        Descriptor(self.process, STDERR)
+        Descriptor { context: self, fd: STDERR, is_own: false }
     }
 
     /// Opens a file of the sandbox for reading, with the script's permissions.
     pub fn open<P: AsRef<[u8]>>(&self, path: P) -> io::Result<impl BufRead + use<'_, P>> {
-        Ok(Reader::open(self.process, path.as_ref())?)
+        self.callback.note(|| Action::Open(path.as_ref().to_vec().into()));
+        let fd = self.process.open(path.as_ref(), OpenFlags::READ, 0)?;
+        Ok(BufReader::with_capacity(READ_SIZE, Descriptor { context: self, fd, is_own: true }))
     }
 
     /// Creates or replaces a file of the sandbox, with the script's permissions.
     pub fn write_file(&self, path: impl AsRef<[u8]>, contents: impl AsRef<[u8]>) -> io::Result<()> {
+        self.callback.note(|| Action::WriteFile(path.as_ref().to_vec().into(), contents.as_ref().to_vec().into()));
         Ok(self.process.write_file(path.as_ref(), contents.as_ref())?)
     }
 
     /// Lets other tasks run, and fails if the command has been killed or the call is over.
     pub fn checkpoint(&self) -> io::Result<()> {
+        self.callback.note(|| Action::Checkpoint);
         Ok(self.process.yield_now()?)
     }
 }
@@ -92,11 +162,36 @@ impl std::fmt::Debug for Context<'_> {
     }
 }
 
-struct Descriptor<'a>(&'a Process, Fd);
+struct Descriptor<'a> {
+    context: &'a Context<'a>,
+    fd: Fd,
+    is_own: bool,
+}
+
+impl Drop for Descriptor<'_> {
+    fn drop(&mut self) {
+        if self.is_own {
+            self.context.callback.note(|| Action::Close(self.fd));
+            // A stopped process closes everything as it ends.
+            let _ = self.context.process.close(self.fd);
+        }
+    }
+}
+
+impl Read for Descriptor<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (Context { process, callback, .. }, most) = (self.context, buffer.len().min(READ_SIZE));
+        callback.note(|| Action::Read { fd: self.fd, most });
+        let count = process.read(self.fd, &mut buffer[..most])?;
+        callback.note(|| Action::Got(crc32fast::hash(&buffer[..count])));
+        Ok(count)
+    }
+}
 
 impl Write for Descriptor<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(self.1, bytes)?;
+        self.context.callback.note(|| Action::Write(self.fd, bytes.to_vec().into()));
+        self.context.process.write(self.fd, bytes)?;
         Ok(bytes.len())
     }
 

@@ -1,8 +1,10 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use serde_bytes::Bytes;
 use tellin_kernel::memory::Buffer;
 use tellin_kernel::{self as kernel, Errno, OpenFlags, Process, Timestamp};
 
+use crate::journal::Step;
 use crate::{Error, Sandbox};
 
 /// How much the file API reads of a device that never ends.
@@ -100,10 +102,21 @@ impl DirEntry {
 /// The file API. A relative path starts at the sandbox's working directory. Permission bits do not apply, so it can
 /// write to `/etc` and `/usr`; limits and read-only mounts do.
 impl Sandbox {
+    /// For what changes the sandbox. Reading a host file does, since its fingerprint is kept.
+    fn recorded<T>(
+        &mut self,
+        step: Step<'_>,
+        action: &str,
+        path: &[u8],
+        body: impl FnOnce(&Process) -> Result<T, Errno>,
+    ) -> Result<T, Error> {
+        self.step(|| step, |sandbox| sandbox.privileged(action, path, body))
+    }
+
     /// Reads a whole file, or 64 KiB of an endless device.
     pub fn read_file(&mut self, path: impl AsRef<[u8]>) -> Result<Vec<u8>, Error> {
         let path = path.as_ref();
-        self.privileged("read", path, |process| {
+        self.recorded(Step::ReadFile(Bytes::new(path)), "read", path, |process| {
             if process.stat(path)?.kind != kernel::FileKind::CharacterDevice {
                 return process.read_file(path).map(Buffer::into_vec);
             }
@@ -118,7 +131,7 @@ impl Sandbox {
     /// limit, nothing changes.
     pub fn write_file(&mut self, path: impl AsRef<[u8]>, contents: impl AsRef<[u8]>) -> Result<(), Error> {
         let (path, contents) = (path.as_ref(), contents.as_ref());
-        self.privileged("write", path, |process| {
+        self.recorded(Step::WriteFile(Bytes::new(path), Bytes::new(contents)), "write", path, |process| {
             let existing = process.stat(path);
             let size = existing.map_or(0, |existing| existing.size.min(existing.blocks * 512));
             let needed = process.disk_usage().bytes.saturating_sub(size) + contents.len() as u64;
@@ -145,13 +158,16 @@ impl Sandbox {
 
     /// Sets a file's permission bits.
     pub fn set_mode(&mut self, path: impl AsRef<[u8]>, mode: u32) -> Result<(), Error> {
-        self.privileged("change the mode of", path.as_ref(), |process| process.chmod(path.as_ref(), mode))
+        let path = path.as_ref();
+        self.recorded(Step::SetMode(Bytes::new(path), mode), "change the mode of", path, |process| {
+            process.chmod(path, mode)
+        })
     }
 
     /// Makes a directory and those that lead to it, unless they exist.
     pub fn create_dir_all(&mut self, path: impl AsRef<[u8]>) -> Result<(), Error> {
         let path = path.as_ref();
-        self.privileged("create", path, |process| {
+        self.recorded(Step::CreateDirAll(Bytes::new(path)), "create", path, |process| {
             make_directories(process, path)?;
             if process.stat(path)?.is_directory() { Ok(()) } else { Err(Errno::EEXIST) }
         })
@@ -160,7 +176,7 @@ impl Sandbox {
     /// Removes a file, a link or an empty directory.
     pub fn remove(&mut self, path: impl AsRef<[u8]>) -> Result<(), Error> {
         let path = path.as_ref();
-        self.privileged("remove", path, |process| match process.unlink(path) {
+        self.recorded(Step::Remove(Bytes::new(path)), "remove", path, |process| match process.unlink(path) {
             Err(Errno::EISDIR) => process.rmdir(path),
             result => result,
         })

@@ -3,6 +3,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::Sandbox;
 use crate::files::system_time;
+use crate::journal::Step;
 
 /// One past call.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,7 +39,8 @@ impl Sandbox {
 
     /// Forgets the calls so far.
     pub fn clear_history(&mut self) {
-        self.parts().1.history.clear();
+        self.contents.parts().1.history.clear();
+        self.tape.note(|| Step::ClearHistory);
         self.changed();
     }
 }

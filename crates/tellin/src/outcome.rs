@@ -54,6 +54,8 @@ pub enum ErrorClass {
     Cancelled,
     /// A command, provider or callback panicked, or the audit log or the journal could not be written. The status is 70.
     Internal,
+    /// Under [replay](crate::Replay), it asked for something else than the journal has. The status is 125.
+    ReplayDiverged,
 }
 
 /// Something that the embedder should know.
@@ -124,6 +126,7 @@ impl ErrorClass {
             ErrorClass::LimitExceeded => "LIMIT_EXCEEDED",
             ErrorClass::Cancelled => "CANCELLED",
             ErrorClass::Internal => "INTERNAL",
+            ErrorClass::ReplayDiverged => "REPLAY_DIVERGED",
         }
     }
 }
@@ -202,6 +205,7 @@ fn ending(report: &CallReport) -> (u8, Option<ErrorClass>, Option<String>) {
             StopKind::LimitExceeded => (125, ErrorClass::LimitExceeded),
             StopKind::Cancelled => (130, ErrorClass::Cancelled),
             StopKind::Fault => (70, ErrorClass::Internal),
+            StopKind::Diverged => (125, ErrorClass::ReplayDiverged),
         };
         return (code, Some(class), Some(stop.message.clone()));
     }

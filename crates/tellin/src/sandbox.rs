@@ -3,12 +3,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use tellin_host::{Input, Output, Session};
-use tellin_kernel::{CallOptions, Errno, Event, HOME, Kernel, Limit, Limits, Process};
+use serde_bytes::Bytes;
+use tellin_host::{Output, Session};
+use tellin_kernel::{CallOptions, Errno, Event, HOME, Limit, Limits, Process};
 
 use crate::audit::{self, Audit};
+use crate::journal::{Step, Tape};
 use crate::persistence::Keeper;
-use crate::shell::{self, State};
+use crate::shell;
 use crate::{Call, Error, Notice, NoticeKind, Outcome, Policy, SandboxBuilder, Snapshot};
 
 /// A shell with its own files.
@@ -29,6 +31,7 @@ pub struct Sandbox {
     pub(crate) settings: Settings,
     pub(crate) keeper: Option<Arc<Keeper>>,
     pub(crate) audit: Option<Arc<Audit>>,
+    pub(crate) tape: Tape,
     /// Whether a snapshot may hold some of the variables too.
     pub(crate) has_shared: AtomicBool,
 }
@@ -66,19 +69,20 @@ impl Sandbox {
     }
 
     pub(crate) fn assemble(contents: Snapshot, settings: Settings) -> Sandbox {
-        Sandbox { contents, settings, keeper: None, audit: None, has_shared: AtomicBool::new(false) }
+        Sandbox {
+            contents,
+            settings,
+            keeper: None,
+            audit: None,
+            tape: Tape::default(),
+            has_shared: AtomicBool::new(false),
+        }
     }
 
     pub(crate) fn set_audit(&mut self, audit: Audit) -> &Audit {
         let audit = self.audit.insert(Arc::new(audit));
         self.contents.kernel.grants_mut().auditor = Some(audit.clone());
         audit
-    }
-
-    pub(crate) fn parts(&mut self) -> (&mut Kernel, &mut State) {
-        let Snapshot { kernel, state, first_directory } = &mut self.contents;
-        let state = state.get_or_insert_with(|| kernel.metered(|| shell::new_state(first_directory)));
-        (kernel, state)
     }
 
     /// Runs a script, with empty input, and captures its output.
@@ -100,16 +104,17 @@ impl Sandbox {
     }
 
     fn start(&mut self, call: Call) -> (Outcome, Option<Error>) {
+        self.tape.begin(|| Step::Run(call.parts()));
         let Call { script, cwd, timeout, input, is_atomic, inherits_output, listener, cancel_token } = call;
         let output = if inherits_output { Output::Inherit } else { Output::Capture(self.settings.output_limit) };
-        let session = Rc::new(Session::new(input, output, listener, cancel_token.map(|token| token.0)));
+        let mut session = Session::new(input, output, listener, cancel_token.map(|token| token.0));
         let limits = Limits { timeout: timeout.unwrap_or(self.settings.limits.timeout), ..self.settings.limits };
         let options = CallOptions { limits, privileged: false, keep_directory: cwd.is_some() };
         let before = is_atomic.then(|| self.snapshot());
         let command = self.audit.as_ref().map(|_| audit::command_of(script.text.as_deref())).unwrap_or_default();
-        let (kernel, state) = self.parts();
+        let (kernel, state) = self.contents.parts();
         let mut refusal = None;
-        let report = kernel.call(session.clone(), options, |process| {
+        let root = |process: &Process| {
             let started = process.audit(|| Event::new("command.start").text("command", &command).number("line", 1));
             if limits.script.is_some_and(|limit| script.text.as_ref().is_some_and(|text| text.len() > limit)) {
                 process.exceed(Limit::Script);
@@ -123,9 +128,16 @@ impl Sandbox {
                 return 1;
             }
             shell::run(state, process, script)
+        };
+        let (report, session) = self.tape.lend(|journal| {
+            session.journal = journal;
+            let session = Rc::new(session);
+            (kernel.call(session.clone(), options, root), session)
         });
+        let recorded = self.tape.end();
         let ending = self.audit.as_ref().map(|audit| audit.ending(&command, &report));
         let mut outcome = Outcome::new(report, &session);
+        recorded.unwrap_or_else(|error| outcome.fail(error.to_string()));
         if let Some(Err(cause)) = ending.map(|emit| emit(&outcome)) {
             outcome.fail(cause);
         }
@@ -147,12 +159,13 @@ impl Sandbox {
         subject: &[u8],
         body: impl FnOnce(&Process) -> Result<T, Errno>,
     ) -> Result<T, Error> {
-        let session = Rc::new(Session::new(Input::default(), Output::Capture(Some(0)), None, None));
         let options = CallOptions { limits: self.settings.limits, privileged: true, keep_directory: false };
         let mut result = Err(Errno::Stopped);
-        let report = self.contents.kernel.call(session, options, |process| {
-            result = body(process);
-            0
+        let report = self.tape.lend(|journal| {
+            self.contents.kernel.call(Rc::new(Session::silent(journal)), options, |process| {
+                result = body(process);
+                0
+            })
         });
         if !report.changes.is_empty() {
             self.changed();
@@ -165,7 +178,7 @@ impl Sandbox {
 
     /// The value of a shell variable, exported or not.
     pub fn env(&mut self, name: &str) -> Option<Vec<u8>> {
-        let (kernel, state) = self.parts();
+        let (kernel, state) = self.contents.parts();
         kernel.metered(|| state.variable(name.as_bytes()))
     }
 
@@ -175,23 +188,29 @@ impl Sandbox {
     /// If the name is not an identifier, the value holds a NUL byte, or the variable is read-only.
     pub fn set_env(&mut self, name: &str, value: impl AsRef<[u8]>) -> Result<(), Error> {
         check_variable(name.as_bytes(), value.as_ref())?;
-        let (kernel, state) = self.parts();
-        let exported = kernel.metered(|| state.export(name.as_bytes(), value.as_ref()));
-        exported.map(|()| self.changed()).map_err(|cause| Error::new(Errno::EPERM, cause))
+        self.step(
+            || Step::SetEnv(name, Bytes::new(value.as_ref())),
+            |sandbox| {
+                let (kernel, state) = sandbox.contents.parts();
+                let exported = kernel.metered(|| state.export(name.as_bytes(), value.as_ref()));
+                exported.map(|()| sandbox.changed()).map_err(|cause| Error::new(Errno::EPERM, cause))
+            },
+        )
     }
 
     /// Exports the host's variables that the policy names. One that a script has made read-only stays as it is.
     pub(crate) fn pass_variables(&mut self) {
         for (name, value) in self.settings.passed.clone() {
-            let (kernel, state) = self.parts();
+            let (kernel, state) = self.contents.parts();
             let _ = kernel.metered(|| state.export(name.as_bytes(), &value));
         }
     }
 
     /// Unsets a variable.
     pub fn remove_env(&mut self, name: &str) {
-        let (kernel, state) = self.parts();
+        let (kernel, state) = self.contents.parts();
         kernel.metered(|| state.unset(name.as_bytes()));
+        self.tape.note(|| Step::RemoveEnv(name));
         self.changed();
     }
 }
@@ -217,6 +236,7 @@ impl Drop for Sandbox {
     fn drop(&mut self) {
         self.save_at_drop();
         // There is nobody to tell of a failure, and no effect to hold back.
+        let _ = self.tape.close();
         let _ = self.audit.as_ref().map(|audit| audit.destroy());
     }
 }

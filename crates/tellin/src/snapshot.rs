@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use tellin_kernel::{Errno, Kernel, MountMode, MountPoint, Mounted, memory};
 
-use crate::shell::State;
+use crate::shell::{self, State};
 use crate::{Error, Outcome, Sandbox};
 
 /// A sandbox's files, overlay changes and shell state at one moment, for [`Sandbox::restore`].
@@ -16,6 +16,14 @@ pub struct Snapshot {
     pub(crate) kernel: Kernel,
     pub(crate) state: Option<State>,
     pub(crate) first_directory: Vec<u8>,
+}
+
+impl Snapshot {
+    pub(crate) fn parts(&mut self) -> (&mut Kernel, &mut State) {
+        let Snapshot { kernel, state, first_directory } = self;
+        let state = state.get_or_insert_with(|| kernel.metered(|| shell::new_state(first_directory)));
+        (kernel, state)
+    }
 }
 
 impl Clone for Snapshot {
@@ -71,7 +79,7 @@ impl Sandbox {
         }
         self.go_back(snapshot.clone());
         self.changed();
-        Ok(())
+        self.record_state()
     }
 
     /// Undoes an atomic call.
@@ -89,9 +97,9 @@ impl Sandbox {
     }
 
     fn go_back(&mut self, snapshot: Snapshot) {
-        let history = std::mem::take(&mut self.parts().1.history);
+        let history = std::mem::take(&mut self.contents.parts().1.history);
         self.replace_contents(snapshot);
-        self.parts().1.history = history;
+        self.contents.parts().1.history = history;
         self.has_shared.store(true, Ordering::Relaxed);
     }
 

@@ -11,7 +11,9 @@ use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, TrySendError, sync_cha
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Bell, Event};
+use super::answers::Tally;
+use super::{Bell, Broker, Event};
+use crate::journal::{Polled, Question};
 use crate::{Errno, Process, Result, Wait, fuel};
 
 /// The most bytes in one piece of input. Replies should keep to it too.
@@ -21,7 +23,7 @@ const INPUT_AHEAD: usize = 4;
 
 /// What an exchange is for.
 pub struct Request<'a> {
-    /// A line for people, such as `GET https://example.com/a`.
+    /// A line for people that can follow "asks to", such as `GET https://example.com/a`.
     pub summary: &'a str,
     /// All else that tells this request from another, such as its headers and body. Only a digest of it is kept.
     pub identity: &'a [&'a [u8]],
@@ -75,11 +77,28 @@ impl<Reply> Replies<Reply> {
 /// The sandbox's end of an exchange. Tasks may share it by cloning, and the work ends when the last clone goes.
 pub struct Exchange<Reply>(Rc<Link<Reply>>);
 
-/// The channels close before the guard is dropped, so that the guard may wait for threads that are using them.
 struct Link<Reply> {
+    /// `None` under replay.
+    channels: Option<Channels<Reply>>,
+    broker: Rc<Broker>,
+    effect: u64,
+    summary: String,
+    /// `None` once the input has ended.
+    sent: RefCell<Option<Tally>>,
+}
+
+/// They close before the guard is dropped, so that the guard may wait for threads that are using them.
+struct Channels<Reply> {
     input: RefCell<Option<SyncSender<Vec<u8>>>>,
     replies: Receiver<Reply>,
     _guard: Box<dyn Any>,
+}
+
+impl<Reply> Drop for Link<Reply> {
+    fn drop(&mut self) {
+        self.channels = None;
+        self.broker.done(self.effect);
+    }
 }
 
 impl<Reply> Clone for Exchange<Reply> {
@@ -99,45 +118,67 @@ impl Process {
         self.tick(fuel::HOST_REQUEST)?;
         let broker = self.broker();
         broker.flush();
-        request.event.map_or(Ok(()), |event| broker.audit(|| event))?;
-        let bell = RingAtEnd(broker.host.bell());
-        let ((input, taken), (given, replies)) = (sync_channel(INPUT_AHEAD), sync_channel(REPLIES_AHEAD));
-        let _guard = start(Remote { input: RemoteInput(taken, bell.clone()), replies: Replies(given, bell) });
-        Ok(Exchange(Rc::new(Link { input: RefCell::new(Some(input)), replies, _guard })))
+        request.event.map_or(Ok(()), |event| broker.audit_effect(|| event))?;
+        let effect = broker.intend(request.summary, request.identity)?;
+        let channels = (!broker.is_replaying()).then(|| {
+            let bell = RingAtEnd(broker.host.bell());
+            let ((input, taken), (given, replies)) = (sync_channel(INPUT_AHEAD), sync_channel(REPLIES_AHEAD));
+            let _guard = start(Remote { input: RemoteInput(taken, bell.clone()), replies: Replies(given, bell) });
+            Channels { input: RefCell::new(Some(input)), replies, _guard }
+        });
+        let (broker, summary) = (self.call().broker.clone(), request.summary.to_owned());
+        Ok(Exchange(Rc::new(Link { channels, broker, effect, summary, sent: Some(Tally::default()).into() })))
     }
 }
 
 impl<Reply: Serialize + DeserializeOwned> Exchange<Reply> {
+    /// Whether the piece was taken, or `None` if there is no room yet.
+    fn offer(&self, piece: &[u8]) -> Option<bool> {
+        let input = self.0.channels.as_ref()?.input.borrow();
+        match input.as_ref().map(|input| input.try_send(piece.to_vec())) {
+            Some(Err(TrySendError::Full(_))) => None,
+            sent => Some(matches!(sent, Some(Ok(())))),
+        }
+    }
+
     /// Sends all of `bytes`, waiting for room. `EPIPE` means that the outside takes no more.
     pub fn send(&self, process: &Process, bytes: &[u8], wait: Wait) -> Result<()> {
+        let key = Question::Delivery.about(&self.0.effect.to_le_bytes());
         for piece in bytes.chunks(PIECE) {
             process.tick(fuel::HOST_REQUEST + piece.len() / fuel::BYTES_PER_UNIT)?;
-            let mut piece = piece.to_vec();
             loop {
-                let sent = self.0.input.borrow().as_ref().ok_or(Errno::EPIPE)?.try_send(piece);
-                match sent {
-                    Ok(()) => break,
-                    Err(TrySendError::Disconnected(_)) => return Err(Errno::EPIPE),
-                    Err(TrySendError::Full(again)) => piece = again,
+                match process.broker().poll(&key, || self.offer(piece))? {
+                    Polled::Answer(true) | Polled::Beyond => break,
+                    Polled::Answer(false) => return Err(Errno::EPIPE),
+                    Polled::NotYet => process.await_outside(wait)?,
                 }
-                process.await_outside(wait)?;
             }
+            self.0.sent.borrow_mut().iter_mut().for_each(|sent| sent.add(piece));
         }
         Ok(())
     }
 
     pub fn end_input(&self) {
-        self.0.input.take();
+        let Link { channels, broker, effect, summary, sent } = &*self.0;
+        channels.iter().for_each(|channels| drop(channels.input.take()));
+        sent.take().iter().for_each(|sent| broker.settle_sent(*effect, sent, summary));
     }
 
     /// The next reply, or `None` once the outside has no more.
     pub fn receive(&self, process: &Process, wait: Wait) -> Result<Option<Reply>> {
         process.tick(fuel::HOST_REQUEST)?;
+        let key = Question::Reply.about(&self.0.effect.to_le_bytes());
+        let real = || match self.0.channels.as_ref()?.replies.try_recv() {
+            Err(TryRecvError::Empty) => None,
+            received => Some(received.ok()),
+        };
         loop {
-            match self.0.replies.try_recv() {
-                Ok(reply) => return Ok(Some(reply)),
-                Err(TryRecvError::Disconnected) => return Ok(None),
-                Err(TryRecvError::Empty) => process.await_outside(wait)?,
+            match process.broker().poll(&key, real)? {
+                Polled::Answer(reply) => return Ok(reply),
+                Polled::NotYet => process.await_outside(wait)?,
+                Polled::Beyond => {
+                    return Err(process.broker().unanswered(&|| format!("for more of: {}", self.0.summary)));
+                }
             }
         }
     }

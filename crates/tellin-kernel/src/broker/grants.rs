@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Auditor, Broker, Event, Origin};
+use crate::journal::Question;
 use crate::{NoticeKind, Process};
 
 /// The status of a command that the policy has stopped.
@@ -103,7 +104,6 @@ impl Broker {
             (Verdict::Open, _) if self.approved.borrow().contains(grant) => None,
             (Verdict::Open, None) => Some(format!("{subject}: denied; allow it with {grant}")),
             (Verdict::Open, Some(approver)) => {
-                self.flush();
                 let decision = approver.decide(need, &self.origin());
                 if decision == Decision::Always {
                     self.approved.borrow_mut().insert(grant.clone());
@@ -114,7 +114,11 @@ impl Broker {
     }
 
     pub(crate) fn require(&self, need: &Need, verdict: Verdict) -> Result<(), Denial> {
-        self.refusal(need, verdict).map_or(Ok(()), |message| Err(self.deny(need, message)))
+        // Whoever is asked should have seen the output so far.
+        self.flush();
+        let asked = &|| format!("for leave to {}", need.subject);
+        let refusal = self.next(&Question::Leave.about(need.subject.as_bytes()), asked, || self.refusal(need, verdict));
+        refusal.map_err(|errno| Denial(errno.to_string()))?.map_or(Ok(()), |message| Err(self.deny(need, message)))
     }
 
     /// For a refusal whose message the command will print.

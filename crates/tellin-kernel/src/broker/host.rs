@@ -4,6 +4,9 @@ use std::io::SeekFrom;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
+use crate::journal::SharedJournal;
 use crate::{Result, Timestamp};
 
 /// Wakes a call from another thread.
@@ -16,8 +19,8 @@ pub enum Stream {
     Error,
 }
 
-/// What stands behind one of the standard streams.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What stands behind one of the standard streams. Journals hold these by position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StreamKind {
     Pipe,
     Terminal,
@@ -29,6 +32,9 @@ pub enum StreamKind {
 
 /// The real side of the broker, for the length of one call.
 pub trait Host {
+    /// The journal that records this call, or answers it.
+    fn journal(&self) -> Option<SharedJournal>;
+
     fn now(&self) -> Timestamp;
 
     /// Real time since the call began.

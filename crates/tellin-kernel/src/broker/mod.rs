@@ -3,10 +3,15 @@
 //! Whatever the outside answers comes through [`Host`], a [`Provider`](crate::Provider) or an [`Exchange`]. The broker
 //! checks the grant, emits the audit event and writes the journal.
 
+mod answers;
 mod audit;
+mod callback;
 mod exchange;
+mod gate;
 mod grants;
 mod host;
+mod outside;
+mod streams;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -15,17 +20,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use audit::{Auditor, Detail, Event, Origin};
+pub use callback::Callback;
 pub use exchange::{Exchange, PIECE, Remote, RemoteInput, Replies, Request};
+pub(crate) use gate::Gate;
 pub use grants::{Approver, Capability, DENIED_STATUS, Decision, Denial, Grants, Need, PathRules, Verdict};
 pub use host::{Bell, Host, Stream, StreamKind};
+pub(crate) use outside::Interruption;
 
 use crate::budget::Budget;
+use crate::journal::{Question, SharedJournal};
 use crate::process::ProcessTable;
-use crate::{Errno, Pid, Result, Timestamp, fuel};
+use crate::{Pid, Timestamp};
 
 /// Where a seeded sandbox's clock starts: 2025-01-01T00:00:00Z.
 const VIRTUAL_EPOCH: Timestamp = 1_735_689_600 * 1_000_000_000;
-const OUTPUT_BATCH: usize = 32 << 10;
 
 /// The part of the broker that lasts between calls.
 #[derive(Clone, Default)]
@@ -40,7 +48,8 @@ pub(crate) struct Chronicle {
 }
 
 pub(crate) struct Broker {
-    pub(crate) host: Rc<dyn Host>,
+    host: Rc<dyn Host>,
+    journal: Option<SharedJournal>,
     pub(crate) grants: Arc<Grants>,
     budget: Rc<Budget>,
     processes: Rc<ProcessTable>,
@@ -51,21 +60,10 @@ pub(crate) struct Broker {
     boot_time: Timestamp,
     /// The monotonic clock at the start of the call, and under a seed all the sleep skipped since.
     origin: Cell<Duration>,
+    /// The last reading of the time since the call began, which under replay too must not go back.
+    latest: Cell<Duration>,
     seeded: Option<RefCell<fastrand::Rng>>,
-    batch: RefCell<Vec<u8>>,
-    batch_stream: Cell<Stream>,
-    streams: [Cell<StreamState>; 2],
-    /// Of the input and the two outputs.
-    kinds: [Cell<Option<StreamKind>>; 3],
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum StreamState {
-    /// The next write goes straight through, so that its writer sees any error.
-    Untried,
-    Working,
-    /// A batch failed, and nobody has been told yet.
-    Failed(Errno),
+    streams: streams::Streams,
 }
 
 impl Broker {
@@ -78,8 +76,9 @@ impl Broker {
     ) -> Broker {
         let now = if chronicle.seeded.is_some() { VIRTUAL_EPOCH } else { host.now() };
         let boot_time = chronicle.boot_time.unwrap_or(now);
-        let since_boot = Duration::from_nanos(u64::try_from(now - boot_time).unwrap_or(0));
-        Broker {
+        let origin = chronicle.uptime.max(Duration::from_nanos(u64::try_from(now - boot_time).unwrap_or(0)));
+        let mut broker = Broker {
+            journal: host.journal(),
             host,
             wants_origin: grants.auditor.is_some() || grants.approver.is_some(),
             grants,
@@ -88,102 +87,29 @@ impl Broker {
             acting: Cell::new(0),
             approved: RefCell::new(chronicle.approved.clone()),
             boot_time,
-            origin: Cell::new(chronicle.uptime.max(since_boot)),
+            origin: Cell::new(origin),
+            latest: Cell::default(),
             seeded: chronicle.seeded.clone().map(RefCell::new),
-            batch: RefCell::default(),
-            batch_stream: Cell::new(Stream::Output),
-            streams: [Cell::new(StreamState::Untried), Cell::new(StreamState::Untried)],
-            kinds: Default::default(),
+            streams: Default::default(),
+        };
+        if broker.has_journal() {
+            broker.wants_origin |= broker.is_replaying();
+            // A failure has ended the call.
+            let start = broker.next(&Question::Start.key(), &|| "to start".to_owned(), || origin);
+            broker.origin.set(start.unwrap_or(origin));
         }
+        broker
+    }
+
+    /// Whether a mount's provider must be reached past the audit log or the journal.
+    #[inline]
+    pub(crate) fn is_watching(&self) -> bool {
+        self.has_journal() || self.grants.auditor.is_some()
     }
 
     pub(crate) fn chronicle(&self) -> Chronicle {
         let seeded = self.seeded.as_ref().map(|generator| generator.borrow().clone());
-        Chronicle {
-            uptime: self.monotonic(),
-            boot_time: Some(self.boot_time),
-            seeded,
-            approved: self.approved.borrow().clone(),
-        }
-    }
-
-    /// The host is asked once, and again only about a file, whose size changes.
-    pub(crate) fn stream_kind(&self, stream: Option<Stream>) -> StreamKind {
-        let known = &self.kinds[stream.map_or(0, |stream| 1 + stream as usize)];
-        let kind = known.get().unwrap_or_else(|| self.host.stream_kind(stream));
-        known.set(Some(kind).filter(|kind| !matches!(kind, StreamKind::File(_))));
-        kind
-    }
-
-    pub(crate) fn is_virtual(&self) -> bool {
-        self.seeded.is_some()
-    }
-
-    pub(crate) fn monotonic(&self) -> Duration {
-        self.origin.get().saturating_add(if self.is_virtual() { fuel::elapsed() } else { self.host.elapsed() })
-    }
-
-    pub(crate) fn now(&self) -> Timestamp {
-        if self.is_virtual() { VIRTUAL_EPOCH + self.monotonic().as_nanos() as Timestamp } else { self.host.now() }
-    }
-
-    /// Moves the virtual clock forward.
-    pub(crate) fn skip(&self, time: Duration) {
-        self.origin.set(self.origin.get().saturating_add(time));
-    }
-
-    /// Real time until the call's timeout.
-    pub(crate) fn time_left(&self) -> Option<Duration> {
-        self.budget.limits.timeout.map(|timeout| timeout.saturating_sub(self.host.elapsed()))
-    }
-
-    pub(crate) fn fill_random(&self, bytes: &mut [u8]) -> Result<()> {
-        let Some(generator) = &self.seeded else { return self.host.fill_random(bytes) };
-        generator.borrow_mut().fill(bytes);
-        Ok(())
-    }
-
-    /// Writes to a host stream. Small writes are batched, in order across both streams.
-    pub(crate) fn write_output(&self, stream: Stream, bytes: &[u8]) -> Result<()> {
-        if self.batch_stream.get() != stream || self.batch.borrow().len() + bytes.len() > OUTPUT_BATCH {
-            self.flush();
-            self.batch_stream.set(stream);
-        }
-        let state = &self.streams[stream as usize];
-        let result = match state.get() {
-            StreamState::Failed(errno) => Err(errno),
-            StreamState::Working if bytes.len() < OUTPUT_BATCH => {
-                self.batch.borrow_mut().extend_from_slice(bytes);
-                return Ok(());
-            }
-            _ => self.send(stream, bytes),
-        };
-        state.set(if result.is_ok() { StreamState::Working } else { StreamState::Untried });
-        result
-    }
-
-    fn send(&self, stream: Stream, bytes: &[u8]) -> Result<()> {
-        fuel::burn(fuel::HOST_REQUEST);
-        self.host.write_output(stream, bytes, self.time_left())
-    }
-
-    pub(crate) fn flush(&self) {
-        if self.batch.borrow().is_empty() {
-            return;
-        }
-        let (stream, mut batch) = (self.batch_stream.get(), self.batch.take());
-        if let Err(errno) = self.send(stream, &batch) {
-            self.streams[stream as usize].set(StreamState::Failed(errno));
-        }
-        batch.clear();
-        self.batch.replace(batch);
-    }
-
-    /// The error of a batch that failed after its writer had gone.
-    pub(crate) fn unreported_error(&self) -> Option<Errno> {
-        self.streams.iter().find_map(|state| match state.get() {
-            StreamState::Failed(errno) => Some(errno),
-            _ => None,
-        })
+        let approved = self.approved.borrow().clone();
+        Chronicle { uptime: self.monotonic(), boot_time: Some(self.boot_time), seeded, approved }
     }
 }

@@ -207,7 +207,7 @@ impl Volume {
 
     /// For work that stays within the volume for long, and so cannot tick.
     pub(super) fn check_time(&self) -> Result<()> {
-        if self.broker.time_left().is_some_and(|left| left.is_zero()) { Err(self.budget.time_out()) } else { Ok(()) }
+        self.broker.interruption().map_or(Ok(()), |interruption| Err(self.budget.interrupt(interruption)))
     }
 
     /// A file that cannot be read keeps only its stamp.

@@ -1,5 +1,7 @@
 //! The plain types of the file calls.
 
+use serde::{Deserialize, Serialize};
+
 use crate::USER_ID;
 
 /// Nanoseconds since 1970 began, in UTC.
@@ -8,7 +10,8 @@ pub type Timestamp = i128;
 /// The time of the files that a sandbox is born with: 2025-01-01T00:00:00Z.
 const SYSTEM_TIME: Timestamp = 1_735_689_600 * 1_000_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// Journals hold these by position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FileKind {
     File,
     Directory,
@@ -19,7 +22,8 @@ pub enum FileKind {
     Socket,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Journals hold these by position: a new field must be skipped by `serde`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Metadata {
     pub kind: FileKind,
     /// The permission, set-id and sticky bits, without the kind.

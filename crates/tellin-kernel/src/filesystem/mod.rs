@@ -42,7 +42,7 @@ pub use selection::{Selection, ancestors};
 pub use version::Version;
 pub use writer::{Extents, Replacement, STAGING_NAME, Writer};
 
-use crate::broker::Broker;
+use crate::broker::{Broker, Gate};
 use crate::budget::Budget;
 use crate::{Errno, Limit, Result, USER_ID, fuel};
 use content::Content;
@@ -277,11 +277,17 @@ impl Volume {
     }
 
     /// The provider of a mount, for one request.
-    fn provider(&self, mount: u32) -> &dyn Provider {
-        if !system::is_built_in(mount) {
-            fuel::burn(fuel::HOST_REQUEST);
+    fn provider(&self, mount: u32) -> Gate<'_> {
+        let Mount { provider, guest, .. } = &self.files.mounts[mount as usize];
+        if system::is_built_in(mount) {
+            return Gate { provider: &**provider, guest, broker: None };
         }
-        &*self.files.mounts[mount as usize].provider
+        self.gate(&**provider, guest)
+    }
+
+    fn gate<'a>(&'a self, provider: &'a dyn Provider, guest: &'a [u8]) -> Gate<'a> {
+        fuel::burn(fuel::HOST_REQUEST);
+        Gate { provider, guest, broker: Some(&self.broker).filter(|broker| broker.is_watching()) }
     }
 
     fn mode_of(&self, mount: u32) -> MountMode {

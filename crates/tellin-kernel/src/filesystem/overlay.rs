@@ -30,7 +30,7 @@ impl Volume {
         if !self.is_privileged {
             return Err(Errno::EPERM);
         }
-        let mut metadata = provider.metadata(b"")?;
+        let mut metadata = self.gate(&*provider, path).metadata(b"")?;
         if !metadata.is_directory() {
             return Err(Errno::ENOTDIR);
         }

@@ -180,7 +180,7 @@ impl Volume {
     }
 
     pub(crate) fn writer(&self, mount: u32) -> Option<Box<dyn super::Writer>> {
-        self.provider(mount).writer()
+        self.provider(mount).provider.writer()
     }
 
     /// Makes the record of copies anew. No file is open, so only directories need to be in it.

@@ -147,7 +147,7 @@ impl Process {
     pub(crate) fn root(call: &Rc<Call>, directory: Node, umask: u32) -> Process {
         let process = Process(Rc::new(State::new(call.clone(), ROOT_PID, 1, directory, Rc::from(&b"tellin"[..]))));
         process.set_umask(umask);
-        let input = Input { host: call.broker.host.clone(), ahead: RefCell::default(), start: Cell::new(0) };
+        let input = Input { broker: call.broker.clone(), ahead: RefCell::default(), start: Cell::new(0) };
         process.install(0, Some(Handle::new(Object::Input(input), OpenFlags::READ)));
         process.install(1, Some(Handle::new(Object::Output(Stream::Output), OpenFlags::WRITE)));
         process.install(2, Some(Handle::new(Object::Output(Stream::Error), OpenFlags::WRITE)));
@@ -370,7 +370,7 @@ impl Process {
 
     /// The time of day, in nanoseconds since 1970.
     pub fn now(&self) -> Timestamp {
-        self.0.call.broker.now()
+        self.broker().now_for(&self.0.command_line.borrow())
     }
 
     /// Time since the sandbox began. It never goes back.
@@ -400,7 +400,7 @@ impl Process {
 
     pub fn random_bytes(&self, bytes: &mut [u8]) -> Result<()> {
         self.tick(fuel::KERNEL_CALL + bytes.len() / 4)?;
-        self.0.call.broker.fill_random(bytes)
+        self.broker().fill_random(&self.0.command_line.borrow(), bytes)
     }
 }
 

@@ -162,7 +162,7 @@ impl Process {
             let mut ahead = input.ahead.borrow_mut();
             ahead.resize(INPUT_AHEAD, 0)?;
             fuel::burn(fuel::HOST_REQUEST);
-            let result = input.host.read_input(&mut ahead);
+            let result = self.broker().read_input(&mut ahead);
             ahead.truncate(result.unwrap_or(0));
             input.start.set(0);
             drop(ahead);
@@ -184,7 +184,7 @@ impl Process {
                 return self.consume(description, wait, |bytes| Ok(copy_from(bytes, 0, buffer)));
             }
             fuel::burn(fuel::HOST_REQUEST);
-            match self.0.call.broker.host.read_input(buffer) {
+            match self.broker().read_input(buffer) {
                 Err(Errno::EAGAIN) => self.enter()?,
                 result => return result,
             }
@@ -195,7 +195,7 @@ impl Process {
         loop {
             let waiters = match &description.object {
                 Object::Pipe(pipe, _) if !pipe.is_readable() => &pipe.readers.waiters,
-                Object::Input(input) if input.unread() == 0 && !input.host.is_input_ready() => {
+                Object::Input(input) if input.unread() == 0 && !self.broker().is_input_ready() => {
                     &self.0.call.scheduler.input_waiters
                 }
                 _ => return Ok(()),
@@ -291,7 +291,7 @@ impl Process {
             Object::Pipe(..) | Object::Output(_) | Object::Bytes(_, None) => return Err(Errno::ESPIPE),
             Object::Device(..) => return Ok(0),
             Object::Input(input) => {
-                let offset = input.host.seek_input(match position {
+                let offset = self.broker().seek_input(match position {
                     SeekFrom::Current(distance) => SeekFrom::Current(distance.saturating_sub(input.unread() as i64)),
                     other => other,
                 })?;
@@ -328,7 +328,7 @@ impl Process {
 
     pub(super) fn describe(&self, handle: &Handle) -> Result<Metadata> {
         let anonymous = |kind, size, inode| {
-            Ok(Metadata { device: PIPE_DEVICE, inode, ..Metadata::new(kind, 0o600, size, self.now()) })
+            Ok(Metadata { device: PIPE_DEVICE, inode, ..Metadata::new(kind, 0o600, size, self.broker().now()) })
         };
         let stream = match &handle.0.object {
             Object::File(file) => return self.volume().metadata(&file.node()),

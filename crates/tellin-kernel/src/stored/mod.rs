@@ -53,6 +53,12 @@ impl From<io::Error> for Refusal {
     }
 }
 
+impl From<Refusal> for io::Error {
+    fn from(refusal: Refusal) -> io::Error {
+        io::Error::new(refusal.errno.kind(), refusal.cause)
+    }
+}
+
 /// Reads the magic and the version that start a file. `what` names its sort.
 pub fn read_header(input: &mut dyn io::Read, magic: &[u8; 4], what: &str) -> Checked<u32> {
     let mut header = Vec::new();

@@ -72,11 +72,7 @@ impl Keeper {
     }
 
     fn write(&self, revision: &mut Option<String>, snapshot: &Snapshot) -> Result<(), Error> {
-        let export = &mut |output: &mut dyn io::Write| {
-            snapshot
-                .export(&self.settings, output)
-                .map_err(|Refusal { errno, cause }| io::Error::new(errno.kind(), cause))
-        };
+        let export = &mut |output: &mut dyn io::Write| Ok(snapshot.export(&self.settings, output)?);
         let saved = self.store.save(&self.namespace, revision.as_deref(), export);
         let cause = "another sandbox has saved there since this one looked; load that state, or clear it".to_owned();
         let conflict = || self.error("save", Refusal { errno: Errno::EBUSY, cause });

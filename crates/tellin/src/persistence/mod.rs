@@ -166,7 +166,8 @@ impl Sandbox {
 
     /// Replaces the state with the stored one, and tells whether there was any.
     pub fn load_state(&mut self) -> Result<bool, Error> {
-        self.keeper()?.load(|input| self.load(input))
+        let is_loaded = self.keeper()?.load(|input| self.load(input))?;
+        if is_loaded { self.record_state().map(|()| true) } else { Ok(false) }
     }
 
     /// Removes the stored state. A persistent sandbox is stored again after its next change.
@@ -178,7 +179,7 @@ impl Sandbox {
     /// [`Persistence::on_error`] of a failure.
     pub fn close(mut self) -> Result<(), Error> {
         let saved = self.keeper.take().map_or(Ok(()), |keeper| keeper.flush());
-        saved.and(self.audit.take().map_or(Ok(()), |audit| audit.destroy()))
+        saved.and(self.tape.close()).and(self.audit.take().map_or(Ok(()), |audit| audit.destroy()))
     }
 
     pub(crate) fn save_at_drop(&mut self) {

@@ -90,7 +90,8 @@ impl Sandbox {
         loop {
             // The work is bounded by the changes, and a timeout would only leave it half done.
             let timeout = self.settings.limits.timeout.take();
-            let applied = self.reviewing("apply", |process| attempt(process, options));
+            let apply = |sandbox: &mut Sandbox| sandbox.reviewing("apply", |process| attempt(process, options));
+            let applied = if options.dry_run { apply(self) } else { self.record_apply(apply) };
             self.settings.limits.timeout = timeout;
             if !options.dry_run {
                 self.changed();

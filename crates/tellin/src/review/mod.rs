@@ -68,7 +68,9 @@ impl Sandbox {
     }
 
     fn discarding(&mut self, body: impl FnOnce(&Process) -> Result<(), Failure>) -> Result<(), Error> {
-        self.reviewing("discard", body).map(|()| self.changed())
+        let discarded = self.reviewing("discard", body);
+        self.changed();
+        self.record_state().and(discarded)
     }
 
     /// Drops all that the overlays hold, so that they show the host as it is now, and gives the space back.

@@ -3,9 +3,11 @@
 mod wasmsand;
 
 use std::io::{Read, Write};
+use std::path::Path;
 use std::rc::Rc;
 
-use tellin_host::{Input, Output, Session};
+use tellin_host::{LockedFile, Session};
+use tellin_kernel::journal::SharedJournal;
 use tellin_kernel::stored::{Checked, Reader, Refusal, Writer, read_header};
 use tellin_kernel::{CallOptions, Errno, HOME, Kernel, Limits, Mounted, Process};
 use tellin_shell::History;
@@ -20,8 +22,13 @@ const VERSION: u32 = 3;
 const SECTIONS: [(&str, u32); 4] = [("files", 1), ("place", 1), ("shell", 1), ("history", 1)];
 
 /// Runs `body` as the embedder, with no timeout: how long a state takes depends only on its size.
-fn within<T>(kernel: &mut Kernel, limits: Limits, body: impl FnOnce(&Process) -> Checked<T>) -> Checked<T> {
-    let session = Rc::new(Session::new(Input::default(), Output::Capture(Some(0)), None, None));
+fn within<T>(
+    kernel: &mut Kernel,
+    limits: Limits,
+    journal: Option<SharedJournal>,
+    body: impl FnOnce(&Process) -> Checked<T>,
+) -> Checked<T> {
+    let session = Rc::new(Session::silent(journal));
     let options = CallOptions { limits: Limits { timeout: None, ..limits }, privileged: true, keep_directory: false };
     let mut result = Err(Errno::Stopped.into());
     let report = kernel.call(session, options, |process| {
@@ -34,7 +41,7 @@ fn within<T>(kernel: &mut Kernel, limits: Limits, body: impl FnOnce(&Process) ->
 impl Snapshot {
     pub(crate) fn export(&self, settings: &Settings, output: &mut dyn Write) -> Checked {
         let limits = Limits { memory: None, ..settings.limits };
-        within(&mut self.kernel.clone(), limits, |process| {
+        within(&mut self.kernel.clone(), limits, None, |process| {
             let state = self.state.clone().unwrap_or_else(|| shell::new_state(&self.first_directory));
             let [files, place, shell, history] = SECTIONS;
             let mut writer = Writer::new(output, MAGIC, VERSION)?;
@@ -50,11 +57,17 @@ impl Snapshot {
     }
 
     /// Reads a state into a kernel like `like`, with `mounts`. Nothing that exists is changed.
-    pub(crate) fn import(like: &Kernel, mounts: &[Mounted], limits: Limits, input: &mut dyn Read) -> Checked<Snapshot> {
+    pub(crate) fn import(
+        like: &Kernel,
+        mounts: &[Mounted],
+        limits: Limits,
+        journal: Option<SharedJournal>,
+        input: &mut dyn Read,
+    ) -> Checked<Snapshot> {
         let version = read_header(input, MAGIC, "a state file")?;
         let mut loaded = Snapshot { kernel: like.emptied(), state: None, first_directory: HOME.into() };
         let Snapshot { kernel, state, .. } = &mut loaded;
-        within(kernel, limits, |process| {
+        within(kernel, limits, journal, |process| {
             *state = Some(match version {
                 1 | 2 => wasmsand::load(process, version, input, mounts)?,
                 VERSION => load_sections(process, &mut Reader::new(input, limits.memory), mounts)?,
@@ -118,6 +131,13 @@ impl Sandbox {
         self.contents.export(&self.settings, &mut output).map_err(|refusal| Error::refused("export the state", refusal))
     }
 
+    /// Streams the state into a file, which is replaced whole or not at all, and synced.
+    pub fn export_state_to_file(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let export = &mut |output: &mut dyn Write| Ok(self.contents.export(&self.settings, output)?);
+        let saved = LockedFile::lock(path.as_ref()).and_then(|file| file.replace(export));
+        saved.map_err(|error| Error::refused(&format!("save the state file {}", path.as_ref().display()), error.into()))
+    }
+
     /// Replaces the sandbox's state. Its mounts, commands and policy stay.
     ///
     /// # Errors
@@ -131,12 +151,18 @@ impl Sandbox {
     pub fn import_state_from(&mut self, mut input: impl Read) -> Result<(), Error> {
         self.load(&mut input).map_err(|refusal| Error::refused("import the state", refusal))?;
         self.changed();
-        Ok(())
+        self.record_state()
     }
 
     pub(crate) fn load(&mut self, input: &mut dyn Read) -> Checked {
-        let kernel = &self.contents.kernel;
-        self.replace_contents(Snapshot::import(kernel, &kernel.mounted(), self.settings.limits, input)?);
+        self.load_with(&self.contents.kernel.mounted(), input)
+    }
+
+    pub(crate) fn load_with(&mut self, mounts: &[Mounted], input: &mut dyn Read) -> Checked {
+        let Sandbox { contents, settings, tape, .. } = self;
+        let loaded =
+            tape.lend(|journal| Snapshot::import(&contents.kernel, mounts, settings.limits, journal, input))?;
+        self.replace_contents(loaded);
         self.pass_variables();
         Ok(())
     }
