@@ -15,6 +15,7 @@ const USAGE: &str = "tellin [OPTIONS] -c SCRIPT [NAME [ARG...]]
        tellin [OPTIONS] FILE [ARG...]
        tellin [OPTIONS] < SCRIPT
        tellin diff | apply | discard --state FILE --mount HOST:GUEST [PATH...]
+       tellin journal FILE
        tellin docs [TOPIC]";
 
 const APPLYING: &str = "Applying";
@@ -80,6 +81,12 @@ pub(crate) fn command() -> Command {
             setting("only", "NAME,NAME", "Deny all other commands, but for the shell's builtins")
                 .action(ArgAction::Append)
                 .value_delimiter(','),
+            switch("ask", "Ask on the terminal about each request that the policy leaves open").long("ask"),
+            setting("record", "FILE", "Write a journal of all that the outside answers")
+                .value_parser(value_parser!(PathBuf)),
+            setting("replay", "FILE", "Run again from a journal, with no effect outside")
+                .value_parser(value_parser!(PathBuf))
+                .conflicts_with("record"),
             setting("audit", "FILE", "Append audit events to FILE, as JSON lines").value_parser(value_parser!(PathBuf)),
         ])
         .next_help_heading(LIMITS)
@@ -130,6 +137,10 @@ pub(crate) fn parse_stored(name: &'static str, about: &'static str, own: Vec<Arg
 pub(crate) fn shell_options(matches: &ArgMatches) -> impl Iterator<Item = &str> {
     let letters = SHELL_FLAGS.into_iter().map(|(_, name, _)| name).filter(|name| matches.get_flag(name));
     letters.chain(matches.get_many::<String>("option").into_iter().flatten().map(String::as_str))
+}
+
+pub(crate) fn variables(matches: &ArgMatches) -> impl Iterator<Item = &values::Variable> {
+    matches.get_many("env").into_iter().flatten()
 }
 
 pub(crate) fn policy(matches: &ArgMatches) -> Policy {

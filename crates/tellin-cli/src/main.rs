@@ -1,19 +1,21 @@
 //! The `tellin` command: a thin door onto the `tellin` crate.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod ask;
 mod flags;
 mod json;
+mod replay;
 mod review;
+mod script;
 mod values;
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ArgMatches;
-use tellin::{Call, Dialect, NoticeKind, Outcome, Persistence, Policy, Sandbox};
+use tellin::{NoticeKind, Outcome, Persistence, Policy, Sandbox};
 
 /// Why no script was run, with the status to exit with.
 struct Refusal(u8, String);
@@ -48,6 +50,7 @@ fn run() -> Result<u8, Refusal> {
         Some("docs") => return docs(&arguments.collect::<Vec<_>>()),
         Some("diff") => return review::diff(),
         Some("apply") => return review::apply(),
+        Some("journal") => return replay::describe(),
         Some("discard") => return review::discard(),
         _ => {}
     }
@@ -55,28 +58,19 @@ fn run() -> Result<u8, Refusal> {
         Ok(matches) => matches,
         Err(error) => return unparsed(error),
     };
+    if let Some(journal) = matches.get_one::<PathBuf>("replay") {
+        return replay::run(&matches, journal);
+    }
     let policy = flags::policy(&matches);
-    let mut call = script(&matches, &policy)?.inherit_stdin();
-    call = flags::shell_options(&matches).fold(call, Call::option);
-    if matches.get_one::<String>("dialect").is_some_and(|dialect| dialect == "posix") {
-        call = call.dialect(Dialect::Posix);
-    }
-    if matches.get_flag("atomic") {
-        call = call.atomic();
-    }
-    let wants_json = matches.get_flag("json");
+    let call = script::with_flags(script::given(&matches, policy.script_limit())?, &matches);
     let mut sandbox = sandbox(&matches, policy)?;
-    let outcome = sandbox.run_with(if wants_json { call } else { call.inherit_output() })?;
+    let outcome = sandbox.run_with(call)?;
     let applied = match matches.get_flag("apply") && outcome.success() {
         true => review::apply_after_script(&mut sandbox, &matches),
         false => Ok(()),
     };
     let kept = finish(&matches, sandbox);
-    if wants_json {
-        json::print(&outcome).map_err(write_error)?;
-    } else {
-        report(&outcome);
-    }
+    tell(&outcome, &matches)?;
     let status = applied.map_or_else(Refusal::tell, |()| outcome.exit_code);
     kept.map(|()| status).map_err(|error| Refusal(status.max(1), error.to_string()))
 }
@@ -107,7 +101,12 @@ fn docs(arguments: &[OsString]) -> Result<u8, Refusal> {
     let text = tellin::docs(topic.as_deref()).ok_or_else(|| {
         Refusal(2, format!("docs: no topic '{}'; `tellin docs` lists them", topic.unwrap_or_default()))
     })?;
-    match io::stdout().write_all(text.as_bytes()) {
+    print(text)
+}
+
+/// A reader that has gone, such as `head`, is no failure.
+fn print(text: impl AsRef<[u8]>) -> Result<u8, Refusal> {
+    match io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(write_error(error)),
         _ => Ok(0),
     }
@@ -123,10 +122,14 @@ fn reason(error: &io::Error) -> String {
     text.split(" (os error").next().unwrap_or_default().to_owned()
 }
 
-/// Says what the script's own streams could not.
-fn report(outcome: &Outcome) {
+/// Prints the outcome as JSON, or else says what the script's own streams could not.
+fn tell(outcome: &Outcome, matches: &ArgMatches) -> Result<(), Refusal> {
+    if matches.get_flag("json") {
+        return json::print(outcome).map_err(write_error);
+    }
     let ended_jobs = outcome.notices.iter().filter(|notice| notice.kind == NoticeKind::JobEnded);
     ended_jobs.map(|notice| &notice.message).chain(&outcome.error).for_each(|message| complain(message));
+    Ok(())
 }
 
 fn sandbox(matches: &ArgMatches, policy: Policy) -> Result<Sandbox, Refusal> {
@@ -143,39 +146,14 @@ fn sandbox(matches: &ArgMatches, policy: Policy) -> Result<Sandbox, Refusal> {
     if let Some(path) = matches.get_one::<PathBuf>("audit") {
         builder = builder.audit_file(path);
     }
-    for values::Variable { name, value } in matches.get_many("env").into_iter().flatten() {
+    if let Ok(Some(path)) = matches.try_get_one::<PathBuf>("record") {
+        builder = builder.record(path);
+    }
+    if let Ok(Some(true)) = matches.try_get_one::<bool>("ask") {
+        builder = builder.on_approval(ask::approver()?);
+    }
+    for values::Variable { name, value } in flags::variables(matches) {
         builder = builder.env(name, value);
     }
     Ok(builder.build()?)
-}
-
-fn script(matches: &ArgMatches, policy: &Policy) -> Result<Call, Refusal> {
-    let mut operands = matches.get_many::<OsString>("operands").into_iter().flatten().peekable();
-    let reads_input = matches.get_flag("stdin") || operands.next_if(|first| *first == "-").is_some();
-    let call = if matches.get_flag("command") {
-        let text = operands.next().ok_or_else(|| Refusal(2, "-c: option requires an argument".to_owned()))?;
-        let name = operands.next().map(|name| name.as_encoded_bytes());
-        name.into_iter().fold(Call::new(text.as_encoded_bytes()), Call::name)
-    } else if let Some(path) = operands.next_if(|_| !reads_input) {
-        Call::from_file_text(path.as_encoded_bytes(), read_script(path, policy.script_limit())?)
-    } else if io::stdin().is_terminal() {
-        return Err(Refusal(
-            2,
-            "there is no interactive shell yet: give a script with -c, a file or a pipe".to_owned(),
-        ));
-    } else {
-        Call::from_stdin()
-    };
-    Ok(operands.fold(call, |call, argument| call.arg(argument.as_encoded_bytes())))
-}
-
-/// Reads at most one byte more than the limit, which is enough for the sandbox to refuse it. The statuses are bash's.
-fn read_script(path: &OsStr, limit: Option<usize>) -> Result<Vec<u8>, Refusal> {
-    let most = limit.map_or(u64::MAX, |limit| (limit as u64).saturating_add(1));
-    let mut text = Vec::new();
-    File::open(path).and_then(|file| file.take(most).read_to_end(&mut text)).map_err(|error| {
-        let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-        Refusal(status, format!("{}: {}", path.display(), reason(&error)))
-    })?;
-    Ok(text)
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tellin::{Applied, ApplyOptions, DiffEntry, Error, FileKind, Sandbox};
 
 use crate::flags::{self, setting, switch};
-use crate::{Refusal, reason, unparsed, write_error};
+use crate::{Refusal, print, reason, unparsed, write_error};
 
 /// The options that `tellin apply` and `--apply` share.
 pub(crate) fn apply_flags() -> [Arg; 3] {
@@ -89,10 +89,7 @@ fn subcommand(
     let mut sandbox = crate::sandbox(&matches, flags::policy(&matches))?;
     let text = action(&mut sandbox, &matches);
     let text = text.and_then(|text| sandbox.close().map(|()| text)).map_err(failed)?;
-    match io::stdout().write_all(&text).and_then(|()| io::stdout().flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(write_error(error)),
-        _ => Ok(0),
-    }
+    print(text)
 }
 
 pub(crate) fn diff() -> Result<u8, Refusal> {

@@ -1,0 +1,54 @@
+//! The call that a command line describes.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+
+use clap::ArgMatches;
+use tellin::{Call, Dialect};
+
+use crate::{Refusal, flags, reason};
+
+/// Adds what the flags say of how a script runs.
+pub(crate) fn with_flags(mut call: Call, matches: &ArgMatches) -> Call {
+    call = flags::shell_options(matches).fold(call, Call::option).inherit_stdin();
+    if matches.get_one::<String>("dialect").is_some_and(|dialect| dialect == "posix") {
+        call = call.dialect(Dialect::Posix);
+    }
+    if matches.get_flag("atomic") {
+        call = call.atomic();
+    }
+    if matches.get_flag("json") { call } else { call.inherit_output() }
+}
+
+/// The script with its name and arguments. `limit` bounds how much of a file is read.
+pub(crate) fn given(matches: &ArgMatches, limit: Option<usize>) -> Result<Call, Refusal> {
+    let mut operands = matches.get_many::<OsString>("operands").into_iter().flatten().peekable();
+    let reads_input = matches.get_flag("stdin") || operands.next_if(|first| *first == "-").is_some();
+    let call = if matches.get_flag("command") {
+        let text = operands.next().ok_or_else(|| Refusal(2, "-c: option requires an argument".to_owned()))?;
+        let name = operands.next().map(|name| name.as_encoded_bytes());
+        name.into_iter().fold(Call::new(text.as_encoded_bytes()), Call::name)
+    } else if let Some(path) = operands.next_if(|_| !reads_input) {
+        Call::from_file_text(path.as_encoded_bytes(), read_script(path, limit)?)
+    } else if io::stdin().is_terminal() {
+        return Err(Refusal(
+            2,
+            "there is no interactive shell yet: give a script with -c, a file or a pipe".to_owned(),
+        ));
+    } else {
+        Call::from_stdin()
+    };
+    Ok(operands.fold(call, |call, argument| call.arg(argument.as_encoded_bytes())))
+}
+
+/// Reads at most one byte more than the limit, which is enough for the sandbox to refuse it. The statuses are bash's.
+fn read_script(path: &OsStr, limit: Option<usize>) -> Result<Vec<u8>, Refusal> {
+    let most = limit.map_or(u64::MAX, |limit| (limit as u64).saturating_add(1));
+    let mut text = Vec::new();
+    File::open(path).and_then(|file| file.take(most).read_to_end(&mut text)).map_err(|error| {
+        let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+        Refusal(status, format!("{}: {}", path.display(), reason(&error)))
+    })?;
+    Ok(text)
+}
