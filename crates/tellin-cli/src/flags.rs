@@ -39,7 +39,7 @@ pub(crate) fn setting(name: &'static str, value: &'static str, help: &'static st
 
 pub(crate) fn command() -> Command {
     let operands = Arg::new("operands").value_parser(value_parser!(OsString)).num_args(1..).trailing_var_arg(true);
-    Command::new("tellin")
+    let command = Command::new("tellin")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Run a bash script in a sandbox, on a virtual filesystem. FILE is read from the host.")
         .override_usage(USAGE)
@@ -104,7 +104,8 @@ pub(crate) fn command() -> Command {
                     .value_parser(values::seconds),
             ]
             .map(|limit| limit.allow_negative_numbers(true)),
-        )
+        );
+    crate::program_flags::add_to(command)
 }
 
 /// Parses a subcommand that works on a stored sandbox. It shares the flags of a run, so that a policy is read from
@@ -161,6 +162,7 @@ pub(crate) fn policy(matches: &ArgMatches) -> Policy {
     policy = texts("protect").fold(policy, Policy::protect);
     policy = texts("pass-env").fold(policy, Policy::pass_env);
     policy = matches.get_many::<String>("only").into_iter().fold(policy, Policy::only);
+    policy = crate::program_flags::apply(matches, policy);
     let mounts = matches.get_many::<values::Mount>("mount").into_iter().flatten();
     mounts.fold(policy, |policy, mount| policy.mount(&mount.host, &mount.guest, mount.mode))
 }

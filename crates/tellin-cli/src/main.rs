@@ -4,6 +4,7 @@
 mod ask;
 mod flags;
 mod json;
+mod program_flags;
 mod replay;
 mod review;
 mod script;
@@ -86,7 +87,9 @@ fn unparsed(error: clap::Error) -> Result<u8, Refusal> {
 /// Saves the state, if there is a file for it, and ends the sandbox.
 fn finish(matches: &ArgMatches, sandbox: Sandbox) -> Result<(), tellin::Error> {
     // The process is about to end, which frees a large filesystem faster than dropping it would.
-    std::mem::forget(sandbox.snapshot());
+    if !program_flags::may_have_stages(matches) {
+        std::mem::forget(sandbox.snapshot());
+    }
     let saved = if matches.contains_id("state") { sandbox.save_state() } else { Ok(()) };
     saved.and(sandbox.close())
 }
@@ -127,8 +130,9 @@ fn tell(outcome: &Outcome, matches: &ArgMatches) -> Result<(), Refusal> {
     if matches.get_flag("json") {
         return json::print(outcome).map_err(write_error);
     }
-    let ended_jobs = outcome.notices.iter().filter(|notice| notice.kind == NoticeKind::JobEnded);
-    ended_jobs.map(|notice| &notice.message).chain(&outcome.error).for_each(|message| complain(message));
+    let unsaid =
+        outcome.notices.iter().filter(|notice| matches!(notice.kind, NoticeKind::JobEnded | NoticeKind::Unconfined));
+    unsaid.map(|notice| &notice.message).chain(&outcome.error).for_each(|message| complain(message));
     Ok(())
 }
 

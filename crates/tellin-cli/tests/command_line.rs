@@ -1,6 +1,8 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod faults;
+#[cfg(target_os = "linux")]
+mod host_programs;
 mod review;
 
 use std::fs;

@@ -108,7 +108,7 @@ pub(crate) fn convert(status: &Stat, root_device: u64) -> Metadata {
     }
 }
 
-fn timespec(time: Option<Timestamp>) -> Result<Timespec> {
+pub(crate) fn timespec(time: Option<Timestamp>) -> Result<Timespec> {
     let Some(time) = time else { return Ok(Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_OMIT }) };
     let seconds = time.div_euclid(NANOSECONDS).try_into().or(Err(Errno::EOVERFLOW))?;
     Ok(Timespec { tv_sec: seconds, tv_nsec: time.rem_euclid(NANOSECONDS) as _ })

@@ -11,6 +11,7 @@ mod facts;
 mod input;
 mod journal_file;
 mod locked_file;
+pub mod programs;
 mod session;
 mod standard_streams;
 mod state_directory;

@@ -103,6 +103,7 @@ pub enum NoticeKind {
     Denied,
     NotFound,
     JobEnded,
+    Unconfined,
 }
 
 /// A fact for the embedder that no redirection can hide.

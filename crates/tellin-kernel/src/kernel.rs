@@ -80,6 +80,10 @@ impl Kernel {
         self.chronicle = Chronicle { seeded: Some(fastrand::Rng::with_seed(seed)), ..Chronicle::default() };
     }
 
+    pub fn grants(&self) -> &Grants {
+        &self.grants
+    }
+
     pub fn grants_mut(&mut self) -> &mut Grants {
         Arc::make_mut(&mut self.grants)
     }

@@ -36,11 +36,11 @@ pub use description::Handle;
 pub use environment::Environment;
 pub use errno::{Errno, Result};
 pub use filesystem::{
-    Access, Change, ChangeKind, DirectoryEntry, DiskUsage, FileKind, Metadata, MountMode, MountPoint, Mounted,
-    OpenFile, OpenFlags, Provider, Timestamp,
+    Access, Change, ChangeKind, ContentMark, DirectoryEntry, DiskUsage, FileKind, Metadata, MountMode, MountPoint,
+    Mounted, OpenFile, OpenFlags, Provider, Timestamp,
 };
 pub use kernel::{CallOptions, CallReport, Kernel};
-pub use process::{Capture, DepthGuard, ExitStatus, Lock, Place, Process, ProcessInfo, Wait};
+pub use process::{Capture, DepthGuard, ExitStatus, Lock, Place, Process, ProcessInfo, Wait, host_program};
 pub use programs::{AddedProgram, Program, ProgramTable};
 pub use signal::{Disposition, Signal};
 

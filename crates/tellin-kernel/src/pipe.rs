@@ -68,13 +68,21 @@ impl Pipe {
         Ok(count)
     }
 
+    fn room(&self) -> usize {
+        self.capacity.saturating_sub(self.length())
+    }
+
+    /// Whether [`Pipe::offer`] would take any of `data`.
+    pub(crate) fn has_room_for(&self, data: &[u8]) -> bool {
+        self.room() >= data.len().min(ATOMIC_WRITE)
+    }
+
     /// Takes as much of `data` as fits, which may be nothing.
     pub(crate) fn offer(&self, data: &[u8]) -> Result<usize> {
-        let room = self.capacity - self.length();
-        if room < data.len().min(ATOMIC_WRITE) {
+        if !self.has_room_for(data) {
             return Ok(0);
         }
-        let count = room.min(data.len());
+        let count = self.room().min(data.len());
         let mut bytes = self.bytes.borrow_mut();
         if bytes.len() + count > self.capacity {
             bytes.drain_front(self.start.take());
@@ -84,6 +92,15 @@ impl Pipe {
             self.readers.waiters.wake_all();
         }
         Ok(count)
+    }
+
+    /// Returns bytes that were read to the front, even past the capacity.
+    pub(crate) fn put_back(&self, data: &[u8]) -> Result<()> {
+        let mut bytes = Buffer::from_slice(data)?;
+        bytes.extend(&self.take_all())?;
+        self.bytes.replace(bytes);
+        self.readers.waiters.wake_all();
+        Ok(())
     }
 
     pub(crate) fn take_all(&self) -> Buffer {

@@ -82,6 +82,8 @@ pub enum NoticeKind {
     JobEnded,
     /// A persistent sandbox could not be saved.
     AutosaveFailed,
+    /// A host program ran on a kernel that has no Landlock to confine it.
+    Unconfined,
 }
 
 /// A path that a call changed. A directory that was moved stands for all that it holds.
@@ -138,6 +140,7 @@ impl NoticeKind {
             NoticeKind::Unsupported => "unsupported",
             NoticeKind::Denied => "denied",
             NoticeKind::NotFound => "not_found",
+            NoticeKind::Unconfined => "unconfined",
             NoticeKind::JobEnded => "job_ended",
             NoticeKind::AutosaveFailed => "autosave_failed",
         }
@@ -223,6 +226,7 @@ fn notice(notice: kernel::Notice) -> Notice {
         kernel::NoticeKind::Unsupported => NoticeKind::Unsupported,
         kernel::NoticeKind::Denied => NoticeKind::Denied,
         kernel::NoticeKind::NotFound => NoticeKind::NotFound,
+        kernel::NoticeKind::Unconfined => NoticeKind::Unconfined,
         kernel::NoticeKind::JobEnded => NoticeKind::JobEnded,
     };
     Notice { kind, message: notice.message }

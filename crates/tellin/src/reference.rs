@@ -15,6 +15,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("commands", include_str!("../../../docs/commands.md")),
     ("departures", DEPARTURES),
     ("filesystem", include_str!("../../../docs/filesystem.md")),
+    ("host-programs", include_str!("../../../docs/host-programs.md")),
     ("library", include_str!("../../../docs/library.md")),
     ("limits", include_str!("../../../docs/limits.md")),
     ("review", include_str!("../../../docs/review.md")),

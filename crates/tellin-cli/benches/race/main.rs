@@ -2,6 +2,7 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod data;
+mod host_programs;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -28,6 +29,9 @@ fn main() {
     }
     if is_wanted("scale") {
         scaling();
+    }
+    if is_wanted("host") {
+        host_programs::run();
     }
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/workloads");
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();

@@ -16,6 +16,7 @@ pub struct Grants {
     pub paths: Option<Arc<dyn PathRules>>,
     /// The only programs that may start.
     pub only: Option<BTreeSet<Vec<u8>>>,
+    pub programs: crate::host_program::HostPrograms,
     pub approver: Option<Arc<dyn Approver>>,
     pub auditor: Option<Arc<dyn Auditor>>,
 }

@@ -40,6 +40,15 @@ impl Content {
         self.stored
     }
 
+    /// Whether neither has been changed since one was cloned from the other.
+    pub(super) fn is_shared_with(&self, other: &Content) -> bool {
+        match (&self.chunks, &other.chunks) {
+            _ if self.size != other.size => false,
+            (Some(own), Some(others)) => own.ptr_eq(others),
+            (own, others) => own.is_none() && others.is_none(),
+        }
+    }
+
     fn chunk(&self, index: u64) -> &[u8] {
         self.chunks.as_ref().and_then(|chunks| chunks.get(&index)).map_or(&[], Vec::as_slice)
     }

@@ -8,6 +8,7 @@ mod base;
 mod changes;
 mod content;
 mod fingerprint;
+mod mark;
 mod metadata;
 mod mutate;
 mod open;
@@ -31,6 +32,7 @@ use std::sync::Arc;
 
 pub use changes::{Change, ChangeKind};
 use foldhash::fast::FixedState;
+pub use mark::ContentMark;
 pub use metadata::{Access, DirectoryEntry, DiskUsage, FileKind, Metadata, OpenFlags, Timestamp};
 pub(crate) use mutate::{Attribute, NewEntry};
 pub(crate) use open::{MemoryFile, ProvidedFile};
@@ -207,6 +209,8 @@ pub(crate) struct Volume {
     budget: Rc<Budget>,
     broker: Rc<Broker>,
     is_privileged: bool,
+    /// The modes of the user's own files do not apply, though the policy does.
+    pub(crate) overlooks_modes: bool,
     /// How many descriptions have each inode open. An inode with no name lasts until its count is zero.
     open_counts: HashMap<InodeId, usize, FixedState>,
     /// Provider directories seen on the way through paths, by mount and path, to save asking again in this call.
@@ -231,6 +235,7 @@ impl Volume {
             budget,
             broker,
             is_privileged,
+            overlooks_modes: false,
             open_counts: HashMap::default(),
             known_directories: HashMap::default(),
             written_through: DiskUsage::default(),
@@ -324,6 +329,10 @@ impl Volume {
             _ => 0,
         };
         let allowed = Access::from_bits_truncate(metadata.mode >> shift);
-        if self.is_privileged || allowed.contains(access) { Ok(()) } else { Err(Errno::EACCES) }
+        if self.is_privileged || allowed.contains(access) || self.overlooks_modes && shift == 6 {
+            Ok(())
+        } else {
+            Err(Errno::EACCES)
+        }
     }
 }

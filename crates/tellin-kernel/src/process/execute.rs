@@ -34,6 +34,10 @@ impl Process {
         if let Some(name) = header[..length].strip_prefix(MAGIC) {
             return self.start_program(name, argv);
         }
+        let programs = &self.grants().programs;
+        if header.starts_with(b"\x7fELF") && (programs.looks_further || !programs.names.is_empty()) {
+            return Ok(self.refuse_machine_code(path));
+        }
         let (interpreter, argument) = interpreter_line(&header[..length]).ok_or(Errno::ENOEXEC)?;
         if level > INTERPRETER_LEVELS {
             return Err(Errno::ELOOP);
@@ -45,6 +49,15 @@ impl Process {
 
     fn start_program(&self, name: &[u8], argv: &[&[u8]]) -> Result<u8> {
         let program = self.0.call.programs.get(name).ok_or(Errno::ENOEXEC)?;
+        self.become_program(name, argv, program)
+    }
+
+    pub(super) fn become_program(
+        &self,
+        name: &[u8],
+        argv: &[&[u8]],
+        program: impl FnOnce(&Process, &[&[u8]]) -> u8,
+    ) -> Result<u8> {
         if let Err(Denial(message)) = self.require_command(name) {
             // There is nowhere left to report a failure to write this.
             let _ = self.write(STDERR, format!("tellin: {message}\n").as_bytes());
@@ -98,12 +111,14 @@ impl Process {
 
     /// Like [`Process::execute_command`], where the name to search for is not the first argument.
     pub fn execute_command_as(&self, name: &[u8], argv: &[&[u8]]) -> Result<u8> {
-        let path =
-            self.find_program(name, self.env().get(b"PATH").unwrap_or(b"/bin:/usr/bin")).inspect_err(|errno| {
-                if *errno == Errno::ENOENT {
-                    self.notice(NoticeKind::NotFound, [name, b": command not found"].concat());
-                }
-            })?;
+        let found = self.find_program(name, self.env().get(b"PATH").unwrap_or(b"/bin:/usr/bin"));
+        if found == Err(Errno::ENOENT) {
+            if let Some(offer) = self.offer(name) {
+                return Ok(offer.run(self, argv));
+            }
+            self.notice(NoticeKind::NotFound, [name, b": command not found"].concat());
+        }
+        let path = found?;
         match self.execute(&path, argv) {
             Err(Errno::ENOEXEC) => {
                 let argv: Vec<&[u8]> =

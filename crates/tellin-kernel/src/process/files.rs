@@ -57,6 +57,17 @@ impl Process {
         self.metadata(&self.resolve(path, false)?)
     }
 
+    /// For the rest of a call in a [snapshot](Process::snapshot), lets the user's files be read whatever their modes.
+    pub fn overlook_modes(&self) {
+        self.volume().overlooks_modes = true;
+    }
+
+    /// A mark of the entry's content as it is now, or `None` if that is a provider's.
+    pub fn content_mark(&self, path: &[u8]) -> Result<Option<crate::ContentMark>> {
+        let node = self.resolve(path, false)?;
+        self.volume().content_mark(&node)
+    }
+
     /// Checks that the file exists and allows all of `access`.
     pub fn access(&self, path: &[u8], access: Access) -> Result<()> {
         let located = self.locate(path, true)?;

@@ -6,6 +6,7 @@ mod descriptors;
 mod execute;
 mod file_tests;
 mod files;
+pub mod host_program;
 mod locks;
 mod overlays;
 mod signals;

@@ -182,14 +182,16 @@ pub fn exec(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let Some(command) = flags.operands.first() else { return Ok(0) };
     let survives = shell.options.has(Flag::ExecFail) && shell.context.subshell_depth == 0;
     let path = if command.contains(&b'/') { Some(command.clone()) } else { shell.search_path(command, None)? };
-    let Some(path) = path else {
+    if path.is_none() && shell.process.offer(command).is_none() {
         shell.process.notice(tellin_kernel::NoticeKind::NotFound, text!(command, ": command not found"));
         shell.complain(text!(command, ": not found"));
         return if survives { Ok(127) } else { end_shell(shell, 127) };
-    };
+    }
     let name = text!(if flags.has(b'l') { "-" } else { "" }, flags.value(b'a').unwrap_or(command));
-    let runnable = shell.process.stat(&path).is_ok_and(|file| file.is_file())
-        && shell.process.access(&path, tellin_kernel::Access::EXECUTE).is_ok();
+    let runnable = path.is_none_or(|path| {
+        shell.process.stat(&path).is_ok_and(|file| file.is_file())
+            && shell.process.access(&path, tellin_kernel::Access::EXECUTE).is_ok()
+    });
     if runnable {
         shell.drop_traps();
     }

@@ -24,6 +24,11 @@ pub struct Launch<'a> {
     pub empty_environment: bool,
 }
 
+enum Target {
+    File(Value),
+    Host(tellin_kernel::host_program::Offer),
+}
+
 impl Shell<'_> {
     /// Whether nothing is left to do in this process after its last command.
     pub(super) fn is_disposable(&self) -> bool {
@@ -89,14 +94,23 @@ impl Shell<'_> {
 
     pub fn run_program(&mut self, arguments: &[Value], launch: &Launch<'_>) -> Run<u8> {
         self.mark_origin();
-        let Some(path) = self.locate(&arguments[0], launch)? else { return self.not_found(arguments) };
+        let target = match self.locate(&arguments[0], launch)? {
+            Some(path) => Target::File(path),
+            None => match self.process.offer(&arguments[0]) {
+                Some(offer) => Target::Host(offer),
+                None => return self.not_found(arguments),
+            },
+        };
         let environment = if launch.empty_environment { Default::default() } else { self.environment()? };
         let _charge = tellin_kernel::memory::Charge::new(arguments.len() * size_of::<&[u8]>())?;
         let mut argv: SmallVec<[&[u8]; 8]> = arguments.iter().map(|argument| &**argument).collect();
         argv[0] = launch.name.unwrap_or(argv[0]);
         let start = |process: &Process| {
             process.set_env(environment);
-            self.execute(process, &path, &argv)
+            match target {
+                Target::File(path) => self.execute(process, &path, &argv),
+                Target::Host(offer) => offer.run(process, &argv),
+            }
         };
         if launch.in_place {
             let status = start(self.process);

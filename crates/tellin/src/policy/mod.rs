@@ -1,6 +1,7 @@
 //! What a sandbox may reach. Each sort of grant has a file of its own.
 
 mod paths;
+pub(crate) mod programs;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -62,6 +63,7 @@ pub struct Policy {
     pub(crate) passed: Vec<String>,
     pub(crate) limits: Limits,
     pub(crate) output: Option<usize>,
+    pub(crate) programs: programs::Programs,
 }
 
 impl Default for Policy {
@@ -74,6 +76,7 @@ impl Default for Policy {
             passed: Vec::new(),
             limits: Limits::default(),
             output: Some(1 << 20),
+            programs: Default::default(),
         }
     }
 }
@@ -165,7 +168,7 @@ impl Policy {
         if let Some(only) = &self.only {
             kernel.grants_mut().only = Some(only.iter().map(|name| name.as_bytes().to_vec()).collect());
         }
-        Ok(())
+        self.grant_programs(kernel)
     }
 
     /// The limit that [`Policy::script`] sets, for callers that read a script from somewhere.
