@@ -89,6 +89,7 @@ pub(crate) fn command() -> Command {
                 .conflicts_with("record"),
             setting("audit", "FILE", "Append audit events to FILE, as JSON lines").value_parser(value_parser!(PathBuf)),
         ])
+        .args(crate::network::flags())
         .next_help_heading(LIMITS)
         .args(
             [
@@ -100,6 +101,7 @@ pub(crate) fn command() -> Command {
                 setting("script", "SIZE", "The script's text [default: 16M]").value_parser(values::size),
                 setting("depth", "N", "Nested calls [default: 1000]").value_parser(values::count),
                 setting("tasks", "N", "Jobs and pipeline stages at once [default: 256]").value_parser(values::count),
+                setting("download", "SIZE", "The body of one response [default: 64M]").value_parser(values::size),
                 setting("linger", "SECONDS", "Time for jobs after the script [default: 1]")
                     .value_parser(values::seconds),
             ]
@@ -163,6 +165,8 @@ pub(crate) fn policy(matches: &ArgMatches) -> Policy {
     policy = texts("pass-env").fold(policy, Policy::pass_env);
     policy = matches.get_many::<String>("only").into_iter().fold(policy, Policy::only);
     policy = crate::program_flags::apply(matches, policy);
+    policy = large("download").into_iter().fold(policy, Policy::download);
+    policy = crate::network::grant(matches, policy);
     let mounts = matches.get_many::<values::Mount>("mount").into_iter().flatten();
     mounts.fold(policy, |policy, mount| policy.mount(&mount.host, &mount.guest, mount.mode))
 }

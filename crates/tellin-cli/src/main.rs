@@ -4,6 +4,7 @@
 mod ask;
 mod flags;
 mod json;
+mod network;
 mod program_flags;
 mod replay;
 mod review;

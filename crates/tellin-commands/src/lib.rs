@@ -36,6 +36,7 @@ mod bytes;
 mod compare;
 mod data;
 mod files;
+mod network;
 mod script;
 mod search;
 mod sed;
@@ -55,6 +56,7 @@ const FAMILIES: &[&[Listed]] = &[
     compare::FAMILY,
     data::FAMILY,
     files::FAMILY,
+    network::FAMILY,
     script::FAMILY,
     system::FAMILY,
     search::FAMILY,

@@ -8,10 +8,13 @@ mod capture;
 mod directory;
 mod doorbell;
 mod facts;
+#[cfg(feature = "http")]
+mod http;
 mod input;
 mod journal_file;
 mod locked_file;
 pub mod programs;
+mod secret;
 mod session;
 mod standard_streams;
 mod state_directory;
@@ -21,9 +24,12 @@ pub use cancellation::Cancellation;
 pub use capture::Captured;
 pub use directory::HostDirectory;
 pub use facts::{AppendFile, now, unique_id, variable};
+#[cfg(feature = "http")]
+pub use http::HttpClient;
 pub use input::Input;
 pub use journal_file::JournalFile;
 pub use locked_file::LockedFile;
+pub use secret::Secret;
 pub use session::{Listener, Output, Session};
 pub use state_directory::StateDirectory;
 

@@ -19,6 +19,8 @@ pub struct Limits {
     pub tasks: Option<usize>,
     /// How long jobs may go on after the root process has ended.
     pub linger: Option<Duration>,
+    /// The body of one response.
+    pub download: Option<u64>,
 }
 
 impl Default for Limits {
@@ -32,6 +34,7 @@ impl Default for Limits {
             depth: Some(1000),
             tasks: Some(256),
             linger: Some(Duration::from_secs(1)),
+            download: Some(64 << 20),
         }
     }
 }
@@ -49,6 +52,7 @@ pub enum Limit {
     /// The real stack, which no setting raises.
     Stack,
     Tasks,
+    Download,
 }
 
 impl Limit {
@@ -61,6 +65,7 @@ impl Limit {
             Limit::Script => ("script", limits.script.map(|size| format_size(size as u64))),
             Limit::Depth => ("depth", count(limits.depth.map(|depth| depth as u64), "levels")),
             Limit::Tasks => ("tasks", count(limits.tasks.map(|tasks| tasks as u64), "tasks")),
+            Limit::Download => ("download", limits.download.map(format_size)),
             Limit::Nesting => return "depth limit exceeded: the input is nested too deeply".to_owned(),
             Limit::Stack => return "depth limit exceeded: the stack is full".to_owned(),
         };

@@ -148,7 +148,7 @@ impl Audit {
 /// A call's script as its events give it. One that comes on standard input is not known in advance.
 pub(crate) fn command_of(script: Option<&[u8]>) -> String {
     let script = script.unwrap_or(b"-");
-    String::from_utf8_lossy(&script[..script.len().min(SCRIPT_LENGTH)]).into_owned()
+    tellin_kernel::network::excerpt(script, SCRIPT_LENGTH)
 }
 
 impl Auditor for Audit {

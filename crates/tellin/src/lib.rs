@@ -61,6 +61,10 @@ pub use snapshot::Snapshot;
 #[doc = include_str!("../../../docs/library.md")]
 struct Manual;
 
+#[cfg(all(doctest, feature = "http"))]
+#[doc = include_str!("../../../docs/network.md")]
+struct NetworkManual;
+
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/review.md")]
 struct Review;

@@ -18,6 +18,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("host-programs", include_str!("../../../docs/host-programs.md")),
     ("library", include_str!("../../../docs/library.md")),
     ("limits", include_str!("../../../docs/limits.md")),
+    ("network", include_str!("../../../docs/network.md")),
     ("review", include_str!("../../../docs/review.md")),
     ("speed", include_str!("../../../docs/speed.md")),
 ];

@@ -42,7 +42,8 @@ impl<'a> Run<'a> {
         if let [argument] = self.arguments { self.answer(argument) } else { Ok(()) }
     }
 
-    fn answer(&mut self, option: &[u8]) -> Result {
+    /// Ends the command with its help or its version, if `option` asks for one.
+    pub fn answer(&mut self, option: &[u8]) -> Result {
         let text = match option {
             b"--help" => self.declaration.help(),
             b"--version" => {

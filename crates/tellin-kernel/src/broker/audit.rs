@@ -23,7 +23,7 @@ pub struct Event {
 }
 
 fn lossy(bytes: impl AsRef<[u8]>) -> String {
-    String::from_utf8_lossy(bytes.as_ref()).into_owned()
+    super::network::without_userinfo(String::from_utf8_lossy(bytes.as_ref()).into_owned())
 }
 
 impl Event {
@@ -81,7 +81,8 @@ impl Broker {
         let Some(auditor) = &self.grants.auditor else { return Ok(()) };
         let (mut event, Origin { command, line, file }) = (event(), self.origin());
         if line > 0 {
-            event = event.text("command", &command[..command.len().min(COMMAND_LENGTH)]).number("line", line.into());
+            event =
+                event.text("command", super::network::excerpt(&command, COMMAND_LENGTH)).number("line", line.into());
             event = file.into_iter().fold(event, |event, file| event.text("file", file));
         }
         auditor.record(event).map_err(|cause| self.budget.end(StopKind::Fault, cause))

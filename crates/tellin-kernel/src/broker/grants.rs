@@ -17,6 +17,7 @@ pub struct Grants {
     /// The only programs that may start.
     pub only: Option<BTreeSet<Vec<u8>>>,
     pub programs: crate::host_program::HostPrograms,
+    pub network: super::network::Network,
     pub approver: Option<Arc<dyn Approver>>,
     pub auditor: Option<Arc<dyn Auditor>>,
 }

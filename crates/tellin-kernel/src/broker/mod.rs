@@ -10,6 +10,7 @@ mod exchange;
 mod gate;
 mod grants;
 mod host;
+pub mod network;
 mod outside;
 mod streams;
 

@@ -1,5 +1,6 @@
 //! What a sandbox may reach. Each sort of grant has a file of its own.
 
+pub(crate) mod network;
 mod paths;
 pub(crate) mod programs;
 
@@ -61,6 +62,7 @@ pub struct Policy {
     pub(crate) protected: Vec<String>,
     pub(crate) only: Option<Vec<String>>,
     pub(crate) passed: Vec<String>,
+    pub(crate) network: network::NetworkPolicy,
     pub(crate) limits: Limits,
     pub(crate) output: Option<usize>,
     pub(crate) programs: programs::Programs,
@@ -74,6 +76,7 @@ impl Default for Policy {
             protected: Vec::new(),
             only: None,
             passed: Vec::new(),
+            network: Default::default(),
             limits: Limits::default(),
             output: Some(1 << 20),
             programs: Default::default(),
@@ -168,6 +171,7 @@ impl Policy {
         if let Some(only) = &self.only {
             kernel.grants_mut().only = Some(only.iter().map(|name| name.as_bytes().to_vec()).collect());
         }
+        kernel.grants_mut().network = self.network.to_kernel()?;
         self.grant_programs(kernel)
     }
 

@@ -8,6 +8,9 @@ mod differential;
 mod library;
 mod limits;
 mod mounts;
+#[cfg(feature = "http")]
+mod network;
 mod real;
 mod reference;
 mod review;
+mod server;
