@@ -118,7 +118,7 @@ pub(crate) fn parse_stored(name: &'static str, about: &'static str, own: Vec<Arg
         |flag: &&Arg| flag.get_long().is_some() && flag.get_help_heading() != Some(APPLYING) && flag.get_id() != "json";
     let shared = run.get_arguments().filter(is_shared).cloned().map(|flag| match flag.get_id().as_str() {
         "state" => flag.help("The stored sandbox").required(true),
-        "mount" => flag.help("The mounts of the run that stored it").required(true),
+        "mount" => flag.help("The mounts of the run that stored it"),
         "policy" | "hide" | "protect" | "audit" => flag,
         _ if flag.get_help_heading() == Some(LIMITS) => flag,
         _ => flag.hide(true),

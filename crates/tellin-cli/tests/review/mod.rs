@@ -18,8 +18,9 @@ const APPLY: [&str; 5] = ["apply", "--state", "state", "--mount", "project:/repo
 struct Place(TempDir);
 
 impl Place {
+    /// In memory where there is such a place, so that syncs cost nothing.
     fn new(setup: &str) -> Place {
-        let place = Place(tempfile::tempdir().unwrap());
+        let place = Place(tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap());
         place.bash(&format!("mkdir project; cd project; {setup}"));
         place
     }
@@ -121,6 +122,19 @@ fn stored_changes_are_shown_and_then_applied_or_discarded_by_path() {
     assert_eq!(place.stored(&["discard", "h"]), (0, "".into(), "".into()));
     assert_eq!(place.stored(&["apply", "--force"]).1, "modified /repo/g\n");
     assert_eq!((place.bash("cat project/*"), place.stored(&["diff"]).1), ("2\n2\n".into(), "".into()));
+}
+
+#[test]
+fn an_apply_obeys_the_rules_on_paths_and_is_audited() {
+    let place = Place::new("echo secret > .env");
+    place.script("echo more >> .env; echo 1 > f");
+    let shown = place.stored(&["diff", "--hide", ".env"]).1;
+    assert!(shown.starts_with("# refused: .env: ") && !shown.contains("secret"), "{shown}");
+    assert_eq!(place.stored(&["apply", "--force", "--protect", ".env"]).0, 1);
+    assert_ne!(place.stored(&["apply", "--audit", "/dev/full"]).0, 0);
+    assert_eq!(place.bash("cat project/.env; ls project"), "secret\n");
+    assert_eq!(place.stored(&["apply", "--audit", "log", "f"]).0, 0);
+    assert!(place.bash("grep host.write log").ends_with("\"operation\":\"write\",\"path\":\"/repo/f\"}\n"));
 }
 
 #[test]

@@ -138,7 +138,10 @@ impl Surveyor<'_> {
         let new = view.as_ref().map(|node| volume.version(node)).transpose()?.flatten();
         let lower = view.as_ref().and_then(|node| self.lower_behind(node));
         let is_in_place = lower.as_ref().is_some_and(|lower| *lower.path == *path);
+        let mut has_lost_source = false;
         if let Some(lower) = lower.filter(|_| !is_in_place) {
+            has_lost_source =
+                old.is_none() && is_directory(&new) && !is_directory(&volume.host_version(mount, &lower.path)?);
             self.survey._charge.grow(lower.path.len() + 48)?;
             self.moved.insert(lower.path.clone());
         }
@@ -174,7 +177,7 @@ impl Surveyor<'_> {
         if is_as_seen && (is_directory(&change.old) || !is_directory(&change.new)) {
             return Ok(());
         }
-        change.conflict = self.conflict(&change, seen)?;
+        change.conflict = self.conflict(&change, seen)?.or(has_lost_source.then_some(Conflict::Deleted));
         self.survey._charge.grow(change.path.len() * 3 + size_of::<Pending>() * 2)?;
         if is_as_seen || change.old.is_none() && self.mount_points.lies_below(&change.path) {
             self.if_needed.push(change);

@@ -20,6 +20,7 @@ fn a_conflict_is_what_the_host_did_to_an_entry_after_the_sandbox_saw_it() {
         ("rm -r d; mkdir d", "echo b > d/new", "", "d/new"),
         ("mv d moved", "echo b > d/e/new; echo b >> d/f", "", "d/e/new d/f"),
         ("echo a > d/new", "rm -r d", "[ \"$(ls d)\" = new ]", "d"),
+        ("mv d moved", "rm -r d", "", "moved"),
         ("echo a > d/f", "echo b | tee d/new g", "", ""),
         ("mkdir new; echo a > new/a", "mkdir new; echo b > new/b", "", ""),
         ("echo a > f; rm g; echo a > new", "echo a | tee f new; rm g", "", ""),

@@ -1,7 +1,7 @@
 //! Seeded edits of a tree, against real bash and real git.
 
 use fastrand::Rng;
-use tellin::{ApplyOptions, Sandbox};
+use tellin::{ApplyOptions, Change, Sandbox};
 
 use super::{Project, changed, run};
 
@@ -54,6 +54,24 @@ fn the_patch_the_apply_and_real_bash_leave_the_same_tree() {
         assert_eq!(applied.listing(), real.listing(), "seed {seed}\n{script}");
         assert_eq!(changed(&mut sandbox), "", "seed {seed}\n{script}");
         assert_eq!(sandbox.run("").usage.disk, 0, "seed {seed}\n{script}");
+    }
+}
+
+#[test]
+fn the_changes_of_an_outcome_account_for_the_diff() {
+    let project = Project::new(TREE);
+    for seed in 0..SEEDS * 3 {
+        // A write through one name of a file is listed under that name alone.
+        let script = edits(&mut Rng::with_seed(seed), 12).replace("ln -T", "cp -T");
+        let mut sandbox = project.after("");
+        let changes = sandbox.run(&script).changes;
+        for entry in sandbox.diff().unwrap().entries {
+            let is_above = |change: &Change| entry.path.starts_with(&[&change.path[..], b"/"].concat());
+            let is_listed = changes
+                .iter()
+                .any(|change| is_above(change) || (&change.path, change.kind) == (&entry.path, entry.kind));
+            assert!(is_listed, "seed {seed}: {}\n{script}", entry.path.escape_ascii());
+        }
     }
 }
 
