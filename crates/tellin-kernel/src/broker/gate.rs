@@ -148,13 +148,12 @@ impl Gate<'_> {
             broker: broker.clone(),
             place: self.place(path),
             real: None,
-            size: 0,
+            opened: None,
             effect,
             sent: RefCell::default(),
             end: Cell::new(0),
         };
-        file.size = self
-            .look((Question::Opening, "read"), path, || file.real.insert(real()?).metadata().map(|facts| facts.size))?;
+        file.opened = Some(self.look((Question::Opening, "read"), path, || file.real.insert(real()?).metadata())?);
         Ok(Box::new(file))
     }
 }
@@ -170,8 +169,8 @@ struct WatchedFile {
     place: Vec<u8>,
     /// `None` under replay.
     real: Option<Box<dyn OpenFile>>,
-    /// When it was opened.
-    size: u64,
+    /// Its metadata when it was opened.
+    opened: Option<Metadata>,
     effect: Option<(u64, String)>,
     sent: RefCell<Tally>,
     /// Where the last write ended.
@@ -204,7 +203,7 @@ impl WatchedFile {
             let start = u64::from_be_bytes(earlier.strip_prefix(&key[..key.len() - 8])?.try_into().ok()?);
             copy(value, offset - start).ok().filter(|count| *count > 0)
         });
-        covering.or((offset >= self.size).then_some(0)).map(Ok)
+        covering.or(self.opened.filter(|opened| offset >= opened.size).map(|_| 0)).map(Ok)
     }
 
     fn write(&self, real: impl FnOnce(&dyn OpenFile) -> Result<()>) -> Result<()> {
@@ -219,8 +218,13 @@ impl WatchedFile {
 
 impl OpenFile for WatchedFile {
     fn metadata(&self) -> Result<Metadata> {
-        let asked = &|| format!("to look at the open file {}", shown(&self.place));
-        self.broker.steady(&Question::Status.about(&self.place), asked, || self.real()?.metadata())?
+        let key = Question::Status.about(&self.place);
+        if let Some(mut replayer) = self.broker.replayer() {
+            let recorded = replayer.steady(&key).map(|value| self.broker.decode(value)?);
+            return recorded.or(self.opened.map(Ok)).ok_or(Errno::EIO)?;
+        }
+        let result = self.real()?.metadata();
+        self.broker.record(|recorder| recorder.answer(&key, Some(&result), true)).and(result)
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {

@@ -97,8 +97,8 @@ impl Keeper {
     }
 
     pub(super) fn report(&self, error: Error) {
+        lock(&self.backlog).failure = Some(error.clone());
         self.on_error.iter().for_each(|handler| handler(&error));
-        lock(&self.backlog).failure = Some(error);
     }
 
     pub(crate) fn take_failure(&self) -> Option<Error> {

@@ -2,6 +2,7 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod archives;
+mod broker;
 mod case_file;
 mod cases;
 mod differential;
@@ -14,3 +15,4 @@ mod real;
 mod reference;
 mod review;
 mod server;
+mod state;
