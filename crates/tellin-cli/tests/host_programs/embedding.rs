@@ -58,3 +58,28 @@ fn forks_share_stages_and_see_only_their_own_files() {
     });
     assert_eq!(sandbox.run("dash -c 'cat *'").stdout_text(), "0\n");
 }
+
+#[test]
+fn a_journal_stands_in_for_the_programs() {
+    let directory = tempfile::tempdir().unwrap();
+    let (journal, log) = (directory.path().join("journal"), directory.path().join("log"));
+    std::fs::write(&log, "").unwrap();
+    let policy = Policy::new().allow_run("dash").deny_run("perl").run_write(&log);
+    let builder = Sandbox::builder().policy(policy).env("LOG", log.to_str().unwrap()).on_approval(|_| Approval::Once);
+    let script = r#"for i in 1 2 3; do dash -c "date +%N | tee f$i; echo ran >> $LOG" & done; wait
+        seq 50000 | { dash -c 'head -c 70000 | cksum; mkdir d; ln f1 d; rm f2'; wc -c; }; yes | dash -c cat | head -1
+        timeout 0.05 dash -c 'sleep 100'; echo $?; perl; echo $?; getconf PAGESIZE; no-such-program
+        LD_PRELOAD=x dash -c 'read a; echo $a' < f3; cat d/f1; ls -lR --full-time"#;
+    let mut sandbox = builder.record(&journal).build().unwrap();
+    let recorded = sandbox.run(script);
+    sandbox.close().unwrap();
+    assert!(recorded.stdout_text().contains("y\n124\n126\n") && recorded.notices.len() >= 3, "{recorded:?}");
+    for _ in 0..20 {
+        let mut replay = Sandbox::builder().replay(&journal).unwrap();
+        let call = replay.next_call().unwrap().unwrap();
+        let mut replayed = replay.run(call).unwrap();
+        replayed.execution_time = recorded.execution_time;
+        assert_eq!(replayed, recorded);
+    }
+    assert_eq!(std::fs::read_to_string(log).unwrap(), "ran\n".repeat(3));
+}

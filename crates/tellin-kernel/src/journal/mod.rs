@@ -79,6 +79,8 @@ pub(crate) enum Question {
     StreamKind = b's',
     OutputError = b'o',
     Leave = b'g',
+    /// Whether the host has a program, and what the rules say of it.
+    Program = b'h',
     Metadata = b'm',
     Listing = b'l',
     LinkTarget = b'a',

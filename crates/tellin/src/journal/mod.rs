@@ -11,6 +11,7 @@ pub use replay::{Replay, describe_journal};
 use serde_bytes::Bytes;
 pub(crate) use step::{Setting, Step};
 use tellin_host::JournalFile;
+use tellin_kernel::host_program::HostPrograms;
 use tellin_kernel::journal::{Journal, Recorder, Replayer, SharedJournal};
 use tellin_kernel::stored::{Checked, Refusal};
 
@@ -87,6 +88,10 @@ impl Sandbox {
         for mount in self.contents.kernel.mounted() {
             let modes = step::MODES.iter().filter(|(_, mode)| mode.to_kernel() == mount.mode);
             settings.extend(modes.map(|(name, _)| Setting::Mount(mount.guest.to_vec().into(), (*name).to_owned())));
+        }
+        let HostPrograms { names, looks_further, .. } = self.contents.kernel.grants().programs.clone();
+        if looks_further || !names.is_empty() {
+            settings.push(Setting::Programs(names.into_iter().map(Into::into).collect(), looks_further));
         }
         let passed = self.settings.passed.iter().cloned();
         settings.extend(passed.map(|(name, value)| Setting::Passed(name, value.into())));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tellin_host::JournalFile;
+use tellin_kernel::host_program::HostPrograms;
 use tellin_kernel::journal::{self, Journal, MAGIC, Replayer, VERSION};
 use tellin_kernel::stored::{Checked, Reader, Refusal, read_header};
 use tellin_kernel::{DirectoryEntry, Errno, Metadata, Mounted, OpenFile, OpenFlags, Provider};
@@ -87,6 +88,7 @@ impl Provider for Absent {
 fn set_up(settings: Vec<Setting>) -> Checked<(Sandbox, Vec<Mounted>)> {
     let (mut builder, mut policy) = (Sandbox::builder(), Policy::new());
     let (mut mounts, mut passed) = (Vec::new(), Vec::new());
+    let mut programs = HostPrograms::default();
     for setting in settings {
         match setting {
             Setting::Mount(guest, mode) => {
@@ -100,10 +102,15 @@ fn set_up(settings: Vec<Setting>) -> Checked<(Sandbox, Vec<Mounted>)> {
             Setting::Only(names) => policy = policy.only(names),
             Setting::Passed(name, value) => passed.push((name, value.into_vec())),
             Setting::Command(name) => builder.commands.push((name.clone(), command::replayed(name))),
+            Setting::Programs(names, looks_further) => {
+                let names = names.into_iter().map(|name| name.into_vec()).collect();
+                programs = HostPrograms { names, looks_further, launcher: None };
+            }
             Setting::Approver => builder = builder.on_approval(|_| Approval::Deny),
         }
     }
     let mut sandbox = builder.policy(policy).build().map_err(Refusal::malformed)?;
+    sandbox.contents.kernel.grant_programs(programs);
     sandbox.settings.passed = passed;
     Ok((sandbox, mounts))
 }

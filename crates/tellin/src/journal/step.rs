@@ -50,6 +50,8 @@ pub(crate) enum Setting {
     Command(String),
     /// There was someone to ask, whose answers are in the journal.
     Approver,
+    /// The host's programs in `/usr/bin`, and whether the host was asked about others.
+    Programs(Vec<ByteBuf>, bool),
 }
 
 pub(super) const MODES: [(&str, MountMode); 3] =

@@ -1,6 +1,6 @@
 //! What keeps a program in: the mounts of its namespace, and a Landlock ruleset.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
@@ -16,17 +16,19 @@ use super::{System, as_bytes};
 
 /// The newest that this code knows. An older kernel enforces what it can of it.
 const LANDLOCK: ABI = ABI::V10;
+/// The supervisor is a copy of the embedder, so even its command line is kept from view.
+const HIDE_PROCESSES: &CStr = c"hidepid=ptraceable";
 
 /// One step in setting up a new namespace, ready for a process that may not allocate.
 pub(super) enum Step {
     Write {
-        path: &'static std::ffi::CStr,
+        path: &'static CStr,
         text: String,
     },
     /// Cuts the namespace's mounts off from the host's.
     Detach,
     Mount {
-        kind: &'static std::ffi::CStr,
+        kind: &'static CStr,
         target: CString,
         options: CString,
         is_read_only: bool,
@@ -49,6 +51,23 @@ pub(super) fn c_path(path: &Path) -> Result<CString> {
     CString::new(as_bytes(path)).or(Err(Errno::EINVAL))
 }
 
+fn first_steps() -> Vec<Step> {
+    let map = |id: u32| format!("{id} {id} 1");
+    vec![
+        Step::Write { path: c"/proc/self/setgroups", text: "deny".to_owned() },
+        Step::Write { path: c"/proc/self/uid_map", text: map(rustix::process::geteuid().as_raw()) },
+        Step::Write { path: c"/proc/self/gid_map", text: map(rustix::process::getegid().as_raw()) },
+        Step::Detach,
+    ]
+}
+
+/// The steps that a container or a distribution is likeliest to forbid.
+pub(super) fn trial_steps() -> Vec<Step> {
+    let processes =
+        Step::Mount { kind: c"proc", target: c"/proc".into(), options: HIDE_PROCESSES.into(), is_read_only: true };
+    first_steps().into_iter().chain([processes]).collect()
+}
+
 /// The steps that make the stage the root, or none for a plain view.
 pub(super) fn steps(
     layout: &Layout,
@@ -59,15 +78,9 @@ pub(super) fn steps(
     if layout.view == View::Plain {
         return Ok(Vec::new());
     }
-    let map = |id: u32| format!("{id} {id} 1");
-    let mut steps = vec![
-        Step::Write { path: c"/proc/self/setgroups", text: "deny".to_owned() },
-        Step::Write { path: c"/proc/self/uid_map", text: map(rustix::process::geteuid().as_raw()) },
-        Step::Write { path: c"/proc/self/gid_map", text: map(rustix::process::getegid().as_raw()) },
-        Step::Detach,
-    ];
+    let mut steps = first_steps();
     let inside = |path: &Path| c_path(&layout.on_host(path));
-    let mount = |kind, target: &str, options: &std::ffi::CStr, is_read_only| {
+    let mount = |kind, target: &str, options: &CStr, is_read_only| {
         Ok::<_, Errno>(Step::Mount { kind, target: inside(Path::new(target))?, options: options.into(), is_read_only })
     };
     if layout.view == View::Layered {
@@ -106,8 +119,7 @@ pub(super) fn steps(
             Err(_) => {}
         }
     }
-    // The supervisor is a copy of the embedder, so even its command line is kept from view.
-    steps.push(mount(c"proc", "/proc", c"hidepid=ptraceable", true)?);
+    steps.push(mount(c"proc", "/proc", HIDE_PROCESSES, true)?);
     steps.push(mount(c"tmpfs", "/dev/shm", c"size=256m", false)?);
     steps.push(Step::Pivot(c_path(&layout.root)?));
     steps.extend((!allows_network).then_some(Step::RaiseLoopback));

@@ -194,7 +194,7 @@ pub(super) fn remove(parent: BorrowedFd<'_>, name: &[u8], status: &Stat) -> Resu
 
 pub(super) fn empty(top: BorrowedFd<'_>) -> Result<()> {
     /// What lies too deep is moved to the top for another round. Tells whether anything was.
-    fn clear(top: BorrowedFd<'_>, directory: BorrowedFd<'_>, depth: usize) -> Result<bool> {
+    fn clear(top: BorrowedFd<'_>, directory: BorrowedFd<'_>, depth: usize, removed: &mut Removed) -> Result<bool> {
         let mut has_moved = false;
         for (name, status) in list(directory)? {
             if kind(&status) != FileType::Directory {
@@ -205,12 +205,44 @@ pub(super) fn empty(top: BorrowedFd<'_>) -> Result<()> {
                 fs::renameat(directory, name, top, free).system()?;
                 has_moved = true;
             } else {
-                has_moved |= clear(top, enter(directory, &name, &status)?.as_fd(), depth + 1)?;
+                let inner = enter(directory, &name, &status)?;
+                has_moved |= clear(top, inner.as_fd(), depth + 1, removed)?;
                 fs::unlinkat(directory, name, AtFlags::REMOVEDIR).system()?;
+                removed.add(inner);
             }
         }
         Ok(has_moved)
     }
-    while clear(top, top, 0)? {}
+    let mut removed = Removed(Vec::new());
+    while clear(top, top, 0, &mut removed)? {}
     Ok(())
+}
+
+/// Directories that have been removed and are still open. Closing one frees its block, which takes milliseconds on a
+/// disk that is told of each, so they are closed side by side.
+struct Removed(Vec<OwnedFd>);
+
+impl Removed {
+    const EACH_THREAD: usize = 4;
+    const MOST: usize = 64;
+
+    fn add(&mut self, directory: OwnedFd) {
+        self.0.push(directory);
+        if self.0.len() == Removed::MOST {
+            *self = Removed(Vec::new());
+        }
+    }
+}
+
+impl Drop for Removed {
+    fn drop(&mut self) {
+        std::thread::scope(|scope| {
+            while self.0.len() > Removed::EACH_THREAD {
+                let share = self.0.split_off(self.0.len() - Removed::EACH_THREAD);
+                // With no thread to be had, the share is closed here.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, move || drop(share));
+            }
+            self.0.clear();
+        });
+    }
 }

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
 use tellin_kernel::host_program::Launch;
-use tellin_kernel::{Errno, Result};
+use tellin_kernel::{DEFAULT_PATH, Errno, Result};
 
 use super::exposure::Surroundings;
 use super::layout::{Layout, View};
@@ -55,7 +55,9 @@ pub(super) fn variables(
     surroundings: &Surroundings,
     layout: &Layout,
 ) -> Result<(Vec<CString>, Vec<String>)> {
-    let search_path = std::env::join_paths(&surroundings.search_path).unwrap_or_default().into_vec();
+    // An empty one would mean the working directory.
+    let search_path = std::env::join_paths(&surroundings.search_path).ok().filter(|path| !path.is_empty());
+    let search_path = search_path.map_or_else(|| DEFAULT_PATH.into(), OsStringExt::into_vec);
     let homes = surroundings.toolchain_homes.iter().map(|(name, home)| (name.as_bytes(), as_bytes(home).to_vec()));
     let mut given: Vec<(&[u8], Vec<u8>)> = [(&b"PATH"[..], search_path)].into_iter().chain(homes).collect();
     let (fixed, mut withheld) = (given.len(), Vec::new());

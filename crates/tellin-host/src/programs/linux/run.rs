@@ -135,7 +135,8 @@ impl Run<'_> {
         let program = launcher.file_of(&self.launch.name).ok_or(Errno::ENOENT)?;
         let known_view = || launcher.view.lock().unwrap_or_else(PoisonError::into_inner);
         let known = *known_view();
-        let (mut view, mut is_first) = (known.unwrap_or(View::Layered), true);
+        let best = || if supervisor::can_take(&confinement::trial_steps()) { View::Layered } else { View::Plain };
+        let (mut view, mut is_first) = (known.unwrap_or_else(best), true);
         loop {
             let (root, times) = (stage.root(), self.launch.virtual_times.as_ref());
             let staged = within(&self.launch.sandbox, &self.controls.staging, |process| {

@@ -26,6 +26,7 @@ const CONTROL: RawFd = 3;
 const REPORT: RawFd = 4;
 const RULESET: RawFd = 5;
 const DESCRIPTORS: usize = 7;
+const NAMESPACES: c_int = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC;
 const ANY_CHILD: WaitOptions = WaitOptions::from_bits_retain(libc::__WALL as u32);
 
 pub(super) struct Plan<'a> {
@@ -131,14 +132,26 @@ impl Drop for Supervisor {
 pub(super) fn start(plan: &Plan<'_>) -> Result<Supervisor> {
     let pointers = |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).chain([null()]).collect::<Vec<_>>();
     let (arguments, variables) = (pointers(plan.arguments), pointers(plan.variables));
-    let own = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC;
-    let flags = if plan.steps.is_empty() { 0 } else { own | if plan.shares_network { 0 } else { libc::CLONE_NEWNET } };
+    let flags =
+        if plan.steps.is_empty() { 0 } else { NAMESPACES | if plan.shares_network { 0 } else { libc::CLONE_NEWNET } };
     block_signals(None);
     // SAFETY: `supervise` makes only system calls, and never returns.
     match unsafe { duplicate(flags) }? {
         Some(pid) => Ok(Supervisor(pid)),
         None => supervise(plan, &arguments, &variables),
     }
+}
+
+/// Whether these steps can be taken in new namespaces. Like [`start`], it leaves the thread's signals blocked.
+pub(super) fn can_take(steps: &[Step]) -> bool {
+    block_signals(None);
+    // SAFETY: the child makes only system calls, and `_exit` runs nothing of the embedder's.
+    let child = unsafe {
+        duplicate(NAMESPACES)
+            .map(|child| child.unwrap_or_else(|| libc::_exit(steps.iter().try_for_each(take_step).is_err().into())))
+    };
+    let ended = child.and_then(|child| rustix::io::retry_on_intr(|| process::waitpid(Some(child), ANY_CHILD)));
+    matches!(ended, Ok(Some((_, status))) if status.exit_status() == Some(0))
 }
 
 fn supervise(plan: &Plan<'_>, arguments: &[*const c_char], variables: &[*const c_char]) -> ! {

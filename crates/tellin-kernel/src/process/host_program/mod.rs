@@ -11,8 +11,9 @@ use std::sync::Arc;
 
 pub use reply::{Edit, Reply, Seen, Standing};
 
-use super::{Process, Wait};
+use super::Process;
 use crate::description::{Device, Object};
+use crate::journal::Question;
 use crate::memory::Buffer;
 use crate::{
     Capability, DENIED_STATUS, Denial, Disposition, Errno, Event, Exchange, Kernel, Limits, Need, NoticeKind, Remote,
@@ -120,12 +121,11 @@ impl Process {
     }
 
     fn standing(&self, name: &[u8]) -> Result<Standing> {
-        let summary = format!("look for {}", String::from_utf8_lossy(name));
-        let exchange = self.exchange(Request { summary: &summary, identity: &[name], event: None }, |remote| {
-            let standing = self.grants().programs.launcher.as_ref().map(|launcher| launcher.standing(name));
-            Box::new(standing.map(|standing| remote.replies.send(standing)))
-        })?;
-        Ok(exchange.receive(self, Wait::FOREVER)?.unwrap_or(Standing::Absent))
+        self.enter()?;
+        let launcher = self.grants().programs.launcher.as_ref();
+        let asked = &|| format!("for the host's program {}", String::from_utf8_lossy(name));
+        let real = || launcher.map_or(Standing::Absent, |launcher| launcher.standing(name));
+        self.broker().next(&Question::Program.about(name), asked, real)
     }
 
     /// Refuses a file of machine code, such as a compiler of the host's has just made.
