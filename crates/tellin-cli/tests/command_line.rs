@@ -3,6 +3,7 @@
 mod faults;
 #[cfg(target_os = "linux")]
 mod host_programs;
+#[cfg(feature = "http")]
 mod network;
 mod review;
 

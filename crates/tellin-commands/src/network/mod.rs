@@ -70,10 +70,10 @@ impl Drop for File<'_> {
     }
 }
 
-/// Makes the directories that lead to a file.
-fn make_parents(process: &Process, path: &[u8], mode: u32) -> Result<(), Errno> {
+/// Makes the directories that lead to a file. The error has the one that could not be made.
+fn make_parents<'p>(process: &Process, path: &'p [u8], mode: u32) -> Result<(), (&'p [u8], Errno)> {
     let missing = memchr::memchr_iter(b'/', path).filter(|&end| end > 0 && process.stat(&path[..end]).is_err());
-    missing.into_iter().try_for_each(|end| process.mkdir(&path[..end], mode))
+    missing.into_iter().try_for_each(|end| process.mkdir(&path[..end], mode).map_err(|errno| (&path[..end], errno)))
 }
 
 fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {

@@ -52,7 +52,7 @@ fn framing(method: &str, head: &[u8]) -> Option<Option<Call<RecvBody>>> {
 
 impl<Source: BufRead> Body<Source> {
     pub(super) fn new(source: Source, method: &str, head: &[u8], most_bytes: Option<u64>) -> Result<Self, Failure> {
-        let framing = framing(method, head).ok_or(Failure::BadHead)?;
+        let framing = framing(method, head).ok_or(Failure::BadLength)?;
         Ok(Body { source, framing, unfinished: Vec::new(), most_bytes, progress: Rc::default() })
     }
 

@@ -133,6 +133,9 @@ impl Settings {
                 send(Reply::Head(std::mem::replace(&mut head, read_head(&mut source)?)))?;
             }
         }
+        if status_of(&head).is_some_and(is_interim) {
+            return Err(Failure::BadHead);
+        }
         let body = Body::new(source, &request.method, &head, most_bytes)?;
         let progress = body.progress();
         let is_empty = body.is_empty();

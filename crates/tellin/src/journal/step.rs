@@ -70,6 +70,7 @@ impl Policy {
             ("script", size(self.limits.script)),
             ("depth", size(self.limits.depth)),
             ("tasks", size(self.limits.tasks)),
+            ("download", self.limits.download),
             ("linger", time(self.limits.linger)),
         ];
         limits.into_iter().map(|(name, limit)| Setting::Limit(name.to_owned(), limit))
@@ -86,6 +87,7 @@ impl Policy {
             "script" => self.script(size),
             "depth" => self.depth(size),
             "tasks" => self.tasks(size),
+            "download" => self.download(limit),
             "linger" => self.linger(time),
             _ => return Err(Refusal::too_new(format_args!("the limit {name:?}"))),
         })

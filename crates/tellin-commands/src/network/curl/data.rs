@@ -38,7 +38,9 @@ pub(super) fn add(data: &mut Option<Buffer>, option: Found, read: impl FnOnce(&[
         ("--url-query", [b'+', raw @ ..]) => data.extend(raw)?,
         ("--data-urlencode" | "--url-query", value) => {
             let (name, content) = match (split_at_first(value, b'='), split_at_first(value, b'@')) {
-                (None, Some((name, file))) => (name, read(file)?),
+                (None, Some((name, file))) => {
+                    read(file).map(|file| (if file.is_empty() { &[][..] } else { name }, file))?
+                }
                 (pair, _) => pair.map_or_else(
                     || Buffer::from_slice(value).map(|all| (&[][..], all)),
                     |(name, rest)| Buffer::from_slice(rest).map(|rest| (name, rest)),

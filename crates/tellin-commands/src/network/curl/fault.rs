@@ -78,6 +78,7 @@ impl Fault {
                 Fault::new(18, format!("transfer closed with {missing} bytes remaining to read"))
             }
             Failure::Truncated(None) => Fault::new(18, "transfer closed with outstanding read data remaining"),
+            Failure::BadLength => Fault::new(8, "Invalid Content-Length: value"),
             Failure::BadChunk => Fault::new(56, "Illegal or missing hexadecimal sequence in chunked-encoding"),
             Failure::UnknownEncoding => Fault::new(
                 61,

@@ -196,8 +196,7 @@ impl<'a> Curl<'_, 'a> {
             self.dump = File::create(process, name, OpenFlags::TRUNCATE).ok();
             if self.dump.is_none() {
                 self.warn(&format!("Failed to open {}", text(name)));
-                self.complain(23, "Failed writing received data to disk/application");
-                return Err(Error::Exit(23));
+                return Err(self.cannot_write());
             }
         }
         Ok(())
@@ -220,6 +219,12 @@ impl<'a> Curl<'_, 'a> {
         if !self.settings.is_silent || self.settings.shows_errors {
             self.run.warn(format!("({code}) {message}"));
         }
+    }
+
+    /// Ends the command over a file that cannot be made.
+    fn cannot_write(&mut self) -> Error {
+        self.complain(23, "Failed writing received data to disk/application");
+        Error::Exit(23)
     }
 
     /// Fetches each URL that a pattern stands for, and tells whether to go on to the next pattern.

@@ -298,14 +298,18 @@ impl<'a> Settings<'a> {
         Ok(())
     }
 
-    /// The file that an option names after an `@`.
+    /// The file that an option names after an `@`. As for curl, one that cannot be read is empty, with a warning.
     fn read_named(&self, run: &mut Run, option: Found, name: &[u8]) -> Result<Buffer> {
-        read_whole(run, name).map_err(|errno| {
-            if errno == Errno::Stopped {
-                return errno.into();
-            }
-            warn(run, self.is_silent, &format!("Couldn't read data from file \"{}\"", text(name)));
-            bad_option(run, option, "error encountered when reading a file", 26)
+        read_whole(run, name).or_else(|_| {
+            run.process.tick(0)?;
+            let shown = if option.key.contains("url") { option.value } else { name };
+            let message = match option.key {
+                "--header" => format!("Failed to open {}!", text(name)),
+                "--write-out" => format!("Failed to read {}", text(name)),
+                _ => format!("Couldn't read data from file \"{}\", this makes an empty POST.", text(shown)),
+            };
+            warn(run, self.is_silent, &message);
+            Ok(Buffer::new())
         })
     }
 

@@ -45,7 +45,7 @@ impl<'a> Sink<'a> {
         let name = match target {
             Target::Standard | Target::File(b"-") => None,
             Target::File(b"") => {
-                return Err(misuse(curl.run, "option -o: blank argument where content is expected", 2));
+                return Err(misuse(curl.run, "option -o: is badly used here", 2));
             }
             Target::File(name) => Some(name),
             Target::Remote if takes_suggestion => Some(remote_name(url).unwrap_or_default()),
@@ -53,13 +53,19 @@ impl<'a> Sink<'a> {
                 if !settings.is_silent {
                     curl.run.warn("Remote file name has no length!");
                 }
-                curl.complain(23, "Failed writing received data to disk/application");
-                Error::Exit(23)
+                curl.cannot_write()
             })?),
         };
         let path = name.map(|name| in_directory(curl, name));
-        if let Some(path) = path.as_ref().filter(|_| settings.makes_directories) {
-            make_parents(process, path, 0o750).context(|| format!("cannot make the directories of {}", text(path)))?;
+        if let Some(path) = path.as_ref().filter(|_| settings.makes_directories)
+            && let Err((directory, _)) = make_parents(process, path, 0o750)
+        {
+            curl.run.write_error(format!(
+                "Error creating directory {}.
+",
+                text(directory)
+            ));
+            return Err(curl.cannot_write());
         }
         let size = || path.as_ref().and_then(|path| process.stat(path).ok()).map_or(0, |file| file.size);
         let offset = settings.resume.map_or(0, |offset| offset.unwrap_or_else(size));

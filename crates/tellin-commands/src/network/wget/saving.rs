@@ -115,7 +115,7 @@ impl Wget<'_, '_> {
         }
         self.announce_length(head, start);
         let create = || {
-            make_parents(process, &job.path, 0o777)?;
+            make_parents(process, &job.path, 0o777).map_err(|(_, errno)| errno)?;
             File::create(process, &job.path, if job.offset > 0 { OpenFlags::APPEND } else { OpenFlags::TRUNCATE })
         };
         let own = match settings.document.is_none().then(create).transpose() {

@@ -48,7 +48,7 @@ pub enum Failure {
     Broken(String),
     /// The answer does not start with a status line.
     NotHttp,
-    /// The head is cut short, too large, or at odds with itself about the body's length.
+    /// The head is cut short, or too large.
     BadHead,
     /// The body ended early, by this many bytes if its length was known.
     Truncated(Option<u64>),
@@ -57,6 +57,8 @@ pub enum Failure {
     BadEncoding,
     /// The body passed the `download` limit before it was decompressed.
     TooLarge,
+    /// The head gives no usable length for the body, or two.
+    BadLength,
 }
 
 #[cfg(test)]
@@ -77,7 +79,7 @@ mod tests {
         let failures = [
             Other(text()), Unresolved, Unreachable(text()), Handshake(text()), NoAuthorities, UnknownIssuer, SelfSigned,
             WrongName, Expired, Certificate(text()), EmptyReply, Broken(text()), NotHttp, BadHead, Truncated(None),
-            BadChunk, UnknownEncoding, BadEncoding, TooLarge,
+            BadChunk, UnknownEncoding, BadEncoding, TooLarge, BadLength,
         ];
         (0..).zip(failures).for_each(|(index, failure)| assert_eq!(encode(Reply::Failed(failure))[..2], [6, index]));
     }

@@ -54,6 +54,16 @@ c -L -u a:b -H 'Cookie: c' -H 'X: y' "$U/to/302?"{/echo,$V/echo}; c --location-t
 # Cookies
 c -b 'a=1; b=2' $U/echo; c -c jar "$U/header?Set-Cookie:%20"{a=1,'bb=2;Path=/echo;HttpOnly','c=3;Max-Age=0','d=4;Domain=other.test','e=5;Expires=Fri,%2001%20Jan%202100%2000:00:00%20GMT'} -g; cat jar; c -b jar $U/echo
 c -b none "$U/header?Set-Cookie:a=1" $U/echo; c "$U/header?Set-Cookie:a=1" $U/echo
+# Odd input
+c -d @absent -w @absent $U/echo; for o in -d@absent -H@absent; do curl --no-progress-meter $o $U/hello; done; curl --no-progress-meter --data-urlencode a@absent $U/echo
+c "$U/echo/é" | tr a-z A-Z; c "$U/echo/a%2Fb//c/."; c "$U/echo/<a>|^"; c -L "$U/to/302?/echo/a%20x"; c -X get $U/echo; c -H $'B: \xff' $U/echo
+printf 'a\0b\xff' > f; c --data-binary @f $U/echo | od -c | tail -n 4; c -F 'é"=@f' $U/echo | od -c | wc -l; : > e; c -T e -H Expect: $U/echo; c -F a=@e $U/echo
+c -LI "$U/to/302?/hello"; c -fL "$U/to/302?/status/404"; c -L -T /dev/null -H Expect: "$U/to/303?/echo" | grep HTTP; c -L $U/status/302; c -I -o a $U/hello; cat a
+c -b a=1 -H 'Cookie: b=2' $U/echo; c -b a=1 -b b=2 $U/echo; c -G --json '{}' $U/echo; c -r 5 $U/hello; c -o a -o b $U/hello; curl --no-progress-meter -o a -o b $U/hello
+mkdir d; c -o d $U/hello; c --create-dirs -o /dev/null/a/b $U/hello; c --remote-name-all $U/x $U/y; ls; c -o '' $U/hello; c ''
+c --compressed "$U/header?Content-Encoding:odd"; curl -s --compressed "$U/header?Content-Encoding:gzip"; echo $?; c --compressed -w '%{size_download}' -o f $U/gzip/1000
+c "$U/raw?HTTP/1.1%20200%20OK%0D%0AContent-Length:%20x%0D%0A%0D%0Aab"; c "$U/raw?HTTP/1.1%20200%20OK%0D%0AA:%20b%0D%0A%20c%0D%0AContent-Length:%201%0D%0A%0D%0Aab" -i
+curl --no-progress-meter --retry 3 --retry-max-time 5 "$U/raw?HTTP/1.1%20429%20X%0D%0ARetry-After:%2060%0D%0AContent-Length:%200%0D%0A%0D%0A" 2>&1 | head -n 1
 # TLS
 echo "$S_CA" > ca; c --cacert ca --tlsv1.2 --proto =https $S/hello; c --cacert ca --tlsv1.3 -d a $S/count; CURL_CA_BUNDLE=ca c $S/bytes/100000 | cksum
 c $S/hello; c -k $S/hello; c --cacert absent $S/hello; echo "$S_CA" > ca; c --cacert ca https://localhost:${S##*:}/ 2>&1 | grep 60

@@ -1,6 +1,6 @@
 //! Secrets reach their origin, and nothing else.
 
-use tellin::{Policy, Sandbox};
+use tellin::{Call, Policy, Sandbox};
 
 use crate::server::{Certificate, Server};
 
@@ -87,4 +87,21 @@ fn a_malformed_secret_fails_the_build_and_is_not_repeated() {
         let error = Sandbox::builder().policy(policy).build().unwrap_err().to_string();
         assert!(error.starts_with("invalid secret: ") && !error.contains("s3cr3t"), "{error}");
     }
+}
+
+#[test]
+fn a_journal_holds_no_secret_and_replays_with_the_server_stopped() {
+    let (server, journal) = (Server::secure(Certificate::Issued), tempfile::NamedTempFile::new().unwrap());
+    let policy = Policy::new().allow_net(&format!("GET,POST {}", server.url)).trust_certificates(&server.authority);
+    let policy = policy.secret(&format!("{} Authorization: Bearer $TOKEN", server.url), VALUE).download(1 << 20);
+    let script = r"curl -sSL -F a=$RANDOM $S/to/307?/echo & wget -O- $S/reflect; wait; curl -X PUT $S; curl -k $S
+        curl -m 0.05 -w '%{time_total}\n' $S/stall; curl $S/endless | wc -c";
+    let mut sandbox = Sandbox::builder().policy(policy).env("S", &server.url).record(journal.path()).build().unwrap();
+    let recorded = sandbox.run(script);
+    drop((sandbox, server));
+    assert!(recorded.stdout_text().matches(MASK).count() == 2 && recorded.error.as_ref().unwrap().contains("download"));
+    assert!(!String::from_utf8_lossy(&std::fs::read(journal.path()).unwrap()).contains("s3cr3t"));
+    let replayed = Sandbox::builder().replay(journal.path()).unwrap().run(Call::new(script)).unwrap();
+    assert_eq!((replayed.stdout_text(), replayed.stderr_text()), (recorded.stdout_text(), recorded.stderr_text()));
+    assert_eq!((replayed.error, replayed.notices), (recorded.error, recorded.notices));
 }
