@@ -93,6 +93,8 @@ fn a_stage_is_kept_and_only_what_differs_is_copied() {
             touch -r own time; echo 2 > own; touch -r time own; dash -c 'cat own'
             [ \"$(stat -c %y a made)\" = \"$(dash -c 'stat -c %y a made')\" ] && echo dated";
         machine.expect(&[], script, "kept\n2\ndated\n");
+        let script = "touch z; sleep 1000; touch x; sleep 1; touch y; dash -c 'touch w; ls -tr'";
+        machine.expect(&["--seed", "1"], script, "a\nz\nx\ny\nw\n");
     });
 }
 

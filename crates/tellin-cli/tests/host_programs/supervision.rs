@@ -18,9 +18,13 @@ fn stubborn(then: &str) -> (String, String) {
     (format!("W={word}; dash -c '{script}' $W"), word)
 }
 
+fn of_each_process(file: &str) -> impl Iterator<Item = Vec<u8>> {
+    fs::read_dir("/proc").unwrap().filter_map(move |entry| fs::read(entry.ok()?.path().join(file)).ok())
+}
+
 /// How many processes have exactly this argument.
 fn count(word: &str) -> usize {
-    let lines = fs::read_dir("/proc").unwrap().filter_map(|entry| fs::read(entry.ok()?.path().join("cmdline")).ok());
+    let lines = of_each_process("cmdline");
     lines.filter(|line| line.split(|byte| *byte == 0).any(|argument| argument == word.as_bytes())).count()
 }
 
@@ -78,4 +82,6 @@ fn a_cancelled_call_leaves_no_process_and_a_sandbox_that_works() {
             assert_eq!(sandbox.run("touch kept; dash -c ls").stdout_text(), "kept\n");
         });
     }
+    let zombie = format!("(supervisor) Z {} ", std::process::id());
+    assert!(eventually(|| of_each_process("stat").all(|status| !String::from_utf8_lossy(&status).contains(&zombie))));
 }

@@ -238,13 +238,16 @@ impl Stager<'_> {
         source.mode & MODE_BITS & !if zone.looks_read_only { WRITE_BITS } else { 0 }
     }
 
-    /// An edit made by a virtual clock has to look newer than what was built before it.
-    fn time(&self, source: &Metadata) -> Timestamp {
-        if self.virtual_times.is_some_and(|times| times.contains(&source.modified)) {
-            self.began
-        } else {
-            source.modified
-        }
+    /// An edit made by a virtual clock has to look newer than what was built before it. Such times keep their order,
+    /// squeezed into the next three milliseconds: the bits of a float are nearly its logarithm.
+    fn time(&mut self, source: &Metadata) -> Timestamp {
+        let Some(times) = self.virtual_times.filter(|times| times.contains(&source.modified)) else {
+            return source.modified;
+        };
+        let age = (source.modified - times.start() + 1) as f64;
+        let time = self.began + Timestamp::from((age.to_bits() - 1f64.to_bits()) >> 36);
+        self.latest = self.latest.max(time);
+        time
     }
 
     fn directory(

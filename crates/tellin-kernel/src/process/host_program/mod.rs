@@ -23,8 +23,7 @@ use crate::{
 /// A file up to this size reaches the program as a file. A larger one would cost too much to copy for each run.
 const LARGEST_INPUT_FILE: u64 = 4 << 20;
 /// Saved files may be a little ahead of a virtual clock that has started again.
-const VIRTUAL_SLACK: Timestamp = 86_400 * SECOND;
-const SECOND: Timestamp = 1_000_000_000;
+const VIRTUAL_SLACK: Timestamp = 86_400 * 1_000_000_000;
 /// The status of a program that could not be run.
 const FAILED_STATUS: u8 = 126;
 
@@ -193,7 +192,7 @@ impl Process {
         // The time and the snapshot are of one moment: no other task runs between them.
         let (started, mut running) = (self.now(), None);
         let virtual_times = (self.broker().is_virtual())
-            .then(|| started - self.monotonic().as_nanos() as Timestamp - SECOND..=started + VIRTUAL_SLACK);
+            .then(|| started - self.monotonic().as_nanos() as Timestamp..=started + VIRTUAL_SLACK);
         let launch = Launch {
             name: name.to_vec(),
             arguments: arguments.iter().map(|argument| argument.to_vec()).collect(),
