@@ -5,22 +5,13 @@ use std::io::{self, BufRead, BufReader, Write};
 
 use tellin::{Approval, ApprovalRequest};
 
-use crate::{Refusal, reason};
+use crate::{Refusal, inert, reason};
 
 /// The terminal is opened by itself, because the standard streams are the script's.
 pub(crate) fn approver() -> Result<impl Fn(&ApprovalRequest) -> Approval, Refusal> {
     let terminal = OpenOptions::new().read(true).write(true).open("/dev/tty");
     let terminal = terminal.map_err(|error| Refusal(2, format!("--ask needs a terminal: {}", reason(&error))))?;
     Ok(move |request: &ApprovalRequest| ask(&terminal, request).unwrap_or(Approval::Deny))
-}
-
-/// The script chose this text, so it must not be able to move the cursor or fake a line.
-fn inert(text: &str) -> String {
-    let escaped = |letter: char| match letter {
-        '\'' | '"' | '\\' => letter.to_string(),
-        _ => letter.escape_debug().to_string(),
-    };
-    text.chars().map(escaped).collect()
 }
 
 fn ask(mut terminal: &File, request: &ApprovalRequest) -> io::Result<Approval> {

@@ -2,14 +2,12 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod ask;
+mod check;
 mod flags;
 mod json;
-mod network;
-mod program_flags;
 mod replay;
 mod review;
 mod script;
-mod values;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
@@ -19,13 +17,15 @@ use std::process::ExitCode;
 use clap::ArgMatches;
 use tellin::{NoticeKind, Outcome, Persistence, Policy, Sandbox};
 
-/// Why no script was run, with the status to exit with.
+/// The status to exit with, and why no script was run, unless all is said already.
 struct Refusal(u8, String);
 
 impl Refusal {
     /// Prints the reason, and gives the status.
     fn tell(self) -> u8 {
-        complain(&self.1);
+        if !self.1.is_empty() {
+            complain(&self.1);
+        }
         self.0
     }
 }
@@ -33,6 +33,16 @@ impl Refusal {
 impl From<tellin::Error> for Refusal {
     fn from(error: tellin::Error) -> Self {
         Refusal(2, error.to_string())
+    }
+}
+
+/// A command line that was wrong, or that asked for help.
+impl From<clap::Error> for Refusal {
+    fn from(error: clap::Error) -> Self {
+        if error.use_stderr() {
+            return Refusal(2, error.to_string().replacen("error: ", "", 1));
+        }
+        error.print().map_or_else(write_error, |()| Refusal(0, String::new()))
     }
 }
 
@@ -45,50 +55,51 @@ fn complain(message: &str) {
     let _ = writeln!(io::stderr(), "tellin: {}", message.trim_end());
 }
 
+/// Escapes text that a script chose, so that it cannot move the cursor or fake a line.
+fn inert(text: &str) -> String {
+    let escaped = |letter: char| match letter {
+        '\'' | '"' | '\\' => letter.to_string(),
+        _ => letter.escape_debug().to_string(),
+    };
+    text.chars().map(escaped).collect()
+}
+
 fn run() -> Result<u8, Refusal> {
     // Only the very first argument names a subcommand, so `tellin -- docs` and `tellin ./docs` run a file.
     let mut arguments = std::env::args_os().skip(1);
     match arguments.next().as_deref().and_then(OsStr::to_str) {
         Some("docs") => return docs(&arguments.collect::<Vec<_>>()),
+        Some("check") => return check::run(),
         Some("diff") => return review::diff(),
         Some("apply") => return review::apply(),
         Some("journal") => return replay::describe(),
         Some("discard") => return review::discard(),
         _ => {}
     }
-    let matches = match flags::command().try_get_matches() {
-        Ok(matches) => matches,
-        Err(error) => return unparsed(error),
-    };
+    let parsed = flags::parse(flags::command(), std::env::args_os().collect(), &[])?;
+    let matches = &parsed.matches;
     if let Some(journal) = matches.get_one::<PathBuf>("replay") {
-        return replay::run(&matches, journal);
+        return replay::run(matches, journal);
     }
-    let policy = flags::policy(&matches);
-    let call = script::with_flags(script::given(&matches, policy.script_limit())?, &matches);
-    let mut sandbox = sandbox(&matches, policy)?;
+    let policy = parsed.policy()?;
+    let call = script::with_flags(script::given(matches, policy.script_limit())?, matches);
+    let mut sandbox = sandbox(matches, policy)?;
     let outcome = sandbox.run_with(call)?;
     let applied = match matches.get_flag("apply") && outcome.success() {
-        true => review::apply_after_script(&mut sandbox, &matches),
+        true => review::apply_after_script(&mut sandbox, matches),
         false => Ok(()),
     };
-    let kept = finish(&matches, sandbox);
-    tell(&outcome, &matches)?;
+    let kept = finish(matches, sandbox);
+    tell(&outcome, matches)?;
     let status = applied.map_or_else(Refusal::tell, |()| outcome.exit_code);
     kept.map(|()| status).map_err(|error| Refusal(status.max(1), error.to_string()))
-}
-
-/// A command line that was wrong, or that asked for help.
-fn unparsed(error: clap::Error) -> Result<u8, Refusal> {
-    if error.use_stderr() {
-        return Err(Refusal(2, error.to_string().replacen("error: ", "", 1)));
-    }
-    error.print().map(|()| 0).map_err(write_error)
 }
 
 /// Saves the state, if there is a file for it, and ends the sandbox.
 fn finish(matches: &ArgMatches, sandbox: Sandbox) -> Result<(), tellin::Error> {
     // The process is about to end, which frees a large filesystem faster than dropping it would.
-    if !program_flags::may_have_stages(matches) {
+    // But only dropping it removes the directories of host programs.
+    if !["allow-run", "ask", "policy"].iter().any(|flag| flags::is_given(matches, flag)) {
         std::mem::forget(sandbox.snapshot());
     }
     let saved = if matches.contains_id("state") { sandbox.save_state() } else { Ok(()) };
@@ -139,9 +150,6 @@ fn tell(outcome: &Outcome, matches: &ArgMatches) -> Result<(), Refusal> {
 
 fn sandbox(matches: &ArgMatches, policy: Policy) -> Result<Sandbox, Refusal> {
     let mut builder = Sandbox::builder().policy(policy);
-    if let Some(directory) = matches.get_one::<OsString>("cwd") {
-        builder = builder.cwd(directory.as_encoded_bytes());
-    }
     if let Some(seed) = matches.get_one::<u64>("seed") {
         builder = builder.seed(*seed);
     }
@@ -156,9 +164,6 @@ fn sandbox(matches: &ArgMatches, policy: Policy) -> Result<Sandbox, Refusal> {
     }
     if let Ok(Some(true)) = matches.try_get_one::<bool>("ask") {
         builder = builder.on_approval(ask::approver()?);
-    }
-    for values::Variable { name, value } in flags::variables(matches) {
-        builder = builder.env(name, value);
     }
     Ok(builder.build()?)
 }

@@ -1,13 +1,11 @@
 //! `--replay` and `tellin journal`.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use clap::{Arg, ArgMatches, Command, value_parser};
-use tellin::{Call, Sandbox};
+use tellin::{Call, Policy, Sandbox};
 
-use crate::{Refusal, flags, print, script, tell, unparsed, values};
+use crate::{Refusal, flags, print, script, tell};
 
 /// Runs the journal's calls. A script on the command line takes the place of the first.
 pub(crate) fn run(matches: &ArgMatches, journal: &Path) -> Result<u8, Refusal> {
@@ -22,7 +20,9 @@ pub(crate) fn run(matches: &ArgMatches, journal: &Path) -> Result<u8, Refusal> {
         if status.is_none() {
             call = with_differences(call, matches, replay.sandbox());
         }
-        call = matches.get_one::<Option<Duration>>("timeout").copied().into_iter().fold(call, Call::timeout);
+        for seconds in flags::values(matches, "timeout") {
+            call = call.timeout(Policy::new().set("--timeout", seconds)?.timeout_limit());
+        }
         let outcome = replay.run(call)?;
         tell(&outcome, matches)?;
         if outcome.error_class == Some(tellin::ErrorClass::ReplayDiverged) {
@@ -39,12 +39,14 @@ pub(crate) fn run(matches: &ArgMatches, journal: &Path) -> Result<u8, Refusal> {
 
 /// The recording's own command line can be used again. A variable or a directory that differs from it is meant.
 fn with_differences(mut call: Call, matches: &ArgMatches, sandbox: &mut Sandbox) -> Call {
-    for values::Variable { name, value } in flags::variables(matches) {
-        if sandbox.env(name).as_ref() != Some(value) {
-            call = call.env(name, value);
+    for variable in flags::values(matches, "env") {
+        let mut halves = variable.splitn(2, |byte| *byte == b'=');
+        let (name, value) = (String::from_utf8_lossy(halves.next().unwrap_or_default()), halves.next());
+        if sandbox.env(&name).as_deref() != value {
+            call = call.env(&name, value.unwrap_or_default());
         }
     }
-    let Some(directory) = matches.get_one::<OsString>("cwd").map(|path| path.as_encoded_bytes()) else { return call };
+    let Some(directory) = flags::values(matches, "cwd").last() else { return call };
     let names = |path: &[u8]| {
         Vec::from_iter(path.split(|byte| *byte == b'/').filter(|name| !name.is_empty()).map(<[u8]>::to_vec))
     };
@@ -55,10 +57,6 @@ fn with_differences(mut call: Call, matches: &ArgMatches, sandbox: &mut Sandbox)
 pub(crate) fn describe() -> Result<u8, Refusal> {
     let file = Arg::new("file").value_name("FILE").required(true).value_parser(value_parser!(PathBuf));
     let command = Command::new("tellin journal").about("List a journal's calls and effects, and those in doubt.");
-    match command.bin_name("tellin journal").arg(file).try_get_matches_from(std::env::args_os().skip(1)) {
-        Ok(matches) => {
-            print(tellin::describe_journal(matches.get_one::<PathBuf>("file").cloned().unwrap_or_default())?)
-        }
-        Err(error) => unparsed(error),
-    }
+    let matches = command.bin_name("tellin journal").arg(file).try_get_matches_from(std::env::args_os().skip(1))?;
+    print(tellin::describe_journal(matches.get_one::<PathBuf>("file").cloned().unwrap_or_default())?)
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tellin::{Applied, ApplyOptions, DiffEntry, Error, FileKind, Sandbox};
 
 use crate::flags::{self, setting, switch};
-use crate::{Refusal, print, reason, unparsed, write_error};
+use crate::{Refusal, print, reason, write_error};
 
 /// The options that `tellin apply` and `--apply` share.
 pub(crate) fn apply_flags() -> [Arg; 3] {
@@ -78,16 +78,14 @@ fn subcommand(
 ) -> Result<u8, Refusal> {
     let paths = Arg::new("paths").value_name("PATH").value_parser(value_parser!(OsString)).num_args(1..);
     own.push(paths.help("Only what is at or below these, in the sandbox or relative to the mount"));
-    let matches = match flags::parse_stored(name, about, own) {
-        Ok(matches) => matches,
-        Err(error) => return unparsed(error),
-    };
+    let parsed = flags::parse_stored(name, about, own)?;
+    let matches = &parsed.matches;
     // A mistyped name must not pass for a sandbox with no changes.
     if let Some((path, Err(error))) = matches.get_one::<PathBuf>("state").map(|path| (path, path.metadata())) {
         return Err(Refusal(2, format!("cannot use the state file {}: {}", path.display(), reason(&error))));
     }
-    let mut sandbox = crate::sandbox(&matches, flags::policy(&matches))?;
-    let text = action(&mut sandbox, &matches);
+    let mut sandbox = crate::sandbox(matches, parsed.policy()?)?;
+    let text = action(&mut sandbox, matches);
     let text = text.and_then(|text| sandbox.close().map(|()| text)).map_err(failed)?;
     print(text)
 }

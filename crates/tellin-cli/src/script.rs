@@ -23,6 +23,19 @@ pub(crate) fn with_flags(mut call: Call, matches: &ArgMatches) -> Call {
 
 /// The script with its name and arguments. `limit` bounds how much of a file is read.
 pub(crate) fn given(matches: &ArgMatches, limit: Option<usize>) -> Result<Call, Refusal> {
+    choose(matches, limit, || Ok(Call::from_stdin()))
+}
+
+/// Like [`given`], but a script on standard input is read at once.
+pub(crate) fn whole(matches: &ArgMatches, limit: Option<usize>) -> Result<Call, Refusal> {
+    choose(matches, limit, || read_script("standard input".as_ref(), Ok(io::stdin()), limit).map(Call::new))
+}
+
+fn choose(
+    matches: &ArgMatches,
+    limit: Option<usize>,
+    input: impl FnOnce() -> Result<Call, Refusal>,
+) -> Result<Call, Refusal> {
     let mut operands = matches.get_many::<OsString>("operands").into_iter().flatten().peekable();
     let reads_input = matches.get_flag("stdin") || operands.next_if(|first| *first == "-").is_some();
     let call = if matches.get_flag("command") {
@@ -30,23 +43,23 @@ pub(crate) fn given(matches: &ArgMatches, limit: Option<usize>) -> Result<Call, 
         let name = operands.next().map(|name| name.as_encoded_bytes());
         name.into_iter().fold(Call::new(text.as_encoded_bytes()), Call::name)
     } else if let Some(path) = operands.next_if(|_| !reads_input) {
-        Call::from_file_text(path.as_encoded_bytes(), read_script(path, limit)?)
+        Call::from_file_text(path.as_encoded_bytes(), read_script(path, File::open(path), limit)?)
     } else if io::stdin().is_terminal() {
         return Err(Refusal(
             2,
             "there is no interactive shell yet: give a script with -c, a file or a pipe".to_owned(),
         ));
     } else {
-        Call::from_stdin()
+        input()?
     };
     Ok(operands.fold(call, |call, argument| call.arg(argument.as_encoded_bytes())))
 }
 
 /// Reads at most one byte more than the limit, which is enough for the sandbox to refuse it. The statuses are bash's.
-fn read_script(path: &OsStr, limit: Option<usize>) -> Result<Vec<u8>, Refusal> {
+fn read_script(path: &OsStr, file: io::Result<impl Read>, limit: Option<usize>) -> Result<Vec<u8>, Refusal> {
     let most = limit.map_or(u64::MAX, |limit| (limit as u64).saturating_add(1));
     let mut text = Vec::new();
-    File::open(path).and_then(|file| file.take(most).read_to_end(&mut text)).map_err(|error| {
+    file.and_then(|file| file.take(most).read_to_end(&mut text)).map_err(|error| {
         let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
         Refusal(status, format!("{}: {}", path.display(), reason(&error)))
     })?;

@@ -1,11 +1,16 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod check;
 mod faults;
 #[cfg(target_os = "linux")]
 mod host_programs;
 #[cfg(feature = "http")]
 mod network;
+mod place;
+mod policy;
+mod replay;
 mod review;
+mod state;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};

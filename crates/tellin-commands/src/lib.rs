@@ -28,6 +28,7 @@
 #[macro_use]
 pub mod frame;
 pub mod reference;
+pub mod survey;
 
 mod archives;
 mod awk;

@@ -23,7 +23,7 @@ mod writer;
 pub use cancellation::Cancellation;
 pub use capture::Captured;
 pub use directory::HostDirectory;
-pub use facts::{AppendFile, now, unique_id, variable};
+pub use facts::{AppendFile, now, read_start, unique_id, variable};
 #[cfg(feature = "http")]
 pub use http::HttpClient;
 pub use input::Input;

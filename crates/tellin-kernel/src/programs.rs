@@ -37,6 +37,10 @@ impl Programs {
         self.added.insert(name.into(), program);
     }
 
+    pub(crate) fn is_added(&self, name: &[u8]) -> bool {
+        self.added.contains_key(name)
+    }
+
     pub(crate) fn get(&self, name: &[u8]) -> Option<&Entry> {
         let added = self.added.get(name).map(|program| &**program);
         added.or_else(|| self.built_in.get(name).map(|program| program as &Entry))

@@ -18,6 +18,7 @@ mod machine;
 mod options;
 mod program;
 mod state;
+mod survey;
 mod value;
 mod variables;
 
@@ -25,3 +26,4 @@ pub use builtins::builtins;
 pub use history::{History, HistoryEntry};
 pub use program::PROGRAMS;
 pub use state::{Invocation, Source, State};
+pub use survey::lacking;

@@ -46,7 +46,7 @@ pub struct SandboxBuilder {
 }
 
 impl SandboxBuilder {
-    /// Sets the mounts and limits.
+    /// Sets the grants and limits. [`cwd`](Self::cwd) and [`env`](Self::env) win over the policy's keys of those names.
     pub fn policy(mut self, policy: Policy) -> SandboxBuilder {
         self.policy = policy;
         self
@@ -156,7 +156,7 @@ impl SandboxBuilder {
         if let Some(keeper) = keeper.as_ref().filter(|_| self.persistence.loads_at_start()) {
             keeper.load(|input| sandbox.load(input))?;
         }
-        if let Some(cwd) = &self.cwd {
+        if let Some(cwd) = self.cwd.as_ref().or(self.policy.cwd.as_ref()) {
             sandbox.contents.first_directory = sandbox.privileged("start in", cwd, |process| {
                 state::go_home(process)?;
                 process.chdir(cwd)?;
@@ -164,7 +164,11 @@ impl SandboxBuilder {
             })?;
         }
         sandbox.pass_variables();
-        self.environment.iter().try_for_each(|(name, value)| sandbox.set_env(name, value))?;
+        self.policy
+            .environment
+            .iter()
+            .chain(&self.environment)
+            .try_for_each(|(name, value)| sandbox.set_env(name, value))?;
         if let Some(path) = &self.journal_file {
             let mut settings = self.policy.settings();
             settings.extend(self.seed.map(Setting::Seed));

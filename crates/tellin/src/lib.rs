@@ -1,7 +1,7 @@
 //! Real bash for AI agents, inside your process, on a virtual filesystem.
 //!
-//! A [`Sandbox`] runs scripts with bash's language and GNU's commands. It starts no process of the host's, and sees
-//! only what its [`Policy`] mounts. Files, variables and functions last from one call to the next.
+//! A [`Sandbox`] runs scripts with bash's language and GNU's commands. It reaches nothing of the host's but
+//! what its [`Policy`] grants. Files, variables and functions last from one call to the next.
 //!
 //! ```
 //! let mut sandbox = tellin::Sandbox::new();
@@ -12,9 +12,10 @@
 //! # Ok::<(), tellin::Error>(())
 //! ```
 //!
-//! - [`Policy`] holds the mounts and the limits, and [`SandboxBuilder`] the rest of a sandbox's set-up.
+//! - [`Policy`] holds the grants and the limits, and [`SandboxBuilder`] the rest of a sandbox's set-up.
 //! - [`Call`] gives one call its input, directory, environment, timeout, live output and [`CancelToken`].
 //! - [`Outcome`] tells what happened. A script that fails, or runs into a limit, is an outcome and not an [`Error`].
+//! - [`Snapshot`], [`Persistence`], [`Diff`] and [`Replay`] undo, keep, review and repeat what scripts did.
 //! - [`Context`] and [`Provider`] are for commands and file trees of your own.
 #![warn(missing_docs)]
 
@@ -22,6 +23,7 @@ mod approval;
 mod audit;
 mod builder;
 mod call;
+mod check;
 mod command;
 mod error;
 mod files;
@@ -42,6 +44,7 @@ pub use approval::{Approval, ApprovalRequest};
 pub use audit::AuditEvent;
 pub use builder::SandboxBuilder;
 pub use call::{Call, CancelToken, Dialect, Stream};
+pub use check::{Check, Finding, FindingKind};
 pub use command::Context;
 pub use error::Error;
 pub use files::{DirEntry, FileKind, Metadata};
@@ -49,7 +52,7 @@ pub use history::HistoryEntry;
 pub use journal::{Replay, describe_journal};
 pub use outcome::{Change, ChangeKind, ErrorClass, Notice, NoticeKind, Outcome, Truncated, Usage};
 pub use persistence::{DirectoryStore, Persistence, Store};
-pub use policy::{MountMode, Policy};
+pub use policy::{MountMode, Policy, PolicyFile};
 pub use provider::Provider;
 pub use reference::docs;
 pub use review::{Applied, ApplyOptions, Diff, DiffEntry};
@@ -68,6 +71,13 @@ struct NetworkManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/review.md")]
 struct Review;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/state.md")]
+#[doc = include_str!("../../../docs/policy.md")]
+#[doc = include_str!("../../../docs/audit.md")]
+#[doc = include_str!("../../../docs/replay.md")]
+struct StateAndGrants;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

@@ -11,16 +11,22 @@ const DEPARTURES: &str = include_str!("../../../docs/departures.md");
 
 /// The pages under `docs/`. No name may be a command's too.
 const MANUAL: &[(&str, &str)] = &[
+    ("audit", include_str!("../../../docs/audit.md")),
+    ("check", include_str!("../../../docs/check.md")),
     ("command-line", include_str!("../../../docs/command-line.md")),
     ("commands", include_str!("../../../docs/commands.md")),
     ("departures", DEPARTURES),
     ("filesystem", include_str!("../../../docs/filesystem.md")),
+    ("formats", include_str!("../../../docs/formats.md")),
     ("host-programs", include_str!("../../../docs/host-programs.md")),
     ("library", include_str!("../../../docs/library.md")),
     ("limits", include_str!("../../../docs/limits.md")),
     ("network", include_str!("../../../docs/network.md")),
+    ("policy", include_str!("../../../docs/policy.md")),
+    ("replay", include_str!("../../../docs/replay.md")),
     ("review", include_str!("../../../docs/review.md")),
     ("speed", include_str!("../../../docs/speed.md")),
+    ("state", include_str!("../../../docs/state.md")),
 ];
 
 struct Shell;

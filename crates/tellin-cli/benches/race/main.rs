@@ -3,6 +3,7 @@
 
 mod data;
 mod host_programs;
+mod state;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,10 @@ const SANDBOXES: usize = 10_000;
 fn main() {
     let wanted: Vec<String> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|prefix| name.starts_with(prefix));
+    // First, while no freed memory is resident.
+    if is_wanted("state") {
+        state::run();
+    }
     if is_wanted("start") {
         embedding();
         start_up();
@@ -36,6 +41,10 @@ fn main() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/workloads");
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
+    if is_wanted("overhead") {
+        let is_light = |path: &&Path| !path.file_name().unwrap().as_encoded_bytes().starts_with(b"bulk");
+        state::overhead(&Vec::from_iter(paths.iter().map(PathBuf::as_path).filter(is_light)));
+    }
     let mut groups: BTreeMap<String, Vec<f64>> = BTreeMap::new();
     for path in paths {
         let name = path.file_stem().unwrap().to_string_lossy();

@@ -18,10 +18,13 @@ family![curl::CURL, wget::WGET];
 
 /// A larger file is no list of certificates.
 const LARGEST_AUTHORITIES: usize = 4 << 20;
+pub(crate) use curl::LACKING as CURL_LACKS;
+pub(crate) use wget::LACKING as WGET_LACKS;
+
 const SECOND: Timestamp = 1_000_000_000;
 
 /// The real tool's options that we lack. They are text, not entries, since each entry costs time at every start.
-struct Lacking {
+pub(crate) struct Lacking {
     letters: &'static str,
     /// Without their dashes, and with spaces between.
     names: &'static str,
@@ -35,15 +38,20 @@ impl Lacking {
             Err(options::Error::Missing(key)) => return Err(Error::unsupported(format!("option {key}"))),
             Err(options::Error::Usage(complaint)) => String::from_utf8_lossy(&complaint).into_owned(),
         };
+        self.option_in(&complaint).map_or(Ok(Err(complaint)), |option| Err(Error::unsupported(option)))
+    }
+
+    /// The option that getopt's complaint is about, if the real tool has it.
+    pub(crate) fn option_in(&self, complaint: &str) -> Option<String> {
         let quoted = complaint.split(['\'', '=']).nth(1).unwrap_or_default();
         match quoted.strip_prefix("--") {
             None if complaint.starts_with("invalid") && !quoted.is_empty() && self.letters.contains(quoted) => {
-                Err(Error::unsupported(format!("option -{quoted}")))
+                Some(format!("option -{quoted}"))
             }
             Some(name) if self.names.split(' ').any(|own| own == name || Some(own) == name.strip_prefix("no-")) => {
-                Err(Error::unsupported(format!("option {quoted}")))
+                Some(format!("option {quoted}"))
             }
-            _ => Ok(Err(complaint)),
+            _ => None,
         }
     }
 }

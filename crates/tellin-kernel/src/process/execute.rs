@@ -47,6 +47,11 @@ impl Process {
         self.execute_at_level(interpreter, &argv, level + 1)
     }
 
+    /// Whether the embedder or a grant has put this name in `/usr/bin`.
+    pub fn is_added_program(&self, name: &[u8]) -> bool {
+        self.0.call.programs.is_added(name)
+    }
+
     fn start_program(&self, name: &[u8], argv: &[&[u8]]) -> Result<u8> {
         let program = self.0.call.programs.get(name).ok_or(Errno::ENOEXEC)?;
         self.become_program(name, argv, program)

@@ -74,6 +74,15 @@ impl State {
         self.variables.get(self.names.find(name)?).content.scalar().map(|value| value.to_vec())
     }
 
+    /// Whether there is a function or an alias with this name.
+    pub fn defines(&self, name: &[u8]) -> bool {
+        self.definitions.function(name).is_some() || self.definitions.alias(name).is_some()
+    }
+
+    pub fn has_extended_globs(&self) -> bool {
+        self.options.has(Flag::ExtGlob)
+    }
+
     /// Sets a variable to exactly this text, and exports it.
     pub fn export(&mut self, name: &[u8], value: &[u8]) -> Result<(), String> {
         let refused = |reason: &str| format!("{}: {reason}", bstr::BStr::new(name));

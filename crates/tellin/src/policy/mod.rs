@@ -1,14 +1,18 @@
 //! What a sandbox may reach. Each sort of grant has a file of its own.
 
+mod file;
+mod keys;
 pub(crate) mod network;
 mod paths;
 pub(crate) mod programs;
+mod values;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use tellin_kernel::{Kernel, Limits};
 
+pub use self::file::PolicyFile;
 use crate::Error;
 
 /// What becomes of a script's writes to a mount.
@@ -58,6 +62,8 @@ pub(crate) struct HostMount {
 #[must_use]
 pub struct Policy {
     pub(crate) mounts: Vec<HostMount>,
+    pub(crate) cwd: Option<Vec<u8>>,
+    pub(crate) environment: Vec<(String, Vec<u8>)>,
     pub(crate) hidden: Vec<String>,
     pub(crate) protected: Vec<String>,
     pub(crate) only: Option<Vec<String>>,
@@ -72,6 +78,8 @@ impl Default for Policy {
     fn default() -> Self {
         Policy {
             mounts: Vec::new(),
+            cwd: None,
+            environment: Vec::new(),
             hidden: Vec::new(),
             protected: Vec::new(),
             only: None,
@@ -173,6 +181,11 @@ impl Policy {
         }
         kernel.grants_mut().network = self.network.to_kernel()?;
         self.grant_programs(kernel)
+    }
+
+    /// The limit that [`Policy::timeout`] sets.
+    pub fn timeout_limit(&self) -> Option<Duration> {
+        self.limits.timeout
     }
 
     /// The limit that [`Policy::script`] sets, for callers that read a script from somewhere.

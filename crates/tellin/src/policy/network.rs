@@ -17,7 +17,7 @@ pub(crate) struct NetworkPolicy {
     authorities: Vec<Vec<u8>>,
     stub: Option<Arc<dyn Client>>,
     /// The first thing that was malformed, which fails the build.
-    pub(crate) error: Option<Error>,
+    error: Option<Error>,
 }
 
 impl fmt::Debug for NetworkPolicy {
@@ -38,15 +38,20 @@ fn invalid(message: String) -> Error {
 }
 
 /// Reads one grant or denial.
-pub(crate) fn parse_rule(text: &str) -> Result<Rule, Error> {
+fn parse_rule(text: &str) -> Result<Rule, Error> {
     // What stands before an `@` may be a password.
     let shown = text.rsplit_once('@').map_or(text.to_owned(), |(_, host)| format!("...@{host}"));
     Rule::parse(text).map_err(|reason| invalid(format!("invalid network rule `{shown}': {reason}")))
 }
 
 /// Reads one secret. With no `value`, it comes from the host's variable.
-pub(crate) fn parse_secret(rule: &str, value: Option<&[u8]>) -> Result<Secret, Error> {
+fn parse_secret(rule: &str, value: Option<&[u8]>) -> Result<Secret, Error> {
     Secret::parse(rule, value).map_err(|reason| invalid(format!("invalid secret: {reason}")))
+}
+
+/// Gives at once the error that would fail the build.
+pub(super) fn checked<E: From<Error>>(policy: Policy) -> Result<Policy, E> {
+    policy.network.error.clone().map_or(Ok(policy), |error| Err(error.into()))
 }
 
 impl NetworkPolicy {

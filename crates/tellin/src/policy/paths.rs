@@ -43,6 +43,8 @@ pub(crate) fn globs(pattern: &str) -> Result<[Glob; 2], String> {
         return Err("expected a name such as .env, or an absolute path with no `.' or `..'".to_owned());
     } else if pattern.starts_with(['~', '!']) || pattern.trim() != pattern {
         return Err("`~', `!' and blanks at the ends have no meaning here; write [~] for the character".to_owned());
+    } else if is_list(pattern) {
+        return Err("give each pattern by itself; write [,] for the character".to_owned());
     }
     let whole = if trimmed.starts_with('/') { trimmed.to_owned() } else { format!("/**/{trimmed}") };
     let glob = |text: &str| {
@@ -50,6 +52,15 @@ pub(crate) fn globs(pattern: &str) -> Result<[Glob; 2], String> {
         built.map_err(|error| error.kind().to_string())
     };
     Ok([glob(&whole)?, glob(&format!("{whole}/**"))?])
+}
+
+/// Whether a comma stands outside all brackets and braces.
+fn is_list(pattern: &str) -> bool {
+    let mut depth = 0usize;
+    pattern.chars().any(|letter| {
+        depth = (depth + usize::from("[{".contains(letter))).saturating_sub(usize::from("]}".contains(letter)));
+        letter == ',' && depth == 0
+    })
 }
 
 struct Patterns {

@@ -137,7 +137,15 @@ pub(crate) fn check_grant(program: &OsStr) -> Result<(Vec<u8>, PathBuf), Error> 
 
 /// Checks one `deny_run`. The host need not have the program.
 pub(crate) fn check_denial(program: &OsStr) -> Result<PathBuf, Error> {
-    name_of("deny", program)?;
+    // A list would match no program, and so deny none.
+    if name_of("deny", program)?.iter().any(|byte| b", *".contains(byte)) {
+        return Err(refusal(
+            "deny",
+            program,
+            Errno::EINVAL,
+            "give each program by itself, with no pattern or argument",
+        ));
+    }
     let rule = if is_path(program) { programs::absolute_path(Path::new(program)) } else { Ok(program.into()) };
     rule.map_err(|errno| refusal("deny", program, errno, errno.message()))
 }

@@ -108,7 +108,7 @@ pub const CURL: Command = Command {
     main,
 };
 
-const LACKING: Lacking = Lacking {
+pub(crate) const LACKING: Lacking = Lacking {
     letters: "023:BEKMPQRUYZajlnptxyz",
     names: "abstract-unix-socket alpn alt-svc anyauth append aws-sigv4 buffer capath cert cert-status cert-type ciphers \
         clobber compressed compressed-ssh config connect-to create-file-mode crlf crlfile curves delegation digest \

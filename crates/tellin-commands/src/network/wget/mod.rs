@@ -84,7 +84,7 @@ pub const WGET: Command = Command {
     main,
 };
 
-const LACKING: Lacking = Lacking {
+pub(crate) const LACKING: Lacking = Lacking {
     letters: "ABDEFHIKLQRXYbdeklmprwx",
     names: "accept accept-regex adjust-extension ask-password background backup-converted backups base bind-address \
         ca-directory certificate certificate-type ciphers compression config convert-links crl-file cut-dirs debug \

@@ -1,7 +1,10 @@
 //! Grants, audit and replay.
 
+mod approval;
 mod audit;
+mod check;
 mod paths;
+mod policy_file;
 mod replay;
 mod routes;
 

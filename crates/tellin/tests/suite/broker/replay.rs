@@ -79,6 +79,33 @@ fn jobs_clocks_randomness_input_and_host_files_replay_from_the_journal_alone() {
     }
 }
 
+#[cfg(all(feature = "http", target_os = "linux"))]
+#[test]
+fn requests_and_host_programs_replay_a_hundred_times_with_the_server_stopped() {
+    let (journal, server) = (Journal::new(), crate::server::Server::start());
+    let policy = Policy::new().allow_net("127.0.0.1").allow_run("dash");
+    let mut sandbox = journal.record(Sandbox::builder().policy(policy).env("URL", &server.url));
+    let outcome = sandbox.run(
+        r#"for job in 1 2 3; do
+            { echo $job $RANDOM; curl -s $URL/count; echo; date +%N; dash -c "date +%N | tee f$job"; } &
+        done; wait; cat f?"#,
+    );
+    assert_eq!((outcome.exit_code, server.requests().len(), outcome.stdout_text().lines().count() >= 15), (0, 3, true));
+    drop(server);
+    assert_replays(&journal, vec![outcome], sandbox, 100);
+}
+
+#[test]
+fn the_released_version_1_journal_replays() {
+    let mut replay = Sandbox::builder().replay(crate::state::released("journal-1.tlnj")).unwrap();
+    let call = replay.next_call().unwrap().unwrap();
+    let outcome = replay.run(call).unwrap();
+    assert_eq!((outcome.exit_code, &outcome.error), (3, &None));
+    assert_eq!(outcome.stdout_text(), fs::read_to_string(crate::state::released("journal-1.txt")).unwrap());
+    assert!(replay.next_call().unwrap().is_none());
+    assert_eq!(replay.sandbox().read_file("/tmp/made").unwrap(), b"by the host\n");
+}
+
 #[test]
 fn a_replay_writes_nothing_and_its_audit_says_so() {
     let (journal, project, log) = (Journal::new(), project(), Log::default());

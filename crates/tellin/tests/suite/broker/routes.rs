@@ -39,6 +39,11 @@ const EFFECTS: &[(&str, &str, &str)] = &[
     ("ls config/keys", "read", "--hide /repo/config/keys"),
     ("touch .git/config", "write", "--protect .git"),
     ("mkdir .git/hooks", "write", "--protect .git"),
+    #[cfg(feature = "http")]
+    ("curl -s 127.0.0.1:9", "network", "--allow-net 127.0.0.1:9"),
+    #[cfg(feature = "http")]
+    ("wget -q 127.0.0.1:9", "network", "--allow-net 127.0.0.1:9"),
+    ("dash -c :", "run", "--deny-run dash"),
     ("rev notes", "command", "add rev to --only"),
     ("/bin/rev notes", "command", "add rev to --only"),
 ];
@@ -86,11 +91,12 @@ const DIRECT: &[(&str, &str)] = &[
 ];
 
 const TOOLS: &str = "cat ls touch mkdir chmod bash sh env timeout nice nohup xargs find awk sed head flock ln cp mv tar rm \
-    truncate";
+    truncate curl wget dash";
 
 fn assert_denied(mode: MountMode, script: &str, argument: &str, capability: &str, grant: &str) {
     let (project, log) = (project(), Log::default());
     let policy = Policy::new().hide(".env").hide("/repo/config/keys").protect(".git").only(TOOLS.split(' '));
+    let policy = policy.deny_run("dash");
     let mut sandbox = log.watching(in_project(&project, mode, policy)).build().unwrap();
     let outcome = sandbox.run_with(Call::new(script).arg(argument)).unwrap();
     let context = format!("{mode:?} {script} {argument}: {outcome:?} {}", outcome.stderr_text());
