@@ -59,7 +59,7 @@ pub enum FindingKind {
     Syntax,
     /// There is no such command.
     NotFound,
-    /// An option that the real tool rejects too.
+    /// Something, such as an option, that the real tool rejects too.
     Invalid,
     /// Something that the real tool has and tellin lacks.
     Unsupported,
@@ -194,6 +194,10 @@ fn check(process: &Process, state: &State, call: &Call, script: &[u8]) -> Checke
         subject: None,
         charge: Charge::new(script.len())?,
     };
+    if script.split(|byte| *byte == b'\n').next().is_some_and(|first| first.contains(&b'\r')) {
+        checker
+            .tell(FindingKind::Invalid, "lines end in a carriage return, which bash takes as text; save it with LF")?;
+    }
     checker.script(script)?;
     Ok(checker.finish())
 }

@@ -7,6 +7,13 @@ const CASES: &[(&str, &[&str])] = &[
     ("head -5 notes | sort -k2 +1 -2; tar czf a b; jq --arg a b .env notes; echo -z; [ -q ]", &[]),
     ("later; later() { :; }; command -v nowhere; curl --help", &[]),
     ("echo 1\nif then\nnowhere", &["2 syntax syntax error near unexpected token `then'"]),
+    (
+        "ls\r\n",
+        &[
+            "1 invalid lines end in a carriage return, which bash takes as text; save it with LF",
+            "1 not_found ls\r: command not found",
+        ],
+    ),
     ("shopt -s extglob\nls !(a)", &[]),
     (
         "x=$(nowhere)\ncat <<END\n`absent`\nEND",
