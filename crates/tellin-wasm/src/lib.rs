@@ -1,0 +1,1 @@
+//! WebAssembly programs on the kernel.
