@@ -3,7 +3,6 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
 use tellin::{Check, Finding, FindingKind, Sandbox};
 
 use crate::{Refusal, flags, inert, print, reason, script};
@@ -19,7 +18,7 @@ pub(crate) fn run() -> Result<u8, Refusal> {
     command = REFUSED.into_iter().fold(command, |command, flag| command.mut_arg(flag, |flag| flag.hide(true)));
     command = command.mut_arg("json", |flag| flag.help("Print the findings as one JSON object"));
     command = command.mut_arg("state", |flag| flag.help("Check against this stored sandbox, which stays as it is"));
-    let parsed = flags::parse(command, std::env::args_os().skip(1).collect(), &[])?;
+    let parsed = flags::parse(command, crate::arguments().iter().skip(1).cloned().collect(), &[])?;
     let (matches, policy) = (&parsed.matches, parsed.policy()?);
     let call = script::with_flags(script::whole(matches, policy.script_limit())?, matches);
     let mut sandbox = Sandbox::builder().policy(policy).build()?;
@@ -29,15 +28,9 @@ pub(crate) fn run() -> Result<u8, Refusal> {
     }
     let call = flags::values(matches, "cwd").fold(call, tellin::Call::cwd);
     let check = sandbox.check(&call)?;
-    print(if matches.get_flag("json") { format!("{}\n", as_json(&check)) } else { as_text(&check) })?;
+    print(if matches.get_flag("json") { format!("{}\n", tellin_door::json::check(&check)) } else { as_text(&check) })?;
     let has_syntax_error = check.findings.iter().any(|finding| finding.kind == FindingKind::Syntax);
     Ok(if has_syntax_error { 2 } else { u8::from(!check.passed()) })
-}
-
-fn as_json(check: &Check) -> Value {
-    let finding = |finding: &Finding| json!({"line": finding.line, "kind": finding.kind.as_str(), "message": finding.message, "grant": finding.grant});
-    let findings = Value::from_iter(check.findings.iter().map(finding));
-    json!({"passed": check.passed(), "findings": findings, "missingGrants": check.missing_grants()})
 }
 
 fn as_text(check: &Check) -> String {

@@ -15,6 +15,7 @@ const USAGE: &str = "tellin [OPTIONS] -c SCRIPT [NAME [ARG...]]
        tellin [OPTIONS] < SCRIPT
        tellin diff | apply | discard --state FILE --mount HOST:GUEST [PATH...]
        tellin check [OPTIONS] -c SCRIPT | FILE
+       tellin serve | mcp [OPTIONS]
        tellin journal FILE
        tellin docs [TOPIC]";
 
@@ -191,7 +192,7 @@ pub(crate) fn parse_stored(name: &'static str, about: &'static str, own: Vec<Arg
         _ => flag.hide(true),
     });
     let command = Command::new(name).bin_name(format!("tellin {name}")).about(about).args_override_self(true);
-    parse(command.args(own).args(shared), std::env::args_os().skip(1).collect(), &["json"])
+    parse(command.args(own).args(shared), crate::arguments().iter().skip(1).cloned().collect(), &["json"])
 }
 
 pub(crate) fn shell_options(matches: &ArgMatches) -> impl Iterator<Item = &str> {
@@ -206,9 +207,12 @@ pub(crate) fn values<'a>(matches: &'a ArgMatches, key: &str) -> impl Iterator<It
 }
 
 impl Parsed {
-    /// The file first, so that flags add to its lists and replace its other values.
     pub(crate) fn policy(&self) -> Result<Policy, Refusal> {
-        let mut policy = Policy::new().timeout(None);
+        self.policy_from(Policy::new().timeout(None))
+    }
+
+    /// The file first, so that flags add to its lists and replace its other values.
+    pub(crate) fn policy_from(&self, mut policy: Policy) -> Result<Policy, Refusal> {
         if let Some(file) = &self.file {
             policy = file.add_to(policy)?;
         }

@@ -57,6 +57,9 @@ fn with_differences(mut call: Call, matches: &ArgMatches, sandbox: &mut Sandbox)
 pub(crate) fn describe() -> Result<u8, Refusal> {
     let file = Arg::new("file").value_name("FILE").required(true).value_parser(value_parser!(PathBuf));
     let command = Command::new("tellin journal").about("List a journal's calls and effects, and those in doubt.");
-    let matches = command.bin_name("tellin journal").arg(file).try_get_matches_from(std::env::args_os().skip(1))?;
+    let matches = command
+        .bin_name("tellin journal")
+        .arg(file)
+        .try_get_matches_from(crate::arguments().iter().skip(1).cloned())?;
     print(tellin::describe_journal(matches.get_one::<PathBuf>("file").cloned().unwrap_or_default())?)
 }

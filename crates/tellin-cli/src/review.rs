@@ -5,8 +5,9 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::{Arg, ArgMatches, value_parser};
-use serde_json::{Value, json};
-use tellin::{Applied, ApplyOptions, DiffEntry, Error, FileKind, Sandbox};
+use serde_json::Value;
+use tellin::{Applied, ApplyOptions, Error, Sandbox};
+use tellin_door::json;
 
 use crate::flags::{self, setting, switch};
 use crate::{Refusal, print, reason, write_error};
@@ -113,8 +114,11 @@ pub(crate) fn apply() -> Result<u8, Refusal> {
         // What was written before a failure has left the overlay too.
         let saved = if matches.get_flag("dry-run") { Ok(()) } else { sandbox.save_state() };
         let applied = applied.and_then(|applied| saved.map(|()| applied))?;
-        let entry = |change: &tellin::Change| json!({"path": text(&change.path), "kind": change.kind.as_str()});
-        Ok(if matches.get_flag("json") { entries(applied.changes.iter().map(entry)) } else { listing(&applied).into() })
+        Ok(if matches.get_flag("json") {
+            entries(applied.changes.iter().map(json::change))
+        } else {
+            listing(&applied).into()
+        })
     })
 }
 
@@ -139,7 +143,7 @@ fn describe(diff: &tellin::Diff, matches: &ArgMatches) -> Result<Vec<u8>, Error>
         }
     };
     Ok(if matches.get_flag("json") {
-        entries(diff.entries.iter().map(entry))
+        entries(diff.entries.iter().map(json::diff_entry))
     } else if matches.get_flag("stat") {
         diff.stat(color).into()
     } else if is_terminal || color {
@@ -147,10 +151,6 @@ fn describe(diff: &tellin::Diff, matches: &ArgMatches) -> Result<Vec<u8>, Error>
     } else {
         diff.patch()?
     })
-}
-
-fn text(bytes: &[u8]) -> Value {
-    String::from_utf8_lossy(bytes).into()
 }
 
 /// JSON escapes only the controls of ASCII, and this may be read on a terminal.
@@ -167,33 +167,4 @@ fn entries(entries: impl Iterator<Item = Value>) -> Vec<u8> {
         }
     }
     (json + "]}\n").into()
-}
-
-fn entry(entry: &DiffEntry) -> Value {
-    let kind = |kind: FileKind| match kind {
-        FileKind::File => "file",
-        FileKind::Directory => "directory",
-        FileKind::Symlink => "symlink",
-        _ => "special",
-    };
-    let mode = |mode: u32| format!("{mode:04o}");
-    json!({
-        "path": text(&entry.path),
-        "mount": text(&entry.mount),
-        "relativePath": text(&entry.relative_path),
-        "kind": entry.kind.as_str(),
-        "oldKind": entry.old_kind.map(kind),
-        "newKind": entry.new_kind.map(kind),
-        "oldMode": entry.old_mode.map(mode),
-        "newMode": entry.new_mode.map(mode),
-        "renamedFrom": entry.renamed_from.as_deref().map(text),
-        "renamedTo": entry.renamed_to.as_deref().map(text),
-        "binary": entry.binary,
-        "omitted": entry.omitted,
-        "linesAdded": entry.lines_added,
-        "linesRemoved": entry.lines_removed,
-        "conflict": entry.conflict,
-        "runsCode": entry.runs_code,
-        "refused": entry.refused,
-    })
 }

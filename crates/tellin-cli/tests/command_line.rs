@@ -10,6 +10,7 @@ mod place;
 mod policy;
 mod replay;
 mod review;
+mod serve;
 mod state;
 
 use std::fs;

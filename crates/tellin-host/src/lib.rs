@@ -30,7 +30,7 @@ pub use input::Input;
 pub use journal_file::JournalFile;
 pub use locked_file::LockedFile;
 pub use secret::Secret;
-pub use session::{Listener, Output, Session};
+pub use session::{Listener, Output, Session, Watch};
 pub use state_directory::StateDirectory;
 
 fn errno(error: rustix::io::Errno) -> tellin_kernel::Errno {

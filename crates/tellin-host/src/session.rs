@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use tellin_kernel::journal::SharedJournal;
-use tellin_kernel::{Bell, Errno, Host, Result, Stream, StreamKind, Timestamp};
+use tellin_kernel::{Bell, Errno, Host, Result, Stream, StreamKind, Timestamp, on_callers_stack};
 
 use crate::doorbell::Doorbell;
 use crate::input::Feed;
 use crate::{Cancellation, Captured, Input, standard_streams};
 
-/// How often a wait on a real descriptor looks at the cancellation flag.
+/// How often a wait on a real descriptor looks at the cancellation flag, and how often a watch is asked.
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 /// The longest single wait, so that no timeout overflows a system call's.
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
@@ -29,6 +29,9 @@ pub enum Output {
 /// Sees all output as it is written, whatever else becomes of it.
 pub type Listener = Box<dyn FnMut(Stream, &[u8]) + Send>;
 
+/// Tells whether to cancel the call.
+pub type Watch = Box<dyn FnMut() -> bool + Send>;
+
 pub struct Session {
     start: Instant,
     pub journal: Option<SharedJournal>,
@@ -39,6 +42,8 @@ pub struct Session {
     listener: Option<RefCell<Listener>>,
     cancellation: Arc<Cancellation>,
     is_cancellable: bool,
+    /// With when it is next asked.
+    watch: Option<RefCell<(Watch, Duration)>>,
     /// Whether a write to each of the process's own streams can block for long.
     can_block: [OnceCell<bool>; 2],
     /// Made when the first exchange starts.
@@ -63,9 +68,14 @@ impl Session {
             listener: listener.map(RefCell::new),
             is_cancellable: cancellation.is_some(),
             cancellation: cancellation.unwrap_or_default(),
+            watch: None,
             can_block: Default::default(),
             doorbell: OnceCell::new(),
         }
+    }
+
+    pub fn set_watch(&mut self, watch: Watch) {
+        (self.watch, self.is_cancellable) = (Some(RefCell::new((watch, CANCEL_INTERVAL))), true);
     }
 
     /// For the embedder's own requests, which have no input and print nothing.
@@ -109,6 +119,14 @@ impl Host for Session {
     }
 
     fn is_cancelled(&self) -> bool {
+        if let Some((watch, next)) = self.watch.as_ref().map(RefCell::borrow_mut).as_deref_mut()
+            && self.elapsed() >= *next
+        {
+            if on_callers_stack(&mut *watch) {
+                self.cancellation.cancel();
+            }
+            *next = self.elapsed() + CANCEL_INTERVAL;
+        }
         self.cancellation.is_cancelled()
     }
 
@@ -120,7 +138,8 @@ impl Host for Session {
                 None => drop(standard_streams::poll(None, self.patience(timeout))),
             }
         } else {
-            let timeout = timeout.map_or(LONGEST_WAIT, |timeout| timeout.min(LONGEST_WAIT));
+            let longest = if self.watch.is_some() { CANCEL_INTERVAL } else { LONGEST_WAIT };
+            let timeout = timeout.map_or(longest, |timeout| timeout.min(longest));
             let is_ready = || doorbell.is_some_and(|bell| bell.is_ringing()) || (for_input && self.is_input_ready());
             self.cancellation.wait(timeout, is_ready);
         }
@@ -156,7 +175,7 @@ impl Host for Session {
 
     fn write_output(&self, stream: Stream, bytes: &[u8], timeout: Option<Duration>) -> Result<()> {
         if let Some(listener) = &self.listener {
-            listener.borrow_mut()(stream, bytes);
+            on_callers_stack(|| listener.borrow_mut()(stream, bytes));
         }
         if let Some(captured) = &self.captured {
             captured[stream as usize].borrow_mut().append(bytes);

@@ -18,6 +18,10 @@ macro_rules! errors {
         impl Errno {
             const ALL: &[Errno] = &[$(Errno::$name,)*];
 
+            pub fn named(name: &str) -> Option<Errno> {
+                Errno::ALL.iter().copied().find(|errno| errno.name() == name)
+            }
+
             /// The text of `strerror`.
             pub fn message(self) -> &'static str {
                 match self {

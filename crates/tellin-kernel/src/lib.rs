@@ -44,6 +44,7 @@ pub use kernel::{CallOptions, CallReport, Kernel};
 pub use process::{Capture, DepthGuard, ExitStatus, Lock, Place, Process, ProcessInfo, Wait, host_program};
 pub use programs::{AddedProgram, Program, ProgramTable};
 pub use signal::{Disposition, Signal};
+pub use task::on_callers_stack;
 
 /// What the embedder needs to review an overlay's changes, and to apply them.
 pub mod review {

@@ -23,6 +23,22 @@ const POOL_SIZE: usize = 16;
 
 thread_local! {
     static POOL: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
+    /// The task that is inside `resume` on this thread.
+    static RUNNING: Cell<Option<NonNull<Task>>> = const { Cell::new(None) };
+}
+
+/// Runs the embedder's code on the stack that the call was made from. Interpreters such as Python's measure their
+/// stack, and a task's is not theirs. `body` cannot suspend the task.
+pub fn on_callers_stack<T>(body: impl FnOnce() -> T) -> T {
+    struct SameThread<F>(F);
+    // SAFETY: it never leaves this thread. The bound only keeps a yielder out of the closure, and `body` has none.
+    unsafe impl<F> Send for SameThread<F> {}
+    // SAFETY: `resume` borrows the task for as long as it is noted there.
+    let task = RUNNING.get().map(|task| unsafe { task.as_ref() });
+    let Some(yielder) = task.and_then(Task::own_yielder) else { return body() };
+    let body = SameThread(body);
+    // SAFETY: the yielder lives at the base of this coroutine's stack, and we are running on that stack.
+    unsafe { yielder.as_ref() }.on_parent_stack(move || { body }.0())
 }
 
 pub(crate) type RunQueue = Rc<RefCell<VecDeque<Rc<Task>>>>;
@@ -105,6 +121,13 @@ impl Task {
     pub(crate) fn resume(&self) -> bool {
         let Some(mut coroutine) = self.coroutine.take() else { return false };
         self.awake.set(false);
+        struct Restore(Option<NonNull<Task>>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                RUNNING.set(self.0);
+            }
+        }
+        let _outer = Restore(RUNNING.replace(Some(NonNull::from(self))));
         if let CoroutineResult::Yield(()) = coroutine.resume(()) {
             self.coroutine.set(Some(coroutine));
             return false;
@@ -126,13 +149,18 @@ impl Task {
     /// Gives control back to the scheduler. This is the only place where a task is suspended. It refuses, giving
     /// `false`, unless it is called on the task's own stack.
     pub(crate) fn suspend(&self) -> bool {
-        let on_own_stack = self.stack_base.wrapping_sub(stack_pointer()) < STACK_SIZE;
-        let Some(yielder) = self.yielder.get().filter(|_| on_own_stack) else { return false };
+        let Some(yielder) = self.own_yielder() else { return false };
         self.yielder.set(None);
         // SAFETY: the yielder lives at the base of this coroutine's stack, and we are running on that stack.
         unsafe { yielder.as_ref() }.suspend(());
         self.yielder.set(Some(yielder));
         true
+    }
+
+    /// `None` unless the caller is on this task's stack.
+    #[inline]
+    fn own_yielder(&self) -> Option<NonNull<Yielder<(), ()>>> {
+        self.yielder.get().filter(|_| self.stack_base.wrapping_sub(stack_pointer()) < STACK_SIZE)
     }
 
     pub(crate) fn stack_floor(&self) -> usize {

@@ -21,6 +21,7 @@ pub mod print;
 mod reader;
 mod redirect;
 mod scan;
+pub mod template;
 pub mod tree;
 mod word;
 

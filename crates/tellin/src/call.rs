@@ -3,7 +3,7 @@ use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tellin_host::{Cancellation, Input, Listener};
+use tellin_host::{Cancellation, Input, Listener, Watch};
 
 /// The language of a script.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,6 +91,7 @@ pub struct Call {
     pub(crate) inherits_output: bool,
     pub(crate) listener: Option<Listener>,
     pub(crate) cancel_token: Option<CancelToken>,
+    pub(crate) watch: Option<Watch>,
 }
 
 impl Call {
@@ -119,6 +120,7 @@ impl Call {
             inherits_output: false,
             listener: None,
             cancel_token: None,
+            watch: None,
         }
     }
 
@@ -209,6 +211,13 @@ impl Call {
     /// Lets another thread end this call.
     pub fn cancel_token(mut self, token: CancelToken) -> Call {
         self.cancel_token = Some(token);
+        self
+    }
+
+    /// Asks `should_cancel` on the calling thread, about every 20 ms. Once it says so, the call ends as cancelled, and
+    /// so does its [token](Call::cancel_token).
+    pub fn cancel_when(mut self, should_cancel: impl FnMut() -> bool + Send + 'static) -> Call {
+        self.watch = Some(Box::new(should_cancel));
         self
     }
 }

@@ -1,9 +1,14 @@
+use std::cell::OnceCell;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{self, Poll, Wake, Waker};
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use tellin_kernel::{AddedProgram, Callback, Errno, Fd, OpenFlags, Process, STDERR, STDIN, STDOUT};
+use tellin_kernel::{
+    AddedProgram, Callback, Errno, Exchange, Fd, OpenFlags, Process, Replies, Request, STDERR, STDIN, STDOUT, Wait,
+};
 
 const READ_SIZE: usize = 32 << 10;
 
@@ -29,7 +34,34 @@ const READ_SIZE: usize = 32 << 10;
 pub struct Context<'a> {
     process: &'a Process,
     arguments: &'a [&'a [u8]],
+    /// Made when the command first waits.
+    waiting: OnceCell<(Exchange<()>, Arc<Alarm>)>,
     callback: Callback<'a>,
+}
+
+/// Wakes a command from any thread. At most one reply is ever on its way, so that never blocks.
+struct Alarm {
+    replies: Replies<()>,
+    is_ringing: AtomicBool,
+}
+
+impl Wake for Alarm {
+    fn wake(self: Arc<Self>) {
+        if !self.is_ringing.swap(true, Ordering::AcqRel) {
+            // The command may have ended.
+            let _ = self.replies.send(());
+        }
+    }
+}
+
+/// The replies are `None` under replay.
+fn listen(process: &Process) -> Result<(Exchange<()>, Option<Replies<()>>), Errno> {
+    let (request, mut replies) = (Request { summary: "wait for the embedder", identity: &[], event: None }, None);
+    let exchange = process.exchange(request, |remote| {
+        replies = Some(remote.replies);
+        Box::new(())
+    })?;
+    Ok((exchange, replies))
 }
 
 /// What a command did to its process, for the journal. These are stored by position: only add variants, at the end.
@@ -49,13 +81,15 @@ enum Action {
     Write(Fd, ByteBuf),
     WriteFile(ByteBuf, ByteBuf),
     Checkpoint,
+    Listen,
+    Wait,
 }
 
 pub(crate) fn adapt(name: &str, run: impl Fn(&Context<'_>) -> io::Result<u8> + Send + Sync + 'static) -> AddedProgram {
     let name = name.to_owned();
     Arc::new(move |process, argv| {
         let Ok(callback) = process.begin_callback(&name, &argv[1..]) else { return 1 };
-        let context = Context { process, arguments: &argv[1..], callback };
+        let context = Context { process, arguments: &argv[1..], waiting: OnceCell::new(), callback };
         let status = run(&context).unwrap_or_else(|error| {
             // There is nowhere left to report a failure to write this.
             let _ = context.stderr().write_all(format!("{name}: {error}\n").as_bytes());
@@ -75,7 +109,7 @@ pub(crate) fn replayed(name: String) -> AddedProgram {
 
 /// What failed then fails now, and the command's answer to that is among its later actions.
 fn act_again(process: &Process, callback: &Callback<'_>) -> Result<u8, Errno> {
-    let mut got = Vec::new();
+    let (mut got, mut exchange) = (Vec::new(), None);
     loop {
         let _ = match callback.replayed()? {
             Action::Exit(status) => return Ok(status),
@@ -98,6 +132,8 @@ fn act_again(process: &Process, callback: &Callback<'_>) -> Result<u8, Errno> {
             Action::Write(fd, bytes) => process.write(fd, &bytes),
             Action::WriteFile(path, contents) => process.write_file(&path, &contents),
             Action::Checkpoint => process.yield_now(),
+            Action::Listen => listen(process).map(|(made, _)| exchange = Some(made)),
+            Action::Wait => exchange.iter().try_for_each(|exchange| exchange.receive(process, Wait::FOREVER).map(drop)),
         };
     }
 }
@@ -113,6 +149,38 @@ impl Context<'_> {
         let value = self.process.env().get(name.as_bytes()).map(<[u8]>::to_vec);
         self.callback.note(|| Action::Variable(name.to_owned(), value.clone().map(ByteBuf::from)));
         value
+    }
+
+    /// All the exported variables, by name.
+    pub fn vars(&self) -> Vec<(String, Vec<u8>)> {
+        let environment = self.process.env();
+        let names = environment.iter().filter_map(|(name, _)| str::from_utf8(name).ok());
+        names.filter_map(|name| Some((name.to_owned(), self.env(name)?))).collect()
+    }
+
+    /// Waits for `future`, which another thread wakes. Meanwhile the script's other tasks run, and its timeout holds.
+    ///
+    /// # Errors
+    /// If the command is killed or the call ends first.
+    pub fn block_on<F: Future>(&self, future: F) -> io::Result<F::Output> {
+        let (exchange, alarm) = match self.waiting.get() {
+            Some(waiting) => waiting,
+            None => {
+                self.callback.note(|| Action::Listen);
+                let (exchange, replies) = listen(self.process)?;
+                let alarm = Alarm { replies: replies.ok_or(Errno::EIO)?, is_ringing: AtomicBool::new(false) };
+                self.waiting.get_or_init(|| (exchange, Arc::new(alarm)))
+            }
+        };
+        let (mut future, waker) = (std::pin::pin!(future), Waker::from(alarm.clone()));
+        loop {
+            if let Poll::Ready(output) = future.as_mut().poll(&mut task::Context::from_waker(&waker)) {
+                return Ok(output);
+            }
+            self.callback.note(|| Action::Wait);
+            exchange.receive(self.process, Wait::FOREVER)?;
+            alarm.is_ringing.swap(false, Ordering::AcqRel);
+        }
     }
 
     /// The working directory.

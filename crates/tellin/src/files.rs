@@ -110,7 +110,34 @@ impl Sandbox {
         path: &[u8],
         body: impl FnOnce(&Process) -> Result<T, Errno>,
     ) -> Result<T, Error> {
-        self.step(|| step, |sandbox| sandbox.privileged(action, path, body))
+        self.step(|| step, |sandbox| sandbox.on_files(action, path, body))
+    }
+
+    fn on_files<T>(
+        &mut self,
+        action: &str,
+        path: &[u8],
+        body: impl FnOnce(&Process) -> Result<T, Errno>,
+    ) -> Result<T, Error> {
+        self.act(!self.acts_as_script, action, path, body)
+    }
+
+    /// Within `body` the file API has only a script's rights: permission bits and the policy's rules on paths apply.
+    /// Use it for paths that a model has chosen.
+    ///
+    /// ```
+    /// let mut sandbox = tellin::Sandbox::builder().policy(tellin::Policy::new().hide(".env")).build()?;
+    /// sandbox.write_file(".env", "KEY=1")?;
+    /// assert_eq!(sandbox.as_script(|sandbox| sandbox.read_file(".env")).unwrap_err().code(), "EACCES");
+    /// # Ok::<(), tellin::Error>(())
+    /// ```
+    pub fn as_script<T>(&mut self, body: impl FnOnce(&mut Sandbox) -> T) -> T {
+        let before = std::mem::replace(&mut self.acts_as_script, true);
+        self.tape.note(|| Step::ActAsScript(true));
+        let result = body(self);
+        self.acts_as_script = before;
+        self.tape.note(|| Step::ActAsScript(before));
+        result
     }
 
     /// Reads a whole file, or 64 KiB of an endless device.
@@ -147,13 +174,13 @@ impl Sandbox {
 
     /// The entries of a directory, sorted by name.
     pub fn read_dir(&mut self, path: impl AsRef<[u8]>) -> Result<Vec<DirEntry>, Error> {
-        let entries = self.privileged("list", path.as_ref(), |process| process.read_dir(path.as_ref()))?.into_iter();
+        let entries = self.on_files("list", path.as_ref(), |process| process.read_dir(path.as_ref()))?.into_iter();
         Ok(entries.map(|entry| DirEntry { name: entry.name, kind: FileKind::from_kernel(entry.kind) }).collect())
     }
 
     /// The facts about a file, following symbolic links.
     pub fn metadata(&mut self, path: impl AsRef<[u8]>) -> Result<Metadata, Error> {
-        self.privileged("stat", path.as_ref(), |process| Metadata::from_kernel(process.stat(path.as_ref())?))
+        self.on_files("stat", path.as_ref(), |process| Metadata::from_kernel(process.stat(path.as_ref())?))
     }
 
     /// Sets a file's permission bits.

@@ -107,15 +107,20 @@ pub(crate) fn adapt(provider: impl Provider + 'static) -> Arc<dyn kernel::Provid
 struct Adapter(Arc<dyn Provider>);
 
 impl Adapter {
+    fn ask<T>(&self, question: impl FnOnce(&dyn Provider) -> io::Result<T>) -> kernel::Result<T> {
+        Ok(kernel::on_callers_stack(|| question(&*self.0))?)
+    }
+
     fn require_empty(&self, path: &[u8]) -> kernel::Result<()> {
-        let is_directory = self.0.metadata(path).is_ok_and(|metadata| metadata.kind == FileKind::Directory);
-        if is_directory && !self.0.read_dir(path)?.is_empty() { Err(Errno::ENOTEMPTY) } else { Ok(()) }
+        let is_directory =
+            self.ask(|tree| tree.metadata(path)).is_ok_and(|metadata| metadata.kind == FileKind::Directory);
+        if is_directory && !self.ask(|tree| tree.read_dir(path))?.is_empty() { Err(Errno::ENOTEMPTY) } else { Ok(()) }
     }
 }
 
 impl kernel::Provider for Adapter {
     fn metadata(&self, path: &[u8]) -> kernel::Result<kernel::Metadata> {
-        let Metadata { kind, size, mode, modified } = self.0.metadata(path)?;
+        let Metadata { kind, size, mode, modified } = self.ask(|tree| tree.metadata(path))?;
         let time = match modified.duration_since(UNIX_EPOCH) {
             Ok(after) => after.as_nanos() as Timestamp,
             Err(before) => -(before.duration().as_nanos() as Timestamp),
@@ -127,7 +132,7 @@ impl kernel::Provider for Adapter {
     }
 
     fn read_dir(&self, path: &[u8], visit: &mut dyn FnMut(DirectoryEntry) -> kernel::Result<()>) -> kernel::Result<()> {
-        self.0.read_dir(path)?.into_iter().try_for_each(|DirEntry { name, kind }| {
+        self.ask(|tree| tree.read_dir(path))?.into_iter().try_for_each(|DirEntry { name, kind }| {
             let is_name = !matches!(&*name, b"" | b"." | b"..") && !name.contains(&b'/') && !name.contains(&0);
             if is_name { visit(DirectoryEntry { name, kind: kind.to_kernel() }) } else { Err(Errno::EIO) }
         })
@@ -135,19 +140,19 @@ impl kernel::Provider for Adapter {
 
     fn open(&self, path: &[u8], flags: OpenFlags, _mode: u32) -> kernel::Result<Box<dyn OpenFile>> {
         if flags.contains(OpenFlags::CREATE) {
-            self.0.create(path, FileKind::File)?;
+            self.ask(|tree| tree.create(path, FileKind::File))?;
         } else if flags.contains(OpenFlags::TRUNCATE) {
-            self.0.set_size(path, 0)?;
+            self.ask(|tree| tree.set_size(path, 0))?;
         }
         Ok(Box::new(File(self.clone(), path.to_vec())))
     }
 
     fn read_link(&self, path: &[u8]) -> kernel::Result<Vec<u8>> {
-        Ok(self.0.read_link(path)?)
+        self.ask(|tree| tree.read_link(path))
     }
 
     fn mkdir(&self, path: &[u8], _mode: u32) -> kernel::Result<()> {
-        Ok(self.0.create(path, FileKind::Directory)?)
+        self.ask(|tree| tree.create(path, FileKind::Directory))
     }
 
     fn rmdir(&self, path: &[u8]) -> kernel::Result<()> {
@@ -156,12 +161,12 @@ impl kernel::Provider for Adapter {
     }
 
     fn unlink(&self, path: &[u8]) -> kernel::Result<()> {
-        Ok(self.0.remove(path)?)
+        self.ask(|tree| tree.remove(path))
     }
 
     fn rename(&self, from: &[u8], to: &[u8]) -> kernel::Result<()> {
         self.require_empty(to)?;
-        Ok(self.0.rename(from, to)?)
+        self.ask(|tree| tree.rename(from, to))
     }
 
     fn link(&self, _existing: &[u8], _path: &[u8]) -> kernel::Result<()> {
@@ -173,11 +178,12 @@ impl kernel::Provider for Adapter {
     }
 
     fn chmod(&self, path: &[u8], mode: u32) -> kernel::Result<()> {
-        Ok(self.0.set_mode(path, mode)?)
+        self.ask(|tree| tree.set_mode(path, mode))
     }
 
     fn set_times(&self, path: &[u8], _accessed: Option<Timestamp>, modified: Option<Timestamp>) -> kernel::Result<()> {
-        modified.map_or(Ok(()), |time| Ok(self.0.set_modified(path, system_time(time)?)?))
+        modified
+            .map_or(Ok(()), |time| system_time(time).and_then(|time| self.ask(|tree| tree.set_modified(path, time))))
     }
 }
 
@@ -189,14 +195,14 @@ impl OpenFile for File {
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> kernel::Result<usize> {
-        Ok(self.0.0.read_at(&self.1, buffer, offset)?)
+        self.0.ask(|tree| tree.read_at(&self.1, buffer, offset))
     }
 
     fn write_at(&self, bytes: &[u8], offset: u64) -> kernel::Result<()> {
-        Ok(self.0.0.write_at(&self.1, bytes, offset)?)
+        self.0.ask(|tree| tree.write_at(&self.1, bytes, offset))
     }
 
     fn set_size(&self, size: u64) -> kernel::Result<()> {
-        Ok(self.0.0.set_size(&self.1, size)?)
+        self.0.ask(|tree| tree.set_size(&self.1, size))
     }
 }

@@ -11,6 +11,7 @@ const DEPARTURES: &str = include_str!("../../../docs/departures.md");
 
 /// The pages under `docs/`. No name may be a command's too.
 const MANUAL: &[(&str, &str)] = &[
+    ("agents", include_str!("../../../docs/agents.md")),
     ("audit", include_str!("../../../docs/audit.md")),
     ("check", include_str!("../../../docs/check.md")),
     ("command-line", include_str!("../../../docs/command-line.md")),
@@ -19,10 +20,15 @@ const MANUAL: &[(&str, &str)] = &[
     ("filesystem", include_str!("../../../docs/filesystem.md")),
     ("formats", include_str!("../../../docs/formats.md")),
     ("host-programs", include_str!("../../../docs/host-programs.md")),
+    ("json-rpc", include_str!("../../../docs/json-rpc.md")),
     ("library", include_str!("../../../docs/library.md")),
     ("limits", include_str!("../../../docs/limits.md")),
+    ("mcp", include_str!("../../../docs/mcp.md")),
     ("network", include_str!("../../../docs/network.md")),
+    ("node-sdk", include_str!("../../../docs/node-sdk.md")),
+    ("options", include_str!("../../../docs/options.md")),
     ("policy", include_str!("../../../docs/policy.md")),
+    ("python-sdk", include_str!("../../../docs/python-sdk.md")),
     ("replay", include_str!("../../../docs/replay.md")),
     ("review", include_str!("../../../docs/review.md")),
     ("speed", include_str!("../../../docs/speed.md")),

@@ -32,6 +32,8 @@ pub struct Sandbox {
     pub(crate) keeper: Option<Arc<Keeper>>,
     pub(crate) audit: Option<Arc<Audit>>,
     pub(crate) tape: Tape,
+    /// Whether the file API has only a script's rights.
+    pub(crate) acts_as_script: bool,
     /// Whether a snapshot may hold some of the variables too.
     pub(crate) has_shared: AtomicBool,
 }
@@ -75,6 +77,7 @@ impl Sandbox {
             keeper: None,
             audit: None,
             tape: Tape::default(),
+            acts_as_script: false,
             has_shared: AtomicBool::new(false),
         }
     }
@@ -105,9 +108,10 @@ impl Sandbox {
 
     fn start(&mut self, call: Call) -> (Outcome, Option<Error>) {
         self.tape.begin(|| Step::Run(call.parts()));
-        let Call { script, cwd, timeout, input, is_atomic, inherits_output, listener, cancel_token } = call;
+        let Call { script, cwd, timeout, input, is_atomic, inherits_output, listener, cancel_token, watch } = call;
         let output = if inherits_output { Output::Inherit } else { Output::Capture(self.settings.output_limit) };
         let mut session = Session::new(input, output, listener, cancel_token.map(|token| token.0));
+        watch.into_iter().for_each(|watch| session.set_watch(watch));
         let limits = Limits { timeout: timeout.unwrap_or(self.settings.limits.timeout), ..self.settings.limits };
         let options = CallOptions { limits, privileged: false, keep_directory: cwd.is_some() };
         let before = is_atomic.then(|| self.snapshot());
@@ -159,7 +163,17 @@ impl Sandbox {
         subject: &[u8],
         body: impl FnOnce(&Process) -> Result<T, Errno>,
     ) -> Result<T, Error> {
-        let options = CallOptions { limits: self.settings.limits, privileged: true, keep_directory: false };
+        self.act(true, action, subject, body)
+    }
+
+    pub(crate) fn act<T>(
+        &mut self,
+        privileged: bool,
+        action: &str,
+        subject: &[u8],
+        body: impl FnOnce(&Process) -> Result<T, Errno>,
+    ) -> Result<T, Error> {
+        let options = CallOptions { limits: self.settings.limits, privileged, keep_directory: false };
         let mut result = Err(Errno::Stopped);
         let report = self.tape.lend(|journal| {
             self.contents.kernel.call(Rc::new(Session::silent(journal)), options, |process| {

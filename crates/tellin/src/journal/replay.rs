@@ -172,6 +172,10 @@ impl Replay {
                     sandbox.remove_env(name);
                     Ok(())
                 }
+                Step::ActAsScript(is_on) => {
+                    sandbox.acts_as_script = is_on;
+                    Ok(())
+                }
                 Step::ClearHistory => {
                     sandbox.clear_history();
                     Ok(())

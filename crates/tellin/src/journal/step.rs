@@ -26,6 +26,8 @@ pub(crate) enum Step<'a> {
     SetEnv(&'a str, &'a Bytes),
     RemoveEnv(&'a str),
     ClearHistory,
+    /// Whether the steps on files that follow have only a script's rights.
+    ActAsScript(bool),
 }
 
 impl<'a> Step<'a> {
@@ -59,9 +61,14 @@ pub(super) const MODES: [(&str, MountMode); 3] =
 
 impl Policy {
     pub(super) fn limit_settings(&self) -> impl Iterator<Item = Setting> {
+        self.limits_by_name().into_iter().map(|(name, limit)| Setting::Limit(name.to_owned(), limit))
+    }
+
+    /// In bytes, nanoseconds or things.
+    pub(crate) fn limits_by_name(&self) -> [(&'static str, Option<u64>); 10] {
         let time = |time: Option<Duration>| time.map(|time| time.as_nanos().try_into().unwrap_or(u64::MAX));
         let size = |size: Option<usize>| size.map(|size| size as u64);
-        let limits = [
+        [
             ("timeout", time(self.limits.timeout)),
             ("memory", size(self.limits.memory)),
             ("disk", self.limits.disk),
@@ -72,8 +79,7 @@ impl Policy {
             ("tasks", size(self.limits.tasks)),
             ("download", self.limits.download),
             ("linger", time(self.limits.linger)),
-        ];
-        limits.into_iter().map(|(name, limit)| Setting::Limit(name.to_owned(), limit))
+        ]
     }
 
     pub(super) fn with_limit(self, name: &str, limit: Option<u64>) -> Checked<Policy> {

@@ -186,6 +186,49 @@ impl Policy {
         set(self, Value { bytes, base: None }).map_err(|cause| cause.about(key, bytes))
     }
 
+    /// What a key holds, in the form that [`Policy::set`] takes: a limit in its plain unit, or the entries of a list.
+    /// It is empty for `secret`, `env` and an unknown key.
+    ///
+    /// ```
+    /// let policy = tellin::Policy::new().set("memory", "1K")?.hide(".env");
+    /// assert_eq!([policy.get("memory"), policy.get("hide")], [["1024"], [".env"]]);
+    /// # Ok::<(), tellin::Error>(())
+    /// ```
+    pub fn get(&self, key: &str) -> Vec<String> {
+        fn shown(texts: &[impl AsRef<OsStr>]) -> Vec<String> {
+            texts.iter().map(|text| text.as_ref().display().to_string()).collect()
+        }
+        let Some((key, ..)) = find(key) else { return Vec::new() };
+        let limit = self.limits_by_name().into_iter().find(|limit| limit.0 == *key);
+        match (*key, limit) {
+            (_, Some((_, None))) => vec!["none".to_owned()],
+            ("timeout" | "linger", Some((_, Some(time)))) => vec![(time as f64 / 1e9).to_string()],
+            (_, Some((_, Some(amount)))) => vec![amount.to_string()],
+            ("mount", _) => Vec::from_iter(self.mounts.iter().map(|mount| {
+                format!("{}:{}:{}", mount.host.display(), String::from_utf8_lossy(&mount.guest), mount.mode.as_str())
+            })),
+            ("cwd", _) => Vec::from_iter(self.cwd.iter().map(|cwd| String::from_utf8_lossy(cwd).into_owned())),
+            ("pass-env", _) => self.passed.clone(),
+            ("hide", _) => self.hidden.clone(),
+            ("protect", _) => self.protected.clone(),
+            ("only", _) => Vec::from_iter(self.only.iter().map(|names| names.join(","))),
+            ("allow-net", _) => self.network.allowed.iter().map(|rule| rule.text().to_owned()).collect(),
+            ("deny-net", _) => self.network.denied.iter().map(|rule| rule.text().to_owned()).collect(),
+            ("allow-run", _) => shown(&self.programs.allowed),
+            ("deny-run", _) => shown(&self.programs.denied),
+            ("run-read", _) => shown(&self.programs.readable),
+            ("run-write", _) => shown(&self.programs.writable),
+            ("run-network", _) => vec![self.programs.allows_network.to_string()],
+            ("require-confinement", _) => vec![self.programs.requires_confinement.to_string()],
+            _ => Vec::new(),
+        }
+    }
+
+    /// This policy without its mounts.
+    pub fn without_mounts(self) -> Policy {
+        Policy { mounts: Vec::new(), ..self }
+    }
+
     /// The keys that [`Policy::set`] takes.
     pub fn keys() -> impl Iterator<Item = &'static str> {
         KEYS.iter().map(|key| key.0)

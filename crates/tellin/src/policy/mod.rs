@@ -29,6 +29,15 @@ pub enum MountMode {
 }
 
 impl MountMode {
+    /// Its name in a flag: `overlay`, `ro` or `rw`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            MountMode::Overlay => "overlay",
+            MountMode::ReadOnly => "ro",
+            MountMode::ReadWrite => "rw",
+        }
+    }
+
     pub(crate) fn to_kernel(self) -> tellin_kernel::MountMode {
         match self {
             MountMode::Overlay => tellin_kernel::MountMode::Overlay,

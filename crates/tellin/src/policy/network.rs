@@ -11,8 +11,8 @@ use crate::{Error, Policy};
 
 #[derive(Clone, Default)]
 pub(crate) struct NetworkPolicy {
-    allowed: Vec<Rule>,
-    denied: Vec<Rule>,
+    pub(super) allowed: Vec<Rule>,
+    pub(super) denied: Vec<Rule>,
     secrets: Vec<Secret>,
     authorities: Vec<Vec<u8>>,
     stub: Option<Arc<dyn Client>>,

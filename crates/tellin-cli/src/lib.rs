@@ -1,18 +1,20 @@
-//! The `tellin` command: a thin door onto the `tellin` crate.
+//! The `tellin` command: a thin door onto the `tellin` crate. This library is not a public API.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod ask;
 mod check;
 mod flags;
-mod json;
+mod mcp;
 mod replay;
 mod review;
 mod script;
+mod serve;
+mod server;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use clap::ArgMatches;
 use tellin::{NoticeKind, Outcome, Persistence, Policy, Sandbox};
@@ -46,8 +48,23 @@ impl From<clap::Error> for Refusal {
     }
 }
 
-fn main() -> ExitCode {
-    ExitCode::from(run().unwrap_or_else(Refusal::tell))
+impl From<tellin_door::Fault> for Refusal {
+    fn from(fault: tellin_door::Fault) -> Self {
+        Refusal(2, fault.message)
+    }
+}
+
+static ARGUMENTS: OnceLock<Vec<OsString>> = OnceLock::new();
+
+/// The command line, with the program's name.
+fn arguments() -> &'static [OsString] {
+    ARGUMENTS.get().map_or(&[], Vec::as_slice)
+}
+
+/// Does what a command line says, and gives the status. Call it once, as the whole of a process's work.
+pub fn main(arguments: Vec<OsString>) -> u8 {
+    ARGUMENTS.get_or_init(|| arguments);
+    run().unwrap_or_else(Refusal::tell)
 }
 
 fn complain(message: &str) {
@@ -66,17 +83,19 @@ fn inert(text: &str) -> String {
 
 fn run() -> Result<u8, Refusal> {
     // Only the very first argument names a subcommand, so `tellin -- docs` and `tellin ./docs` run a file.
-    let mut arguments = std::env::args_os().skip(1);
+    let mut arguments = crate::arguments().iter().skip(1).cloned();
     match arguments.next().as_deref().and_then(OsStr::to_str) {
         Some("docs") => return docs(&arguments.collect::<Vec<_>>()),
         Some("check") => return check::run(),
+        Some("serve") => return serve::run(),
+        Some("mcp") => return mcp::run(),
         Some("diff") => return review::diff(),
         Some("apply") => return review::apply(),
         Some("journal") => return replay::describe(),
         Some("discard") => return review::discard(),
         _ => {}
     }
-    let parsed = flags::parse(flags::command(), std::env::args_os().collect(), &[])?;
+    let parsed = flags::parse(flags::command(), crate::arguments().to_vec(), &[])?;
     let matches = &parsed.matches;
     if let Some(journal) = matches.get_one::<PathBuf>("replay") {
         return replay::run(matches, journal);
@@ -140,7 +159,9 @@ fn reason(error: &io::Error) -> String {
 /// Prints the outcome as JSON, or else says what the script's own streams could not.
 fn tell(outcome: &Outcome, matches: &ArgMatches) -> Result<(), Refusal> {
     if matches.get_flag("json") {
-        return json::print(outcome).map_err(write_error);
+        return io::stdout()
+            .write_all(format!("{}\n", tellin_door::json::outcome(outcome)).as_bytes())
+            .map_err(write_error);
     }
     let unsaid =
         outcome.notices.iter().filter(|notice| matches!(notice.kind, NoticeKind::JobEnded | NoticeKind::Unconfined));

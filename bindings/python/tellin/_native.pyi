@@ -1,0 +1,26 @@
+from collections.abc import Callable
+
+from ._callbacks import Dispatcher
+
+class Failure(Exception): ...
+
+class Handle:
+    @property
+    def id(self) -> int: ...
+    def cancel(self) -> None: ...
+    def call(
+        self,
+        method: str,
+        params: str,
+        data: bytes | None,
+        object: Handle | None,
+        on_output: Callable[[str, bytes], object] | None,
+        checks_signals: bool,
+    ) -> tuple[str, list[bytes], Handle | None]: ...
+
+class Link:
+    def request(self, action: str, subject: str, data: bytes) -> bytes: ...
+
+def open(options: str, dispatcher: Dispatcher | None) -> Handle: ...
+def token() -> Handle: ...
+def main(arguments: list[str]) -> int: ...
