@@ -1,0 +1,5 @@
+# sqlite3.wasm.
+# after: posix sqlite
+
+mkdir install
+wcc -s -DSQLITE_NOHAVE_SYSTEM "$work/sqlite/source/shell.c" "$work/sqlite/lib/libsqlite3.a" -o install/sqlite3.wasm
