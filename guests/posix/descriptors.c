@@ -169,6 +169,7 @@ int select(int limit, fd_set *restrict readers, fd_set *restrict writers, fd_set
 }
 
 // No descriptor is a socket.
+int accept(int fd, struct sockaddr *restrict address, socklen_t *restrict size) { return checked(-ENOTSOCK); }
 ssize_t send(int fd, const void *from, size_t size, int flags) { return checked(-ENOTSOCK); }
 ssize_t recv(int fd, void *into, size_t size, int flags) { return checked(-ENOTSOCK); }
 int getsockopt(int fd, int level, int name, void *restrict value, socklen_t *restrict size) { return checked(-ENOTSOCK); }

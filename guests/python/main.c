@@ -3,6 +3,8 @@
 // These are included for the steps of start-up that they keep private.
 #include "Python/pylifecycle.c"
 
+#include <sys/time.h>
+#include <time.h>
 #include <wasi/libc-environ.h>
 
 #include "tellin.h"

@@ -33,6 +33,6 @@ amend sysconfig/__init__.py "/^ +if sys.platform in/ s/\"wasi\", //
   /^    'posix_prefix'/,/}/ { /purelib|platlib'|scripts|data/ s|'\{(plat)?base\}|'/usr/local|; }"
 amend _sysconfigdata*.py "s|$work|.|g"
 
-"$python" -m compileall -q -j "$jobs" --invalidation-mode unchecked-hash -s "$library" -p /usr/lib/python3.13 .
+"$python" -I -m compileall -q -j "$jobs" --invalidation-mode unchecked-hash -s "$library" -p /usr/lib/python3.13 .
 # Programs that archive their own modules cannot take a date from before 1980, and the dates must not vary.
 find . -exec touch -t 202506110000 {} +

@@ -11,7 +11,7 @@ flags=(-DNDEBUG -w -fno-strict-overflow -I "$source" -I "$source/Include" -I "$s
 modules=(zlib _bz2 _lzma _sqlite3 fcntl)
 cp "$built/Modules/config.c" config.c
 for name in "${modules[@]}"; do
-  amend config.c "s|^/\* -- ADDMODULE MARKER 1|extern PyObject *PyInit_$name(void); &|; s|/\* -- ADDMODULE MARKER 2|{\"$name\", PyInit_$name}, &|"
+  amend config.c "s|/\* -- ADDMODULE MARKER 1|extern PyObject *PyInit_$name(void); &|; s|/\* -- ADDMODULE MARKER 2|{\"$name\", PyInit_$name}, &|"
 done
 echo config.c "$source"/Modules/{zlib,_bz2,_lzma,fcntl}module.c "$source"/Modules/_sqlite/*.c |
   each wcc -c "${flags[@]}" -DPy_BUILD_CORE_BUILTIN -DHAVE_ZLIB_COPY -DPY_SQLITE_HAVE_SERIALIZE
