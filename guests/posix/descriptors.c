@@ -29,14 +29,21 @@ ssize_t read(int fd, void *into, size_t size) {
   return checked(result == -ETIMEDOUT || result == -EINTR ? -EAGAIN : result);
 }
 
+// The waiting is done here, so that a signal or the alarm can cut it short.
 ssize_t write(int fd, const void *from, size_t size) {
-  int result = tellin_write(fd, from, size, -1, blocks(fd));
-  if (result == -EPIPE) deliver_signals();
-  return checked(result);
+  size_t total = 0;
+  for (;;) {
+    int result = tellin_write(fd, (const char *)from + total, size - total, -1);
+    if (result == -EPIPE) deliver_signals();
+    if (result >= 0) total += result;
+    else if (result != -EAGAIN || !blocks(fd)) return total ?: checked(result);
+    if (total == size || !blocks(fd)) return total;
+    if (poll(&(struct pollfd){fd, POLLOUT}, 1, FOREVER) < 0) return total ?: -1;
+  }
 }
 
 ssize_t pread(int fd, void *into, size_t size, off_t offset) { return checked(offset < 0 ? -EINVAL : tellin_read(fd, into, size, offset, FOREVER)); }
-ssize_t pwrite(int fd, const void *from, size_t size, off_t offset) { return checked(offset < 0 ? -EINVAL : tellin_write(fd, from, size, offset, true)); }
+ssize_t pwrite(int fd, const void *from, size_t size, off_t offset) { return checked(offset < 0 ? -EINVAL : tellin_write(fd, from, size, offset)); }
 
 ssize_t readv(int fd, const struct iovec *parts, int count) {
   ssize_t total = 0;

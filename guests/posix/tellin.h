@@ -70,7 +70,8 @@ int IMPORT(disk)(int64_t figures[4]);
 
 // A negative offset is the descriptor's own.
 int IMPORT(read)(int fd, void *, size_t, int64_t offset, int64_t timeout);
-int IMPORT(write)(int fd, const void *, size_t, int64_t offset, int blocks);
+// It never waits for a pipe: it writes what fits, or gives EAGAIN.
+int IMPORT(write)(int fd, const void *, size_t, int64_t offset);
 int64_t IMPORT(seek)(int fd, int64_t offset, int whence);
 int IMPORT(close)(int fd);
 // Takes the lowest free descriptor from `to` on, unless `is_exact`.

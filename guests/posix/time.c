@@ -1,9 +1,11 @@
-// Sleeping, processor time and time zones.
+// Sleeping, processor time, time zones and the formats of dates.
+#include <ctype.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/times.h>
 #include <time.h>
 #include <unistd.h>
+#include <wchar.h>
 
 #include "private.h"
 
@@ -82,4 +84,42 @@ void __secs_to_zone(long long seconds, int is_local, int *is_summer, int *offset
     struct tellin_zone other = zone_at(seconds + months * 30LL * DAY);
     if (other.is_summer != zone.is_summer) *other_offset = other.offset;
   }
+}
+
+// musl gives nothing at all for a format with one of glibc's additions, so each directive is put to it alone.
+size_t wcsftime(wchar_t *restrict into, size_t room, const wchar_t *restrict format, const struct tm *restrict time) {
+  size_t used = 0;
+  while (*format && used < room) {
+    if (*format != '%') {
+      into[used++] = *format++;
+      continue;
+    }
+    char directive[4] = "%", text[128], pad = 0;
+    const wchar_t *start = format++;
+    bool is_upper = false, is_swapped = false;
+    for (; *format && wcschr(L"-_0^#", *format); format++) {
+      if (*format == '^') is_upper = true;
+      else if (*format == '#') is_swapped = true;
+      else pad = *format;
+    }
+    size_t width = *format >= '1' && *format <= '9' ? wcstoul(format, (wchar_t **)&format, 10) : 0;
+    if (*format == 'E' || *format == 'O') format++;
+    wchar_t letter = *format ? *format++ : 0;
+    bool is_lower = letter == 'P' || (is_swapped && (letter == 'p' || letter == 'Z'));
+    if (!pad) pad = letter == 'k' || letter == 'l' ? '_' : letter == 'Y' || letter == 'G' ? '-' : 0;
+    directive[1] = pad;
+    directive[pad ? 2 : 1] = letter == 'k' ? 'H' : letter == 'l' ? 'I' : letter == 'P' ? 'p' : letter < 128 ? letter : '?';
+    size_t length = letter ? strftime(text, sizeof text, directive, time) : 0;
+    if (!length && letter != 'Z' && letter != 'z') {
+      while (start < format && used < room) into[used++] = *start++;
+      continue;
+    }
+    for (; width > length && used < room; width--) into[used++] = pad != '_' && isdigit(*text) ? '0' : ' ';
+    for (size_t index = 0; index < length && used < room; index++) {
+      into[used++] = is_lower ? tolower(text[index]) : is_upper || is_swapped ? toupper(text[index]) : text[index];
+    }
+  }
+  if (used == room) return 0;
+  into[used] = 0;
+  return used;
 }

@@ -93,7 +93,8 @@ static bool is_set(const char *name, const char *value) { return getenv(name) &&
 
 // Whether the environment leaves alone what is decided before the command line is read.
 static bool environment_suits_image(void) {
-  const char *names[] = {"PYTHONMALLOC", "PYTHONUTF8", "PYTHONCOERCECLOCALE", "PYTHONDEVMODE", "PYTHONHOME", "PYTHONPLATLIBDIR"};
+  const char *names[] = {"PYTHONMALLOC", "PYTHONUTF8", "PYTHONCOERCECLOCALE", "PYTHONDEVMODE",
+                         "PYTHONHOME", "PYTHONPLATLIBDIR", "PYTHONIOENCODING"};
   for (size_t index = 0; index < Py_ARRAY_LENGTH(names); index++) {
     if (getenv(names[index])) return false;
   }
@@ -131,7 +132,8 @@ static bool resume(int argc, char **argv) {
   PyThreadState *thread = _PyThreadState_GET();
   PyConfig config;
   PyConfig_InitPythonConfig(&config);
-  config._init_main = 1;
+  PyConfig_SetString(&config, &config.filesystem_encoding, L"utf-8");
+  PyConfig_SetString(&config, &config.stdio_encoding, L"utf-8");
   config.use_hash_seed = 1;
   // These would be taken from the image's own start.
   _PyRuntime.preconfig.isolated = _PyRuntime.preconfig.dev_mode = 0;
@@ -143,9 +145,8 @@ static bool resume(int argc, char **argv) {
   renew_environment();
   require(!_PyInterpreterState_SetConfig(&config));
   PyConfig_Clear(&config);
-  status = _PyUnicode_InitEncodings(thread);
   require(!_PySignal_Init(true));
-  if (!PyStatus_Exception(status)) status = init_sys_streams(thread);
+  status = init_sys_streams(thread);
   if (PyStatus_Exception(status)) Py_ExitStatusException(status);
   if (thread->interp->config.warnoptions.length) require(PyImport_ImportModule("warnings"));
   call("site", "main");

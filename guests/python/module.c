@@ -20,6 +20,17 @@ static PyObject *spawn(PyObject *module, PyObject *values) {
   return number_or_error(tellin_spawn(&program));
 }
 
+static PyObject *environment(PyObject *module, PyObject *unused) {
+  extern char **environ;
+  PyObject *list = PyList_New(0);
+  for (char **entry = environ; list && entry && *entry; entry++) {
+    PyObject *text = PyBytes_FromString(*entry);
+    if (!text || PyList_Append(list, text)) Py_CLEAR(list);
+    Py_XDECREF(text);
+  }
+  return list;
+}
+
 static PyObject *request(PyObject *module, PyObject *values) {
   const char *head, *body;
   Py_ssize_t head_size, body_size;
@@ -37,6 +48,7 @@ static PyObject *unsupported(PyObject *module, PyObject *message) {
 
 static PyMethodDef functions[] = {
     {"spawn", spawn, METH_VARARGS},
+    {"environment", environment, METH_NOARGS},
     {"request", request, METH_VARARGS},
     {"unsupported", unsupported, METH_O},
     {NULL},

@@ -23,6 +23,7 @@ adapt() {
 }
 adapt asyncio/unix_events.py events adapt_loop
 adapt concurrent/futures/thread.py threads adapt_executor
+adapt hashlib.py hashes adapt_hashlib
 adapt multiprocessing/context.py threads adapt_multiprocessing
 adapt pip/_internal/cli/main.py installer adapt_main
 adapt pip/_internal/index/package_finder.py installer adapt_finder
@@ -30,7 +31,7 @@ adapt socket.py sockets adapt_socket
 adapt threading.py threads adapt_threading
 amend subprocess.py '/^_can_fork_exec/ s/"wasi", //'
 amend sysconfig/__init__.py "/^ +if sys.platform in/ s/\"wasi\", //
-  /^    'posix_prefix'/,/}/ { /purelib|platlib'|scripts|data/ s|'\{(plat)?base\}|'/usr/local|; }"
+  /^    'posix_prefix'/,/^ +}/ { /purelib|platlib'|scripts|data/ s|base\}|&/local|; }"
 amend _sysconfigdata*.py "s|$work|.|g"
 
 "$python" -I -m compileall -q -j "$jobs" --invalidation-mode unchecked-hash -s "$library" -p /usr/lib/python3.13 .

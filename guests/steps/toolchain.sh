@@ -33,7 +33,7 @@ END
   cd ziglang/lib/libc/wasi
   lower=libc-bottom-half/cloudlibc/src/libc
   for file in $lower/{dirent,fcntl,poll,stdio,sys/{ioctl,select,socket,stat,uio},unistd}/*.c $lower/time/{clock_,}nanosleep.c \
-    libc-bottom-half/{clocks,getpid,signal}/*.c libc-top-half/musl/src/{misc/uname,time/__tz}.c \
+    libc-bottom-half/{clocks,getpid,signal}/*.c libc-top-half/musl/src/{misc/uname,time/__tz,time/wcsftime}.c \
     libc-bottom-half/sources/{__wasilibc_{fd_renumber,rmdirat,tell,unlinkat},abort,accept-wasip1,at_fdcwd}.c \
     libc-bottom-half/sources/{chdir,getcwd,isatty,posix,preopens,truncate}.c; do
     [[ -e $file ]] || fail "zig has no $file"

@@ -1,1 +1,3 @@
 //! WebAssembly programs on the kernel.
+
+pub mod extension;

@@ -59,7 +59,7 @@ def fork_exec(
         if not os.access(directory, os.X_OK):
             raise _error(errno.EACCES, directory)
     if environment is None:
-        environment = [name + b"=" + value for name, value in os.environb.items()]
+        environment = _tellin.environment()
     pairs = array("i", (number for fd in kept if fd != failures for number in (fd, fd)))
     pairs.extend(number for to, fd in enumerate((stdin, stdout, stderr)) if fd != -1 for number in (fd, to))
     place = b"" if directory is None else os.fsencode(directory)

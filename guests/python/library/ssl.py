@@ -2,13 +2,13 @@
 
 import enum
 import os
+import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import _tellin
 
-OPENSSL_VERSION = "tellin's broker"
 OPENSSL_VERSION_INFO = (0, 0, 0, 0, 0)
 OPENSSL_VERSION_NUMBER = 0
 HAS_SNI = True
@@ -19,8 +19,14 @@ OP_NO_SSLv2, OP_NO_SSLv3, OP_NO_COMPRESSION, OP_NO_TICKET = 0, 0x2000000, 0x2000
 OP_NO_TLSv1, OP_NO_TLSv1_1 = 0x4000000, 0x10000000
 VERIFY_X509_STRICT, VERIFY_X509_PARTIAL_CHAIN = 0x20, 0x80000
 
-# urllib3 doubts any library but OpenSSL, for faults that the broker does not have.
-warnings.filterwarnings("ignore", "urllib3 v2 only supports OpenSSL")
+
+def __getattr__(name: str) -> str:
+    if name != "OPENSSL_VERSION":
+        raise AttributeError(f"module 'ssl' has no attribute {name!r}")
+    # urllib3 reads this to warn of any library but OpenSSL, for faults that the broker does not have.
+    if "urllib3" in sys.modules:
+        warnings.filterwarnings("ignore", "urllib3 v2 only supports OpenSSL")
+    return "tellin's broker"
 
 
 class VerifyMode(enum.IntEnum):

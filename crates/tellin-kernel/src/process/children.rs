@@ -285,6 +285,11 @@ impl Process {
         }
     }
 
+    /// The spawned children that can still be waited for.
+    pub fn children(&self) -> Vec<Pid> {
+        self.0.children.borrow().keys().copied().collect()
+    }
+
     /// Gives a child's status, and forgets the child, if it has ended.
     pub fn try_wait(&self, pid: Pid) -> Result<Option<ExitStatus>> {
         self.enter()?;

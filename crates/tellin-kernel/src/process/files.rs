@@ -210,7 +210,15 @@ impl Process {
 
     /// The entries of a directory, sorted by their bytes, without `.` and `..`.
     pub fn read_dir(&self, path: &[u8]) -> Result<Vec<DirectoryEntry>> {
-        let node = self.resolve(path, true)?;
+        self.list(self.resolve(path, true)?)
+    }
+
+    /// Like [`Process::read_dir`], for a directory that is open.
+    pub fn read_open_dir(&self, fd: Fd) -> Result<Vec<DirectoryEntry>> {
+        self.list(self.directory_of(fd)?.0)
+    }
+
+    fn list(&self, node: Node) -> Result<Vec<DirectoryEntry>> {
         if system::is_descriptor_directory(&node) {
             let entry = |fd| {
                 let kind = self.fstat(fd)?.kind;
@@ -352,6 +360,14 @@ impl Process {
     pub fn place(&self, path: &[u8]) -> Result<Place> {
         let node = self.resolve(path, true)?;
         if self.metadata(&node)?.is_directory() { Ok(Place(node)) } else { Err(Errno::ENOTDIR) }
+    }
+
+    /// The directory that a descriptor has open.
+    pub fn directory_of(&self, fd: Fd) -> Result<Place> {
+        match &self.described(fd)?.0.object {
+            Object::Directory(node) => Ok(Place(node.clone())),
+            _ => Err(Errno::ENOTDIR),
+        }
     }
 
     /// Makes `place` the working directory, and gives the one before.

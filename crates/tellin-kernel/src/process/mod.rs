@@ -9,6 +9,7 @@ mod files;
 pub mod host_program;
 mod locks;
 mod overlays;
+mod readiness;
 mod signals;
 mod stored;
 mod transfer;

@@ -33,6 +33,12 @@ def _make_self_pipe(loop: Any) -> None:
     loop._add_reader(loop._ssock.fileno(), loop._read_from_self)
 
 
+async def _shut_down_executor(loop: Any, _timeout: float | None = None) -> None:
+    loop._executor_shutdown_called = True
+    if loop._default_executor is not None:
+        loop._default_executor.shutdown()
+
+
 def adapt_loop(module: Any) -> None:
     def watch(_watcher: object, pid: int, callback: Callable[..., object], *arguments: object) -> None:
         loop = module.events.get_running_loop()
@@ -51,4 +57,5 @@ def adapt_loop(module: Any) -> None:
         loop.call_soon(look)
 
     module._UnixSelectorEventLoop._make_self_pipe = _make_self_pipe
+    module._UnixSelectorEventLoop.shutdown_default_executor = _shut_down_executor
     module.ThreadedChildWatcher.add_child_handler = watch
