@@ -8,6 +8,7 @@ mod capture;
 mod directory;
 mod doorbell;
 mod facts;
+pub mod guests;
 #[cfg(feature = "http")]
 mod http;
 mod input;

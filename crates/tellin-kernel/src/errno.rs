@@ -59,6 +59,7 @@ errors! {
     ECHILD 10 Other "No child processes",
     EAGAIN 11 WouldBlock "Resource temporarily unavailable",
     ENOMEM 12 OutOfMemory "Cannot allocate memory",
+    EFAULT 14 Other "Bad address",
     EBUSY 16 ResourceBusy "Device or resource busy",
     EEXIST 17 AlreadyExists "File exists",
     EXDEV 18 CrossesDevices "Invalid cross-device link",

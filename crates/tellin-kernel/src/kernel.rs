@@ -75,6 +75,11 @@ impl Kernel {
         }
     }
 
+    pub fn support_wasm(&mut self, support: crate::WasmSupport) {
+        self.filesystem.set_library(support.library.clone());
+        Arc::make_mut(&mut self.programs).wasm = Some(support);
+    }
+
     /// Makes randomness repeatable and the clock virtual.
     pub fn seed(&mut self, seed: u64) {
         self.chronicle = Chronicle { seeded: Some(fastrand::Rng::with_seed(seed)), ..Chronicle::default() };
@@ -101,7 +106,8 @@ impl Kernel {
 
     /// This kernel with a new sandbox's files and no mounts, for stored state to be loaded into.
     pub fn emptied(&self) -> Kernel {
-        let (filesystem, directory) = Filesystem::base(self.programs.clone());
+        let (mut filesystem, directory) = Filesystem::base(self.programs.clone());
+        self.programs.wasm.iter().for_each(|wasm| filesystem.set_library(wasm.library.clone()));
         Kernel { filesystem, directory, umask: UMASK, memory: 0, ..self.clone() }
     }
 

@@ -42,7 +42,7 @@ pub use filesystem::{
 };
 pub use kernel::{CallOptions, CallReport, Kernel};
 pub use process::{Capture, DepthGuard, ExitStatus, Lock, Place, Process, ProcessInfo, Wait, host_program};
-pub use programs::{AddedProgram, Program, ProgramTable};
+pub use programs::{AddedProgram, Program, ProgramTable, WasmSupport};
 pub use signal::{Disposition, Signal};
 
 /// What the embedder needs to review an overlay's changes, and to apply them.

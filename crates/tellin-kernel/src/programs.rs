@@ -17,8 +17,18 @@ pub type AddedProgram = Arc<dyn Fn(&Process, &[&[u8]]) -> u8 + Send + Sync>;
 /// A program's file holds this and then its name, so that a copy of the file runs too.
 pub(crate) const MAGIC: &[u8] = b"\x7fTELLIN\0";
 
+/// What runs WebAssembly.
+#[derive(Clone)]
+pub struct WasmSupport {
+    /// Runs the module at a path, with its argv.
+    pub run: fn(&Process, &[u8], &[&[u8]]) -> u8,
+    /// Python's standard library. It must be the same for every call, since no journal holds it.
+    pub library: Arc<dyn Provider>,
+}
+
 #[derive(Clone)]
 pub(crate) struct Programs {
+    pub(crate) wasm: Option<WasmSupport>,
     built_in: Arc<HashMap<&'static [u8], Program, FixedState>>,
     added: BTreeMap<Box<[u8]>, AddedProgram>,
 }
@@ -30,7 +40,7 @@ impl Programs {
         let count = tables.iter().map(|table| table.len()).sum();
         let mut built_in = HashMap::with_capacity_and_hasher(count, FixedState::default());
         built_in.extend(tables.iter().copied().flatten().map(|(name, program)| (name.as_bytes(), *program)));
-        Programs { built_in: Arc::new(built_in), added: BTreeMap::new() }
+        Programs { wasm: None, built_in: Arc::new(built_in), added: BTreeMap::new() }
     }
 
     pub(crate) fn add(&mut self, name: &[u8], program: AddedProgram) {

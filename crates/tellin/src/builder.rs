@@ -205,6 +205,10 @@ impl SandboxBuilder {
         if self.approver.is_some() {
             kernel.grants_mut().approver = self.approver.clone();
         }
+        #[cfg(feature = "wasm")]
+        if let Some(guarded) = crate::guests::guarded(&self.policy) {
+            return guarded.grant(kernel);
+        }
         self.policy.grant(kernel)
     }
 

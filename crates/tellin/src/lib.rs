@@ -27,6 +27,9 @@ mod check;
 mod command;
 mod error;
 mod files;
+#[cfg(feature = "wasm")]
+#[doc(hidden)]
+pub mod guests;
 mod history;
 mod journal;
 mod outcome;

@@ -27,6 +27,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("review", include_str!("../../../docs/review.md")),
     ("speed", include_str!("../../../docs/speed.md")),
     ("state", include_str!("../../../docs/state.md")),
+    ("webassembly", include_str!("../../../docs/webassembly.md")),
 ];
 
 struct Shell;
@@ -35,6 +36,13 @@ impl Shelf for Shell {
     fn pages() -> impl Iterator<Item = Page> {
         let notes = "  This is a builtin of the shell. It follows bash 5.2, and `man bash` lists the departures.\n";
         let builtins = tellin_shell::builtins().map(move |(name, usage, summary)| Page { name, usage, summary, notes });
+        #[cfg(feature = "wasm")]
+        let builtins = builtins.chain(tellin_wasm::PAGES.iter().map(|&(name, usage, summary, notes)| Page {
+            name,
+            usage,
+            summary,
+            notes,
+        }));
         builtins.chain(tellin_shell::PROGRAMS.iter().map(|&(name, _)| Page {
             name,
             usage: "[OPTION]... [-c SCRIPT [NAME] | FILE] [ARGUMENT]...",

@@ -10,8 +10,19 @@ use crate::Dialect;
 use crate::call::Script;
 
 /// What every sandbox starts as a clone of. It never changes, so sandboxes share no state through it.
-static BASE: LazyLock<Kernel> =
-    LazyLock::new(|| Kernel::new(&[tellin_shell::PROGRAMS, tellin_commands::PROGRAMS, crate::reference::PROGRAMS]));
+static BASE: LazyLock<Kernel> = LazyLock::new(|| {
+    let tables = [
+        tellin_shell::PROGRAMS,
+        tellin_commands::PROGRAMS,
+        crate::reference::PROGRAMS,
+        #[cfg(feature = "wasm")]
+        tellin_wasm::PROGRAMS,
+    ];
+    let kernel = Kernel::new(&tables);
+    #[cfg(feature = "wasm")]
+    let kernel = crate::guests::equip(kernel);
+    kernel
+});
 
 pub(crate) fn new_kernel() -> Kernel {
     BASE.clone()

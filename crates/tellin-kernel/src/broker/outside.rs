@@ -19,6 +19,28 @@ fn program(command_line: &[u8]) -> &[u8] {
     command_line.split(|byte| *byte == b' ').next().unwrap_or_default()
 }
 
+impl crate::Process {
+    /// Notes which build of `name` runs, and under replay diverges if the journal has another.
+    pub fn pin(&self, name: &str, build: &str) -> Result<()> {
+        let (broker, asked) = (self.broker(), &|| format!("to run {name}"));
+        match broker.steady(&Question::Build.about(name.as_bytes()), asked, || build.to_owned())? {
+            recorded if recorded == build => Ok(()),
+            _ => Err(broker.diverge(&format!("the journal was recorded with another build of {name}"))),
+        }
+    }
+
+    /// Waits for pure work on another thread. `is_done` may block for a few milliseconds. No other task runs and no
+    /// fuel is spent, so a script runs the same whether the work was needed or not. A timeout or a cancel ends it.
+    pub fn await_pure_work(&self, mut is_done: impl FnMut() -> bool) -> Result<()> {
+        while !is_done() {
+            if self.broker().host.is_cancelled() || self.broker().time_left() == Some(Duration::ZERO) {
+                self.yield_now()?;
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Broker {
     pub(crate) fn is_virtual(&self) -> bool {
         self.seeded.is_some()

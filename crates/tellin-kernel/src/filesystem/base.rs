@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::content::Content;
 use super::resolve::split;
-use super::system::{self, DEVICE_TABLE, REPORT_TABLE};
+use super::system::{self, DEVICE_TABLE, EMPTY_TABLE, REPORT_TABLE};
 use super::{Body, Filesystem, Inode, InodeId, Node, ROOT};
 use crate::{FileKind, HOME, HOST_NAME, Metadata, MountMode, Mounted, Provider, Result, USER_ID, USER_NAME};
 
@@ -28,6 +28,18 @@ impl Filesystem {
         self.mounts[system::PROGRAMS as usize].provider = programs;
     }
 
+    pub(crate) fn set_library(&mut self, library: Arc<dyn Provider>) {
+        self.mounts[system::LIBRARY as usize].provider = library;
+    }
+
+    fn add_mount(&mut self, parent: InodeId, guest: &str, provider: Arc<dyn Provider>, mode: MountMode) -> Result<()> {
+        let metadata = provider.metadata(b"")?;
+        let mounted = Mounted { guest: guest.as_bytes().into(), provider, mode };
+        self.graft((parent, split(guest.as_bytes()).1), mounted, metadata)?;
+        self.inode_mut(parent)?.metadata.links += 1;
+        Ok(())
+    }
+
     fn populate(&mut self, programs: Arc<dyn Provider>) -> Result<InodeId> {
         let usr = self.add_directory(ROOT, "usr", ROOT_ID, 0o755)?;
         let mounts = [
@@ -36,10 +48,7 @@ impl Filesystem {
             (ROOT, "/proc", Arc::new(REPORT_TABLE), MountMode::ReadOnly),
         ];
         for (parent, guest, provider, mode) in mounts {
-            let metadata = provider.metadata(b"")?;
-            let mounted = Mounted { guest: guest.as_bytes().into(), provider, mode };
-            self.graft((parent, split(guest.as_bytes()).1), mounted, metadata)?;
-            self.inode_mut(parent)?.metadata.links += 1;
+            self.add_mount(parent, guest, provider, mode)?;
         }
         let link = Metadata::system(FileKind::Symlink, 0o777, 7);
         self.attach(ROOT, b"bin", link, Body::Symlink(Arc::from(&b"usr/bin"[..])))?;
@@ -57,7 +66,11 @@ impl Filesystem {
         self.add_file(etc, "hostname", &format!("{HOST_NAME}\n"))?;
 
         let homes = self.add_directory(ROOT, "home", USER_ID, 0o755)?;
-        self.add_directory(homes, USER_NAME, USER_ID, 0o755)
+        let home = self.add_directory(homes, USER_NAME, USER_ID, 0o755)?;
+
+        let libraries = self.add_directory(usr, "lib", ROOT_ID, 0o755)?;
+        self.add_mount(libraries, "/usr/lib/python3.13", Arc::new(EMPTY_TABLE), MountMode::ReadOnly)?;
+        Ok(home)
     }
 
     fn add_directory(&mut self, parent: InodeId, name: &str, owner: u32, mode: u32) -> Result<InodeId> {

@@ -12,7 +12,8 @@ use crate::{DirectoryEntry, Errno, Fd, FileKind, Limits, Metadata, OpenFile, Ope
 pub(super) const PROGRAMS: u32 = 0;
 const DEVICES: u32 = 1;
 const REPORTS: u32 = 2;
-pub(super) const BUILT_IN: usize = 3;
+pub(super) const LIBRARY: u32 = 3;
+pub(super) const BUILT_IN: usize = 4;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Special {
@@ -56,8 +57,10 @@ pub(super) const REPORT_TABLE: Table = Table(&[
     ("version", Entry::Special(Special::Report(Report::Version))),
 ]);
 
+pub(super) const EMPTY_TABLE: Table = Table(&[]);
+
 pub(super) fn is_built_in(mount: u32) -> bool {
-    mount <= REPORTS
+    mount <= LIBRARY
 }
 
 #[inline]

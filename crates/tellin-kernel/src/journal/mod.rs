@@ -81,6 +81,8 @@ pub(crate) enum Question {
     Leave = b'g',
     /// Whether the host has a program, and what the rules say of it.
     Program = b'h',
+    /// Which build of a guest or a plugin ran.
+    Build = b'u',
     Metadata = b'm',
     Listing = b'l',
     LinkTarget = b'a',

@@ -64,6 +64,14 @@ impl Process {
         Ok(fd)
     }
 
+    /// Where the directory that `fd` has open is now, or `ENOENT` if it has been removed.
+    pub fn directory_path(&self, fd: Fd) -> Result<Vec<u8>> {
+        match &self.described(fd)?.0.object {
+            crate::description::Object::Directory(node) => self.volume().directory_path(node),
+            _ => Err(Errno::ENOTDIR),
+        }
+    }
+
     /// The open descriptors, in rising order.
     pub fn descriptors(&self) -> Vec<Fd> {
         self.0.descriptors.borrow().iter().map(|slot| slot.fd).collect()

@@ -34,6 +34,13 @@ impl Process {
         if let Some(name) = header[..length].strip_prefix(MAGIC) {
             return self.start_program(name, argv);
         }
+        if let Some(wasm) = self.0.call.programs.wasm.as_ref().filter(|_| header[..length].starts_with(b"\0asm")) {
+            // A script can call a module what it likes, so the allowlist knows only a package by its own name.
+            let real = self.realpath(path).unwrap_or_default();
+            let package = real.strip_prefix(b"/usr/share/pkg/bin/").and_then(|name| name.strip_suffix(b".wasm"));
+            let run = |process: &Process, argv: &[&[u8]]| (wasm.run)(process, path, argv);
+            return self.become_program(package.unwrap_or(b"wasm"), argv, run);
+        }
         let programs = &self.grants().programs;
         if header.starts_with(b"\x7fELF") && (programs.looks_further || !programs.names.is_empty()) {
             return Ok(self.refuse_machine_code(path));

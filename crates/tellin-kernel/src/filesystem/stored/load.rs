@@ -290,7 +290,11 @@ impl Loader<'_> {
     }
 
     fn start_directory(&mut self, name: &[u8], attributes: Attributes, below: Below<'_>) -> Checked {
-        match below {
+        // Releases with no `/usr/lib` of their own stored the embedder's as a new directory.
+        let files = &self.volume.files;
+        let libraries = files.directory(files.directory(files.mounts[system::LIBRARY as usize].root())?.parent)?;
+        let is_libraries = name == b"lib" && self.open.last().is_some_and(|open| open.0 == libraries.parent);
+        match if is_libraries && matches!(below, Below::Nothing) { Below::Base } else { below } {
             Below::Nothing => self
                 .add(name, attributes.fresh(FileKind::Directory, 4096)?, Body::directory(ROOT, name, None))
                 .map(drop),
