@@ -16,3 +16,5 @@ mod reference;
 mod review;
 mod server;
 mod state;
+#[cfg(feature = "wasm")]
+mod wasm;
