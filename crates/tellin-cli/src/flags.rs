@@ -16,6 +16,7 @@ const USAGE: &str = "tellin [OPTIONS] -c SCRIPT [NAME [ARG...]]
        tellin diff | apply | discard --state FILE --mount HOST:GUEST [PATH...]
        tellin check [OPTIONS] -c SCRIPT | FILE
        tellin journal FILE
+       tellin guests install | status | archives
        tellin docs [TOPIC]";
 
 const APPLYING: &str = "Applying";

@@ -4,6 +4,8 @@
 mod ask;
 mod check;
 mod flags;
+#[cfg(feature = "wasm")]
+mod guests;
 mod json;
 mod replay;
 mod review;
@@ -70,6 +72,8 @@ fn run() -> Result<u8, Refusal> {
     match arguments.next().as_deref().and_then(OsStr::to_str) {
         Some("docs") => return docs(&arguments.collect::<Vec<_>>()),
         Some("check") => return check::run(),
+        #[cfg(feature = "wasm")]
+        Some("guests") => return guests::run(),
         Some("diff") => return review::diff(),
         Some("apply") => return review::apply(),
         Some("journal") => return replay::describe(),

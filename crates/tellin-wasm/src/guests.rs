@@ -15,6 +15,8 @@ const SQLITE: &[&str] = &["sqlite3.wasm"];
 pub const PROGRAMS: ProgramTable = &[
     ("python", |process, argv| run(process, PYTHON, argv)),
     ("python3", |process, argv| run(process, PYTHON, argv)),
+    ("pip", pip),
+    ("pip3", pip),
     ("js", |process, argv| run(process, QUICKJS, argv)),
     ("qjs", |process, argv| run(process, QUICKJS, argv)),
     ("node", |process, argv| run(process, QUICKJS, argv)),
@@ -22,6 +24,7 @@ pub const PROGRAMS: ProgramTable = &[
 ];
 
 const PYTHON_USAGE: &str = "[OPTION]... [-c CODE | -m MODULE | FILE | -] [ARGUMENT]...";
+const PIP_USAGE: &str = "COMMAND [OPTION]... [PACKAGE]...";
 const QUICKJS_USAGE: &str = "[OPTION]... [-e CODE | FILE] [ARGUMENT]...";
 const NOTES: &str = "  It runs as WebAssembly, on the sandbox's files. Its --help lists the options.\n";
 
@@ -29,11 +32,18 @@ const NOTES: &str = "  It runs as WebAssembly, on the sandbox's files. Its --hel
 pub const PAGES: &[(&str, &str, &str, &str)] = &[
     ("python", PYTHON_USAGE, "Run Python 3.13.", NOTES),
     ("python3", PYTHON_USAGE, "Run Python 3.13.", NOTES),
+    ("pip", PIP_USAGE, "Install pure-Python packages.", NOTES),
+    ("pip3", PIP_USAGE, "Install pure-Python packages.", NOTES),
     ("js", QUICKJS_USAGE, "Run JavaScript, on QuickJS.", NOTES),
     ("qjs", QUICKJS_USAGE, "Run JavaScript, on QuickJS.", NOTES),
     ("node", QUICKJS_USAGE, "Run JavaScript on QuickJS, with the usual modules of Node.", NOTES),
     ("sqlite3", "[OPTION]... [FILE [SQL]...]", "Query and change an SQLite database.", NOTES),
 ];
+
+fn pip(process: &Process, argv: &[&[u8]]) -> u8 {
+    let start = b"import sys; from pip._internal.cli.main import main; sys.argv[0] = 'pip'; sys.exit(main())";
+    run(process, PYTHON, &[&[&b"/usr/bin/python3"[..], b"-Pc", start], &argv[1..]].concat())
+}
 
 fn load(process: &Process, files: &[&str]) -> Result<modules::Ready, Failure> {
     let Some((name, file)) = files.iter().find_map(|name| Some((name, depot()?.find_guest(name)?))) else {

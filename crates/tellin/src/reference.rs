@@ -23,6 +23,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("limits", include_str!("../../../docs/limits.md")),
     ("network", include_str!("../../../docs/network.md")),
     ("policy", include_str!("../../../docs/policy.md")),
+    ("python-guide", include_str!("../../../docs/python.md")),
     ("replay", include_str!("../../../docs/replay.md")),
     ("review", include_str!("../../../docs/review.md")),
     ("speed", include_str!("../../../docs/speed.md")),

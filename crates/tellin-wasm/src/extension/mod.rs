@@ -131,11 +131,11 @@ impl Call<'_> {
     }
 
     fn bytes(&self, span: Span) -> Result<&[u8]> {
-        self.memory.get(span.address..).and_then(|rest| rest.get(..span.size)).ok_or(Errno::EINVAL)
+        self.memory.get(span.address..).and_then(|rest| rest.get(..span.size)).ok_or(Errno::EFAULT)
     }
 
     fn bytes_mut(&mut self, span: Span) -> Result<&mut [u8]> {
-        self.memory.get_mut(span.address..).and_then(|rest| rest.get_mut(..span.size)).ok_or(Errno::EINVAL)
+        self.memory.get_mut(span.address..).and_then(|rest| rest.get_mut(..span.size)).ok_or(Errno::EFAULT)
     }
 
     fn ints(&self, span: Span) -> Result<impl Iterator<Item = i32>> {

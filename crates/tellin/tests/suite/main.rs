@@ -11,6 +11,8 @@ mod limits;
 mod mounts;
 #[cfg(feature = "http")]
 mod network;
+#[cfg(all(feature = "http", feature = "wasm"))]
+mod python;
 mod real;
 mod reference;
 mod review;

@@ -1,0 +1,35 @@
+//! Packs the recipe for the guests into one block of bytes, so that an installed binary can build them.
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+/// Each file is its path, NUL, its text, and NUL.
+fn pack(root: &Path, directory: &Path, packed: &mut Vec<u8>) -> io::Result<()> {
+    let mut paths = fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    for path in paths {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with('.') || name == "node_modules" || name == "__pycache__" {
+            continue;
+        }
+        if path.is_dir() {
+            pack(root, &path, packed)?;
+            continue;
+        }
+        let text = fs::read(&path)?;
+        assert!(!text.contains(&0), "{} is not text", path.display());
+        for part in [path.strip_prefix(root).unwrap_or(&path).as_os_str().as_encoded_bytes(), &text] {
+            packed.extend(part);
+            packed.push(0);
+        }
+    }
+    Ok(())
+}
+
+fn main() -> io::Result<()> {
+    let (root, mut packed) = (Path::new("../../guests"), Vec::new());
+    println!("cargo::rerun-if-changed={}", root.display());
+    pack(root, root, &mut packed)?;
+    fs::write(PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("recipe"), packed)
+}
