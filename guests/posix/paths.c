@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/time.h>
@@ -39,7 +40,8 @@ int fstat(int fd, struct stat *into) { return fstatat(fd < 0 ? -1 : fd, "", into
 static int describe_disk(struct statvfs *into) {
   int64_t figures[4];
   tellin_disk(figures);
-  int64_t blocks = (figures[0] - figures[1]) / BLOCK, files = figures[2] - figures[3];
+  // Even an empty disk has a block in use, for its root.
+  int64_t blocks = MAX(figures[0] / BLOCK - figures[1] / BLOCK - 1, 0), files = figures[2] - figures[3];
   *into = (struct statvfs){BLOCK, BLOCK, figures[0] / BLOCK, blocks, blocks, figures[2], files, files, .f_namemax = NAME_MAX};
   return 0;
 }
