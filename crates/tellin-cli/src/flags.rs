@@ -17,6 +17,7 @@ const USAGE: &str = "tellin [OPTIONS] -c SCRIPT [NAME [ARG...]]
        tellin check [OPTIONS] -c SCRIPT | FILE
        tellin serve | mcp [OPTIONS]
        tellin journal FILE
+       tellin guests install | status | archives
        tellin docs [TOPIC]";
 
 const APPLYING: &str = "Applying";

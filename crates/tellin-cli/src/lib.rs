@@ -5,6 +5,8 @@ mod ask;
 mod check;
 mod flags;
 mod mcp;
+#[cfg(feature = "wasm")]
+mod guests;
 mod replay;
 mod review;
 mod script;
@@ -89,6 +91,8 @@ fn run() -> Result<u8, Refusal> {
         Some("check") => return check::run(),
         Some("serve") => return serve::run(),
         Some("mcp") => return mcp::run(),
+        #[cfg(feature = "wasm")]
+        Some("guests") => return guests::run(),
         Some("diff") => return review::diff(),
         Some("apply") => return review::apply(),
         Some("journal") => return replay::describe(),

@@ -29,6 +29,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("options", include_str!("../../../docs/options.md")),
     ("policy", include_str!("../../../docs/policy.md")),
     ("python-sdk", include_str!("../../../docs/python-sdk.md")),
+    ("python-guide", include_str!("../../../docs/python.md")),
     ("replay", include_str!("../../../docs/replay.md")),
     ("review", include_str!("../../../docs/review.md")),
     ("speed", include_str!("../../../docs/speed.md")),
