@@ -28,7 +28,7 @@ fn pack(root: &Path, directory: &Path, packed: &mut Vec<u8>) -> io::Result<()> {
 }
 
 fn main() -> io::Result<()> {
-    let (root, mut packed) = (Path::new("../../guests"), Vec::new());
+    let (root, mut packed) = (Path::new("guests"), Vec::new());
     println!("cargo::rerun-if-changed={}", root.display());
     pack(root, root, &mut packed)?;
     fs::write(PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("recipe"), packed)

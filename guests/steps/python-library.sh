@@ -1,11 +1,11 @@
 # Python's standard library, with pip, the time zones, and python/library.
 # after: cpython
-# files: python/library
+# files: python/library python/pack.py
 # archives: pip tzdata
 
 python=$work/cpython-source/native/bin/python3.13
-library=$PWD/install/python3.13
-mkdir -p "$library/lib-dynload"
+library=$PWD/python3.13
+mkdir -p "$library/lib-dynload" install
 tar -C "$work/cpython-source/source/Lib" -cf - --exclude=__pycache__ \
   --exclude=./{test,idlelib,tkinter,turtledemo,turtle.py,ensurepip,curses,site-packages,_pyrepl/unix_console.py} . | tar -C "$library" -xf -
 make -C "$work/cpython" pybuilddir.txt
@@ -35,5 +35,4 @@ amend sysconfig/__init__.py "/^ +if sys.platform in/ s/\"wasi\", //
 amend _sysconfigdata*.py "s|$work|.|g"
 
 "$python" -I -m compileall -q -j "$jobs" --invalidation-mode unchecked-hash -s "$library" -p /usr/lib/python3.13 .
-# Programs that archive their own modules cannot take a date from before 1980, and the dates must not vary.
-find . -exec touch -t 202506110000 {} +
+"$python" -I "$recipe/python/pack.py" . ../install/python-library

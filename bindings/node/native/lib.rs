@@ -208,3 +208,8 @@ pub fn token() -> Handle {
 pub fn main(arguments: Vec<String>) -> u32 {
     tellin_cli::main(arguments.into_iter().map(Into::into).collect()).into()
 }
+
+#[napi]
+pub fn set_bundled(directory: String) {
+    tellin::guests::set_bundled(directory.into());
+}

@@ -1,6 +1,7 @@
 /** The native half, and its failures as errors. */
 
 import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
 
 export interface Returned {
   code?: string | null;
@@ -26,9 +27,11 @@ interface Native {
   open(options: string, dispatch?: Dispatch): Promise<Returned>;
   token(): Handle;
   main(args: string[]): number;
+  setBundled(directory: string): void;
 }
 
 export const native = createRequire(import.meta.url)("./tellin.node") as Native;
+native.setBundled(fileURLToPath(new URL("guests", import.meta.url)));
 
 /** A request that a sandbox could not carry out. A script that fails is an outcome instead. */
 export class SandboxError extends Error {

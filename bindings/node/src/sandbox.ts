@@ -128,6 +128,20 @@ export class Sandbox implements AsyncDisposable {
     return { ...(await this.#ask<types.Tool>("tool.describe")), run };
   }
 
+  /** The tools of the sandbox's `plugins`. */
+  async pluginTools(): Promise<types.PluginTool[]> {
+    return (await this.#ask<{ tools: types.PluginTool[] }>("plugins.list")).tools;
+  }
+
+  /** Calls one of those tools. Its result is the outcome's `stdout`. */
+  async callPlugin(
+    tool: string,
+    input: object = {},
+    options: Pick<types.RunOptions, "cwd" | "env" | "timeoutMs" | "atomic" | "signal"> = {},
+  ): Promise<types.Outcome> {
+    return outcomeOf(await this.#run("plugins.call", { tool, input }, () => options));
+  }
+
   async readFile(path: string, options?: FileOptions): Promise<Buffer>;
   async readFile(path: string, encoding: BufferEncoding): Promise<string>;
   async readFile(path: string, options?: FileOptions | BufferEncoding): Promise<Buffer | string> {

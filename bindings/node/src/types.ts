@@ -22,6 +22,22 @@ export interface Limits {
   tasks?: number | null;
 }
 
+export interface PackagePolicy {
+  enabled?: boolean;
+  /** If this is left out, any host will do. */
+  allowedHosts?: readonly string[];
+  maxPackageBytes?: Size;
+  maxInstalledPackages?: number | null;
+}
+
+export interface PluginTool {
+  name: string;
+  description: string;
+  inputSchema: Record<string, unknown>;
+  sha256: string;
+  grants: string[];
+}
+
 /** These may stand among the options, or together under `security`. */
 export interface Security {
   /** A TOML file of the host's. */
@@ -42,6 +58,8 @@ export interface Security {
   runWrite?: Names;
   runNetwork?: boolean;
   requireConfinement?: boolean;
+  allowPkg?: Names;
+  packagePolicy?: PackagePolicy;
   limits?: Limits;
   audit?: string;
   /** The effect waits for it, and does not happen if it throws. */
@@ -66,6 +84,8 @@ export interface Options extends Limits, Security {
   record?: string;
   replay?: string;
   commands?: Record<string, Command>;
+  /** Each is `FILE[:GRANTS]`. */
+  plugins?: readonly string[];
 }
 
 export interface Persistence {

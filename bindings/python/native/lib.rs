@@ -169,8 +169,13 @@ fn main(python: Python<'_>, arguments: Vec<OsString>) -> u8 {
     python.detach(|| tellin_cli::main(arguments))
 }
 
+#[pyfunction]
+fn set_bundled(directory: std::path::PathBuf) {
+    tellin::guests::set_bundled(directory);
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Failure, Handle, Link, main, open, token};
+    use super::{Failure, Handle, Link, main, open, set_bundled, token};
 }

@@ -22,6 +22,7 @@ from ._results import (
     HistoryEntry,
     Notice,
     Outcome,
+    PluginTool,
 )
 from ._sandbox import CancelToken, Sandbox, Snapshot
 from ._tool import Tool
@@ -48,6 +49,7 @@ __all__ = [
     "Options",
     "Outcome",
     "Persistence",
+    "PluginTool",
     "Provider",
     "ReentryError",
     "Sandbox",

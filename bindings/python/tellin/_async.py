@@ -23,7 +23,7 @@ def _twin(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any,
     @functools.wraps(method)
     async def twin(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
         token = kwargs.get("cancel") or CancelToken()
-        if method is Sandbox.run:
+        if method in (Sandbox.run, Sandbox.call_plugin):
             kwargs["cancel"] = token
         assert isinstance(token, CancelToken)
         refuse_reentry(self._twin._door.handle)
@@ -83,6 +83,8 @@ class AsyncSandbox:
     run = _twin(Sandbox.run)
     check = _twin(Sandbox.check)
     tool = _twin(Sandbox.tool)
+    plugin_tools = _twin(Sandbox.plugin_tools)
+    call_plugin = _twin(Sandbox.call_plugin)
     get_cwd = _twin(Sandbox.get_cwd)
     get_env = _twin(Sandbox.get_env)
     set_env = _twin(Sandbox.set_env)

@@ -19,9 +19,6 @@ Names = str | Iterable[str]
 Size = int | str | None
 Approval = Literal["once", "always", "deny"] | bool
 
-_BUNDLED = os.path.join(os.path.dirname(__file__), "guests")
-GUESTS = _BUNDLED if os.path.isdir(_BUNDLED) else None
-
 
 class Store(Protocol):
     """Where states are kept. A revision tells one save from the next. Each method may be async."""
@@ -42,6 +39,13 @@ class Persistence(TypedDict, total=False):
     directory: Path
     store: Store
     on_error: Callable[[Exception], object]
+
+
+class PackagePolicy(TypedDict, total=False):
+    enabled: bool
+    allowed_hosts: Iterable[str]
+    max_package_bytes: Size
+    max_installed_packages: int | None
 
 
 class Options(TypedDict, total=False):
@@ -68,6 +72,9 @@ class Options(TypedDict, total=False):
     run_write: Path | Iterable[Path]
     run_network: bool
     require_confinement: bool
+    allow_pkg: Names
+    package_policy: PackagePolicy
+    plugins: Iterable[Path]
     timeout: float | None
     timeout_ms: float
     linger: float | None

@@ -42,6 +42,14 @@ class Change(Record):
     kind: Literal["created", "modified", "deleted"]
 
 
+class PluginTool(Record):
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    sha256: str
+    grants: list[str]
+
+
 class Truncated(Record):
     stdout: bool
     stderr: bool

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import json
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,7 +14,7 @@ from ._callbacks import Dispatcher, refuse_reentry
 from ._errors import translate
 from ._options import Options, Path, encode, prepare
 from ._providers import as_bytes
-from ._results import Change, Check, Diff, FileInfo, Finding, HistoryEntry, Outcome, parse
+from ._results import Change, Check, Diff, FileInfo, Finding, HistoryEntry, Outcome, PluginTool, parse
 from ._waiting import settle
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 Listener = Callable[[Literal["stdout", "stderr"], bytes], object]
 Answer = tuple[str, list[bytes], _native.Handle | None]
+
+_native.set_bundled(os.path.join(os.path.dirname(__file__), "guests"))
 
 
 class CancelToken:
@@ -202,6 +205,28 @@ class Sandbox:
         from ._tool import Tool
 
         return Tool(self._door, max_output)
+
+    def plugin_tools(self) -> list[PluginTool]:
+        """The tools of the sandbox's `plugins`."""
+        tools = json.loads(self._door.call("plugins.list")[0])["tools"]
+        return [PluginTool(input_schema=tool.pop("inputSchema"), **tool) for tool in tools]
+
+    def call_plugin(
+        self,
+        tool: str,
+        input: Mapping[str, Any] | None = None,
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+        atomic: bool = False,
+        cancel: CancelToken | None = None,
+    ) -> Outcome:
+        """Calls one of those tools. Its result is the outcome's `stdout`."""
+        timeout_ms = None if timeout is None else timeout * 1000
+        params = {"tool": tool, "input": input, "cwd": cwd, "env": env, "timeoutMs": timeout_ms, "atomic": atomic}
+        text, streams, _ = self._door.call("plugins.call", params, other=cancel._handle if cancel else None)
+        return Outcome(text, *streams)
 
     def get_cwd(self) -> str:
         return str(self._door.ask("cwd").path)

@@ -16,6 +16,7 @@ const USAGE: &str = "tellin [OPTIONS] -c SCRIPT [NAME [ARG...]]
        tellin diff | apply | discard --state FILE --mount HOST:GUEST [PATH...]
        tellin check [OPTIONS] -c SCRIPT | FILE
        tellin serve | mcp [OPTIONS]
+       tellin plugin list | call FILE[:GRANTS] ...
        tellin journal FILE
        tellin guests install | status | archives
        tellin docs [TOPIC]";
@@ -114,6 +115,13 @@ pub(crate) fn command() -> Command {
             list("run-write", "PATH", "Let them change this path of the host's"),
             long_switch("run-network", "Give them the host's whole network"),
             long_switch("require-confinement", "Deny them where the kernel has no Landlock"),
+        ])
+        .next_help_heading("Packages (see `tellin docs packages`)")
+        .args([
+            list("allow-pkg", "HOST[:PORT]", "Let pkg install programs from this host"),
+            long_switch("packages", "Let it do so from any host, unless --allow-pkg names some"),
+            key("package-size", "SIZE", "The most that one package may have [default: 5M]"),
+            key("package-count", "N", "The most packages at once [default: 100]"),
         ])
         .next_help_heading(LIMITS)
         .args(

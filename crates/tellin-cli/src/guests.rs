@@ -11,7 +11,7 @@ use clap::{ArgMatches, Command, value_parser};
 use crate::{Refusal, flags, print, reason};
 
 const RECIPE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/recipe"));
-const MODULES: [&str; 3] = ["python.wasm", "qjs.wasm", "sqlite3.wasm"];
+const MODULES: [&str; 3] = ["python.image.wasm", "qjs.wasm", "sqlite3.wasm"];
 
 /// Each file's path and text.
 fn recipe() -> impl Iterator<Item = (&'static Path, &'static [u8])> {
@@ -39,7 +39,7 @@ fn command() -> Command {
 }
 
 pub(crate) fn run() -> Result<u8, Refusal> {
-    match command().try_get_matches_from(crate::arguments().skip(1))?.subcommand() {
+    match command().try_get_matches_from(&crate::arguments()[1..])?.subcommand() {
         Some(("install", matches)) => install(matches),
         Some(("prepare", _)) => Ok(tellin::guests::prepare().map(|()| 0)?),
         Some(("status", _)) => status(),
@@ -61,7 +61,7 @@ fn status() -> Result<u8, Refusal> {
     for name in MODULES {
         let size = fs::metadata(directory.join(name)).map(|found| format!("{} bytes", found.len()));
         is_whole &= size.is_ok();
-        let _ = writeln!(text, "  {name:<13} {}", size.unwrap_or_else(|_| "missing".into()));
+        let _ = writeln!(text, "  {name:<18} {}", size.unwrap_or_else(|_| "missing".into()));
     }
     print(text)?;
     if is_whole { Ok(0) } else { Err(Refusal(1, "guests: run `tellin guests install`".into())) }
@@ -88,12 +88,6 @@ fn install(matches: &ArgMatches) -> Result<u8, Refusal> {
     if !ended?.success() {
         return Ok(1);
     }
-    // The last step works on the directory that the environment names, so it may need a process of its own.
-    if tellin::guests::directory().as_ref() == Some(&destination) {
-        return Ok(tellin::guests::prepare().map(|()| 0)?);
-    }
-    let prepare =
-        |own| std::process::Command::new(own).args(["guests", "prepare"]).env("TELLIN_GUESTS", &destination).status();
-    let ended = std::env::current_exe().and_then(prepare).map_err(|error| failure(Path::new("tellin"), error))?;
-    Ok(u8::from(!ended.success()))
+    tellin::guests::use_directory(destination);
+    Ok(tellin::guests::prepare().map(|()| 0)?)
 }

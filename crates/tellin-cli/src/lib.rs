@@ -7,6 +7,7 @@ mod flags;
 mod mcp;
 #[cfg(feature = "wasm")]
 mod guests;
+mod plugin;
 mod replay;
 mod review;
 mod script;
@@ -19,7 +20,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use clap::ArgMatches;
-use tellin::{NoticeKind, Outcome, Persistence, Policy, Sandbox};
+use tellin::{Call, NoticeKind, Outcome, Persistence, Policy, Sandbox};
 
 /// The status to exit with, and why no script was run, unless all is said already.
 struct Refusal(u8, String);
@@ -93,6 +94,7 @@ fn run() -> Result<u8, Refusal> {
         Some("mcp") => return mcp::run(),
         #[cfg(feature = "wasm")]
         Some("guests") => return guests::run(),
+        Some("plugin") => return plugin::run(),
         Some("diff") => return review::diff(),
         Some("apply") => return review::apply(),
         Some("journal") => return replay::describe(),
@@ -106,6 +108,11 @@ fn run() -> Result<u8, Refusal> {
     }
     let policy = parsed.policy()?;
     let call = script::with_flags(script::given(matches, policy.script_limit())?, matches);
+    run_call(call, matches, policy)
+}
+
+/// Runs the call in the sandbox that the flags describe, and does what they ask for afterwards.
+fn run_call(call: Call, matches: &ArgMatches, policy: Policy) -> Result<u8, Refusal> {
     let mut sandbox = sandbox(matches, policy)?;
     let outcome = sandbox.run_with(call)?;
     let applied = match matches.get_flag("apply") && outcome.success() {

@@ -15,6 +15,11 @@ pub(crate) fn with_flags(mut call: Call, matches: &ArgMatches) -> Call {
     if matches.get_one::<String>("dialect").is_some_and(|dialect| dialect == "posix") {
         call = call.dialect(Dialect::Posix);
     }
+    with_handling(call, matches)
+}
+
+/// Adds what the flags say of a call's changes and output.
+pub(crate) fn with_handling(mut call: Call, matches: &ArgMatches) -> Call {
     if matches.get_flag("atomic") {
         call = call.atomic();
     }

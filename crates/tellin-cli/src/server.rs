@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Arg, Command};
+use clap::{Arg, ArgAction, Command};
 use tellin::{Dialect, Persistence, Policy};
 use tellin_door::Setup;
 
@@ -32,7 +32,8 @@ pub(crate) fn settings(name: &'static str, about: &'static str, own: Vec<Arg>) -
         _ => flag,
     });
     let command = Command::new(name).bin_name(format!("tellin {name}")).about(about).args_override_self(true);
-    let parsed = flags::parse(command.args(own).args(shared), arguments()[1..].to_vec(), &[])?;
+    let plugin = flags::setting("plugin", "FILE[:GRANTS]", "Offer a plugin's tools; may be repeated");
+    let parsed = flags::parse(command.arg(plugin.action(ArgAction::Append)).args(own).args(shared), arguments()[1..].to_vec(), &[])?;
     let unlimited = Policy::keys().fold(Policy::new(), |policy, key| {
         let is_limit = policy.get(key).concat().parse::<f64>().is_ok();
         policy.clone().set(key, "none").ok().filter(|_| is_limit).unwrap_or(policy)
@@ -46,6 +47,7 @@ pub(crate) fn settings(name: &'static str, about: &'static str, own: Vec<Arg>) -
     if matches.get_one::<String>("dialect").is_some_and(|dialect| dialect == "posix") {
         shared.dialect = Dialect::Posix;
     }
+    matches.get_many::<String>("plugin").into_iter().flatten().try_for_each(|spec| shared.add_plugin(spec))?;
     let mut first = shared.clone();
     first.builder = file("state").fold(first.builder, |builder, path| builder.persistence(Persistence::file(path)));
     first.builder = file("record").fold(first.builder, |builder, path| builder.record(path));

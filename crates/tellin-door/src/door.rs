@@ -122,6 +122,7 @@ impl Door {
     /// Whether scripts can reach a host or a host program.
     pub fn reaches_out(&self) -> bool {
         ["allow-net", "allow-run"].iter().any(|key| !self.setup.policy.get(key).is_empty())
+            || self.setup.policy.get("packages") == ["true"]
     }
 
     pub fn is_destroyed(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
-use tellin::{Change, Check, DiffEntry, FileKind, Finding, HistoryEntry, Outcome};
+use tellin::{Plugin, PluginGrant, Change, Check, DiffEntry, FileKind, Finding, HistoryEntry, Outcome};
 
 pub fn text(bytes: &[u8]) -> Value {
     String::from_utf8_lossy(bytes).into()
@@ -85,5 +85,14 @@ pub fn diff_entry(entry: &DiffEntry) -> Value {
         "conflict": entry.conflict,
         "runsCode": entry.runs_code,
         "refused": entry.refused,
+    })
+}
+
+pub fn plugin_tools(plugin: &Plugin) -> impl Iterator<Item = Value> {
+    let all = [PluginGrant::Shell, PluginGrant::Write, PluginGrant::Network, PluginGrant::Run];
+    let grants = Vec::from_iter(all.into_iter().filter(|grant| plugin.has(*grant)).map(PluginGrant::as_str));
+    plugin.tools().iter().map(move |tool| {
+        let schema: Value = serde_json::from_str(&tool.input_schema).unwrap_or_default();
+        json!({"name": tool.name, "description": tool.description, "inputSchema": schema, "sha256": plugin.digest(), "grants": grants})
     })
 }

@@ -11,7 +11,7 @@ use crate::{Answer, Door, Fault, Hooks, Object, Params, files, json, options, to
 
 /// The methods after which a state file is not saved.
 const READERS: &str = "check cwd env.get files.list files.stat fork shell.history.list snapshot.create \
-    persistence.export changes.diff tool.describe";
+    persistence.export changes.diff plugins.list tool.describe";
 
 impl Door {
     pub(crate) fn dispatch(
@@ -23,7 +23,7 @@ impl Door {
         token: CancelToken,
     ) -> Result<Answer, Fault> {
         let answer = match method {
-            "run" | "replay.next" => self.run(subject, method, params, hooks, token),
+            "run" | "plugins.call" | "replay.next" => self.run(subject, method, params, hooks, token),
             _ if method.starts_with("files.") => files::call(subject.sandbox(), method, params, hooks.data),
             _ if method.starts_with("changes.") => self.review(subject.sandbox(), method, params),
             _ => self.other(subject.sandbox(), method, params, hooks),
@@ -44,10 +44,14 @@ impl Door {
         let mut call = Call::new(script).dialect(dialect);
         call = params.texts("args")?.into_iter().flatten().fold(call, Call::arg);
         call = params.texts("options")?.iter().flatten().fold(call, |call, name| call.option(name));
-        call = params.pairs("env")?.into_iter().fold(call, |call, (name, value)| call.env(&name, value));
-        call = params.text("cwd")?.into_iter().fold(call, Call::cwd);
-        call = params.milliseconds("timeoutMs")?.into_iter().fold(call, Call::timeout);
-        Ok(if params.switch("atomic")? { call.atomic() } else { call })
+        read_settings(call, params)
+    }
+
+    fn read_plugin_call(&self, params: &mut Params) -> Result<Call, Fault> {
+        let (tool, input) = (params.required("tool")?, params.take("input").unwrap_or_else(|| json!({})));
+        let plugin = self.setup.plugin_with(&tool);
+        let plugin = plugin.ok_or_else(|| Fault::new("ENOENT", format!("no plugin has a tool {tool:?}")))?;
+        read_settings(plugin.call(&tool, &input.to_string())?, params)
     }
 
     fn run(
@@ -60,6 +64,7 @@ impl Door {
     ) -> Result<Answer, Fault> {
         let mut call = match (method, &mut *subject) {
             ("run", _) => self.read_call(&mut params)?,
+            ("plugins.call", _) => self.read_plugin_call(&mut params)?,
             (_, Subject::Live(_)) => return Err(Fault::invalid("this sandbox was not opened with `replay`")),
             (_, Subject::Replayed(replay)) => match replay.next_call()? {
                 Some(call) => call,
@@ -153,6 +158,9 @@ impl Door {
             ("persistence.save", ..) => done(sandbox.save_state()),
             ("persistence.load", ..) => Ok(json!({"loaded": sandbox.load_state()?}).into()),
             ("persistence.clear", ..) => done(sandbox.clear_persisted_state()),
+            ("plugins.list", ..) => {
+                Ok(json!({"tools": Value::from_iter(self.setup.plugins.iter().flat_map(json::plugin_tools))}).into())
+            }
             ("tool.describe", ..) => Ok(tool::describe(sandbox, &self.setup)?.into()),
             ("snapshot.restore", ..) => Err(Fault::invalid("a snapshot is required")),
             ("persistence.import", ..) => Err(Fault::invalid("data is required")),
@@ -160,6 +168,14 @@ impl Door {
         }
     }
 }
+
+/// What a script and a plugin's tool can both be given.
+fn read_settings(mut call: Call, params: &mut Params) -> Result<Call, Fault> {
+        call = params.pairs("env")?.into_iter().fold(call, |call, (name, value)| call.env(&name, value));
+        call = params.text("cwd")?.into_iter().fold(call, Call::cwd);
+        call = params.milliseconds("timeoutMs")?.into_iter().fold(call, Call::timeout);
+        Ok(if params.switch("atomic")? { call.atomic() } else { call })
+    }
 
 pub(crate) fn done(result: Result<(), tellin::Error>) -> Result<Answer, Fault> {
     Ok(result.map(|()| json!({"ok": true}).into())?)

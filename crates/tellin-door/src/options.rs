@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use tellin::{Dialect, DirectoryStore, MountMode, Persistence, Policy, Sandbox, SandboxBuilder};
+use tellin::{Dialect, DirectoryStore, MountMode, Persistence, Plugin, Policy, Sandbox, SandboxBuilder};
 
 use crate::callbacks::{self, Callbacks};
 use crate::{Fault, Params};
@@ -17,6 +17,7 @@ pub struct Setup {
     pub dialect: Dialect,
     /// Whether there is a state file, to be saved after each change.
     pub saves_changes: bool,
+    pub(crate) plugins: Vec<Plugin>,
     pub(crate) replay: Option<String>,
     /// The embedder's own commands, and where its own trees are mounted.
     pub(crate) commands: Vec<String>,
@@ -44,7 +45,15 @@ const LIMITS: [&str; 10] =
     ["timeout", "memory", "disk", "files", "output", "script", "depth", "tasks", "download", "linger"];
 
 fn is_limit(key: &str) -> bool {
-    LIMITS.contains(&key)
+    LIMITS.contains(&key) || matches!(key, "package-size" | "package-count")
+}
+
+fn read_packages(mut policy: Policy, mut given: Params) -> Result<Policy, Fault> {
+    for (name, key) in [("enabled", "packages"), ("maxPackageBytes", "package-size"), ("maxInstalledPackages", "package-count")] {
+        policy = given.take_raw(name).into_iter().try_fold(policy, |policy, value| set(policy, key, value))?;
+    }
+    let policy = given.texts("allowedHosts")?.into_iter().fold(policy, Policy::package_hosts);
+    given.finish().map(|()| policy)
 }
 
 pub(crate) fn dialect(name: &str) -> Result<Dialect, Fault> {
@@ -102,6 +111,8 @@ impl Setup {
         for (name, key) in Policy::keys().map(|key| (key, key)).chain([("toolAllowlist", "only")]) {
             policy = options.take(name).into_iter().try_fold(policy, |policy, value| set(policy, key, value))?;
         }
+        policy = options.group("packagePolicy")?.into_iter().try_fold(policy, read_packages)?;
+        options.texts("plugins")?.iter().flatten().try_for_each(|spec| setup.add_plugin(spec))?;
         policy =
             options.pairs("secrets")?.into_iter().fold(policy, |policy, (rule, value)| policy.secret(&rule, value));
         setup.policy = options.text("trustCertificates")?.into_iter().fold(policy, Policy::trust_certificates);
@@ -111,6 +122,21 @@ impl Setup {
         setup.read_persistence(&mut options, callbacks.as_ref())?;
         callbacks.iter().try_for_each(|callbacks| setup.read_callbacks(&mut options, callbacks))?;
         options.finish().map(|()| setup)
+    }
+
+    /// # Errors
+    /// If it cannot be loaded, or has a tool with the name of an earlier plugin's.
+    pub fn add_plugin(&mut self, spec: &str) -> Result<(), Fault> {
+        let plugin = Plugin::from_spec(spec)?;
+        if let Some(tool) = plugin.tools().iter().find(|tool| self.plugin_with(&tool.name).is_some()) {
+            return Err(Fault::invalid(format!("two plugins have a tool named {}", tool.name)));
+        }
+        self.plugins.push(plugin);
+        Ok(())
+    }
+
+    pub(crate) fn plugin_with(&self, tool: &str) -> Option<&Plugin> {
+        self.plugins.iter().find(|plugin| plugin.tools().iter().any(|known| known.name == tool))
     }
 
     fn read_persistence(&mut self, options: &mut Params, callbacks: Option<&Arc<dyn Callbacks>>) -> Result<(), Fault> {

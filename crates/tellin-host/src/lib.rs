@@ -9,6 +9,7 @@ mod directory;
 mod doorbell;
 mod facts;
 pub mod guests;
+mod library;
 #[cfg(feature = "http")]
 mod http;
 mod input;

@@ -76,7 +76,7 @@ impl Kernel {
     }
 
     pub fn support_wasm(&mut self, support: crate::WasmSupport) {
-        self.filesystem.set_library(support.library.clone());
+        self.filesystem.set_libraries(&support);
         Arc::make_mut(&mut self.programs).wasm = Some(support);
     }
 
@@ -107,7 +107,7 @@ impl Kernel {
     /// This kernel with a new sandbox's files and no mounts, for stored state to be loaded into.
     pub fn emptied(&self) -> Kernel {
         let (mut filesystem, directory) = Filesystem::base(self.programs.clone());
-        self.programs.wasm.iter().for_each(|wasm| filesystem.set_library(wasm.library.clone()));
+        self.programs.wasm.iter().for_each(|wasm| filesystem.set_libraries(wasm));
         Kernel { filesystem, directory, umask: UMASK, memory: 0, ..self.clone() }
     }
 

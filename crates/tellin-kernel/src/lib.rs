@@ -27,7 +27,7 @@ pub mod stored;
 mod task;
 mod text;
 
-pub use broker::network;
+pub use broker::{network, packages};
 pub use broker::{
     Approver, Auditor, Bell, Callback, Capability, DENIED_STATUS, Decision, Denial, Detail, Event, Exchange, Grants,
     Host, Need, Origin, PIECE, PathRules, Remote, RemoteInput, Replies, Request, Stream, StreamKind, Verdict,

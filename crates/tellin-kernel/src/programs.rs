@@ -24,6 +24,10 @@ pub struct WasmSupport {
     pub run: fn(&Process, &[u8], &[&[u8]]) -> u8,
     /// Python's standard library. It must be the same for every call, since no journal holds it.
     pub library: Arc<dyn Provider>,
+    /// What `/data_js` starts with.
+    pub vendor: Arc<dyn Provider>,
+    /// Why these bytes are not a module that can run, if they are not.
+    pub check: fn(&Process, &[u8]) -> Result<Result<(), String>>,
 }
 
 #[derive(Clone)]

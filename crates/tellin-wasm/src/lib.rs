@@ -1,4 +1,4 @@
-//! WebAssembly programs on the kernel: WASI preview1, and the guests. It knows nothing of the shell, and reaches the
+//! WebAssembly programs on the kernel: WASI preview1, and the guests and plugins. It knows nothing of the shell, and reaches the
 //! host's disk only through a [`Depot`].
 //!
 //! wasmtime wants its activations last in, first out, so a task is never suspended within a host function. Each import
@@ -11,7 +11,9 @@ mod guests;
 mod image;
 mod instance;
 mod modules;
+pub mod plugin;
 mod preview1;
+mod vendor;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -19,6 +21,7 @@ use std::sync::OnceLock;
 
 pub use guests::{PAGES, PROGRAMS, prepare_guests};
 use tellin_kernel::{Errno, Process, STDERR};
+pub use vendor::Vendor;
 
 /// The host's disk.
 pub trait Depot: Sync {
@@ -37,8 +40,7 @@ pub struct GuestFile {
     pub path: PathBuf,
     /// The digest of all that went into the guests. It is the same on every machine.
     pub build: String,
-    /// It changes when the file does.
-    pub mark: String,
+    pub size: u64,
 }
 
 static DEPOT: OnceLock<&dyn Depot> = OnceLock::new();
@@ -84,10 +86,19 @@ impl From<Errno> for Failure {
 pub fn run_file(process: &Process, path: &[u8], argv: &[&[u8]]) -> u8 {
     let run = || {
         if process.stat(path)?.size > modules::LARGEST_MODULE {
-            return Err(Failure::refused("a module may be at most 64 MiB"));
+            return Err(modules::too_large());
         }
         let module = modules::of_bytes(process, &process.read_file(path)?)?;
         instance::run(process, &module, argv)
     };
     run().unwrap_or_else(|failure| failure.report(process, path))
+}
+
+/// Why these bytes cannot run as a program, if they cannot.
+pub fn check(process: &Process, bytes: &[u8]) -> Result<Result<(), String>, Errno> {
+    match modules::of_bytes(process, bytes).and_then(|module| instance::check_entry(&module, instance::START)) {
+        Ok(()) => Ok(Ok(())),
+        Err(Failure::Told(_, cause)) => Ok(Err(cause)),
+        Err(Failure::Stopped) => Err(Errno::Stopped),
+    }
 }

@@ -92,6 +92,8 @@ pub struct Call {
     pub(crate) listener: Option<Listener>,
     pub(crate) cancel_token: Option<CancelToken>,
     pub(crate) watch: Option<Watch>,
+    /// What runs in place of the shell.
+    pub(crate) plugin: Option<crate::plugin::Invocation>,
 }
 
 impl Call {
@@ -121,6 +123,7 @@ impl Call {
             listener: None,
             cancel_token: None,
             watch: None,
+            plugin: None,
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tellin_host::guests as disk;
-pub use tellin_host::guests::{cache_root, directory, set_bundled};
+pub use tellin_host::guests::{cache_root, directory, set_bundled, use_directory};
 use tellin_kernel::{Errno, Kernel, WasmSupport};
 use tellin_wasm::{Depot, GuestFile};
 
@@ -16,8 +16,8 @@ struct Disk;
 impl Depot for Disk {
     fn find_guest(&self, file: &str) -> Option<GuestFile> {
         let directory = directory()?;
-        let (build, mark) = disk::identity(&directory, file).ok()?;
-        Some(GuestFile { path: directory.join(file), build, mark })
+        let (build, size) = disk::identity(&directory, file).ok()?;
+        Some(GuestFile { path: directory.join(file), build, size })
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
@@ -36,7 +36,7 @@ impl Depot for Disk {
 
 pub(crate) fn equip(mut kernel: Kernel) -> Kernel {
     tellin_wasm::use_depot(&Disk);
-    kernel.support_wasm(WasmSupport { run: tellin_wasm::run_file, library: Arc::new(disk::Library::default()) });
+    kernel.support_wasm(WasmSupport { run: tellin_wasm::run_file, check: tellin_wasm::check, library: Arc::new(disk::Library::default()), vendor: Arc::new(tellin_wasm::Vendor) });
     kernel
 }
 

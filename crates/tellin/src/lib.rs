@@ -16,7 +16,7 @@
 //! - [`Call`] gives one call its input, directory, environment, timeout, live output and [`CancelToken`].
 //! - [`Outcome`] tells what happened. A script that fails, or runs into a limit, is an outcome and not an [`Error`].
 //! - [`Snapshot`], [`Persistence`], [`Diff`] and [`Replay`] undo, keep, review and repeat what scripts did.
-//! - [`Context`] and [`Provider`] are for commands and file trees of your own.
+//! - [`Context`] and [`Provider`] are for commands and file trees of your own, and [`Plugin`] for tools in WebAssembly.
 #![warn(missing_docs)]
 
 mod approval;
@@ -34,6 +34,7 @@ mod history;
 mod journal;
 mod outcome;
 mod persistence;
+mod plugin;
 mod policy;
 mod provider;
 mod reference;
@@ -55,6 +56,7 @@ pub use history::HistoryEntry;
 pub use journal::{Replay, describe_journal};
 pub use outcome::{Change, ChangeKind, ErrorClass, Notice, NoticeKind, Outcome, Truncated, Usage};
 pub use persistence::{DirectoryStore, Persistence, Store};
+pub use plugin::{Plugin, PluginGrant, PluginTool};
 pub use policy::{MountMode, Policy, PolicyFile};
 pub use provider::Provider;
 pub use reference::docs;

@@ -7,34 +7,39 @@ use tellin_kernel::ProgramTable;
 
 pub(crate) const PROGRAMS: ProgramTable = &reference::programs::<Shell>();
 
-const DEPARTURES: &str = include_str!("../../../docs/departures.md");
+const DEPARTURES: &str = include_str!("../docs/departures.md");
 
 /// The pages under `docs/`. No name may be a command's too.
 const MANUAL: &[(&str, &str)] = &[
-    ("agents", include_str!("../../../docs/agents.md")),
-    ("audit", include_str!("../../../docs/audit.md")),
-    ("check", include_str!("../../../docs/check.md")),
-    ("command-line", include_str!("../../../docs/command-line.md")),
-    ("commands", include_str!("../../../docs/commands.md")),
+    ("agents", include_str!("../docs/agents.md")),
+    ("audit", include_str!("../docs/audit.md")),
+    ("check", include_str!("../docs/check.md")),
+    ("command-line", include_str!("../docs/command-line.md")),
+    ("commands", include_str!("../docs/commands.md")),
     ("departures", DEPARTURES),
-    ("filesystem", include_str!("../../../docs/filesystem.md")),
-    ("formats", include_str!("../../../docs/formats.md")),
-    ("host-programs", include_str!("../../../docs/host-programs.md")),
-    ("json-rpc", include_str!("../../../docs/json-rpc.md")),
-    ("library", include_str!("../../../docs/library.md")),
-    ("limits", include_str!("../../../docs/limits.md")),
-    ("mcp", include_str!("../../../docs/mcp.md")),
-    ("network", include_str!("../../../docs/network.md")),
-    ("node-sdk", include_str!("../../../docs/node-sdk.md")),
-    ("options", include_str!("../../../docs/options.md")),
-    ("policy", include_str!("../../../docs/policy.md")),
-    ("python-sdk", include_str!("../../../docs/python-sdk.md")),
-    ("python-guide", include_str!("../../../docs/python.md")),
-    ("replay", include_str!("../../../docs/replay.md")),
-    ("review", include_str!("../../../docs/review.md")),
-    ("speed", include_str!("../../../docs/speed.md")),
-    ("state", include_str!("../../../docs/state.md")),
-    ("webassembly", include_str!("../../../docs/webassembly.md")),
+    ("filesystem", include_str!("../docs/filesystem.md")),
+    ("formats", include_str!("../docs/formats.md")),
+    ("host-programs", include_str!("../docs/host-programs.md")),
+    ("javascript", include_str!("../docs/javascript.md")),
+    ("json-rpc", include_str!("../docs/json-rpc.md")),
+    ("library", include_str!("../docs/library.md")),
+    ("limits", include_str!("../docs/limits.md")),
+    ("mcp", include_str!("../docs/mcp.md")),
+    ("network", include_str!("../docs/network.md")),
+    ("node-sdk", include_str!("../docs/node-sdk.md")),
+    ("options", include_str!("../docs/options.md")),
+    ("packages", include_str!("../docs/packages.md")),
+    ("plugins", include_str!("../docs/plugins.md")),
+    ("policy", include_str!("../docs/policy.md")),
+    ("python-sdk", include_str!("../docs/python-sdk.md")),
+    ("python-guide", include_str!("../docs/python.md")),
+    ("replay", include_str!("../docs/replay.md")),
+    ("review", include_str!("../docs/review.md")),
+    ("sandbox-utils", include_str!("../docs/sandbox-utils.md")),
+    ("speed", include_str!("../docs/speed.md")),
+    ("sqlite", include_str!("../docs/sqlite.md")),
+    ("state", include_str!("../docs/state.md")),
+    ("webassembly", include_str!("../docs/webassembly.md")),
 ];
 
 struct Shell;

@@ -8,10 +8,11 @@ use tellin_host::{Output, Session};
 use tellin_kernel::{CallOptions, Errno, Event, HOME, Limit, Limits, Process};
 
 use crate::audit::{self, Audit};
+use crate::call::Script;
 use crate::journal::{Step, Tape};
 use crate::persistence::Keeper;
 use crate::shell;
-use crate::{Call, Error, Notice, NoticeKind, Outcome, Policy, SandboxBuilder, Snapshot};
+use crate::{Call, Dialect, Error, Notice, NoticeKind, Outcome, Policy, SandboxBuilder, Snapshot};
 
 /// A shell with its own files.
 ///
@@ -102,21 +103,31 @@ impl Sandbox {
         if call.script.arguments.iter().chain(&call.script.name).any(|argument| argument.contains(&0)) {
             return Err(Error::new(Errno::EINVAL, "an argument holds a NUL byte".to_owned()));
         }
+        let Script { name, arguments, options, dialect, .. } = &call.script;
+        if call.plugin.is_some() && (name.is_some() || arguments.len() + options.len() > 0 || *dialect != Dialect::Bash) {
+            return Err(Error::new(Errno::EINVAL, "a plugin's call takes no name, argument, option or dialect".to_owned()));
+        }
         let (outcome, refusal) = self.start(call);
         refusal.map_or(Ok(outcome), Err)
     }
 
     fn start(&mut self, call: Call) -> (Outcome, Option<Error>) {
         self.tape.begin(|| Step::Run(call.parts()));
-        let Call { script, cwd, timeout, input, is_atomic, inherits_output, listener, cancel_token, watch } = call;
+        let Call { script, cwd, timeout, input, is_atomic, inherits_output, listener, cancel_token, watch, plugin } = call;
         let output = if inherits_output { Output::Inherit } else { Output::Capture(self.settings.output_limit) };
         let mut session = Session::new(input, output, listener, cancel_token.map(|token| token.0));
         watch.into_iter().for_each(|watch| session.set_watch(watch));
         let limits = Limits { timeout: timeout.unwrap_or(self.settings.limits.timeout), ..self.settings.limits };
         let options = CallOptions { limits, privileged: false, keep_directory: cwd.is_some() };
-        let before = is_atomic.then(|| self.snapshot());
-        let command = self.audit.as_ref().map(|_| audit::command_of(script.text.as_deref())).unwrap_or_default();
+        // A plugin that may not write still has /tmp, until it ends.
+        let leaves_nothing = plugin.as_ref().is_some_and(|plugin| !plugin.may_write());
+        let before = (is_atomic || leaves_nothing).then(|| self.snapshot());
+        let command = self.audit.as_ref().map_or_else(String::new, |_| match &plugin {
+            Some(plugin) => audit::command_of(Some(&plugin.describe(&script))),
+            None => audit::command_of(script.text.as_deref()),
+        });
         let (kernel, state) = self.contents.parts();
+        let grants = plugin.as_ref().map(|plugin| plugin.narrow(kernel));
         let mut refusal = None;
         let root = |process: &Process| {
             let started = process.audit(|| Event::new("command.start").text("command", &command).number("line", 1));
@@ -131,13 +142,17 @@ impl Sandbox {
                 refusal = Some(Error::cannot("start in", path, errno));
                 return 1;
             }
-            shell::run(state, process, script)
+            match &plugin {
+                Some(plugin) => plugin.run(process, script),
+                None => shell::run(state, process, script),
+            }
         };
         let (report, session) = self.tape.lend(|journal| {
             session.journal = journal;
             let session = Rc::new(session);
             (kernel.call(session.clone(), options, root), session)
         });
+        grants.into_iter().for_each(|grants| *kernel.grants_mut() = grants);
         let recorded = self.tape.end();
         let ending = self.audit.as_ref().map(|audit| audit.ending(&command, &report));
         let mut outcome = Outcome::new(report, &session);
@@ -145,8 +160,9 @@ impl Sandbox {
         if let Some(Err(cause)) = ending.map(|emit| emit(&outcome)) {
             outcome.fail(cause);
         }
-        if let Some(before) = before.filter(|_| !outcome.success()) {
+        if let Some(before) = before.filter(|_| leaves_nothing || !outcome.success()) {
             self.roll_back(before, &mut outcome);
+            outcome.rolled_back = is_atomic && !outcome.success();
         }
         self.settle_memory();
         if let Some(failure) = self.keeper.as_ref().and_then(|keeper| keeper.take_failure()) {

@@ -11,6 +11,7 @@ use tellin_door::{Answer, Door, Fault, Hooks, Object, Params};
 const MOST_SNAPSHOTS: usize = 32;
 const MOST_ENTRIES: usize = 100;
 const READ_LIMIT: usize = 50_000;
+const OUTCOME: &[&str] = &["exitCode:integer", "stdout:string", "stderr:string", "truncated:object", "notices:objects", "changes:objects"];
 
 pub(super) struct Toolbox {
     door: Arc<Door>,
@@ -90,14 +91,7 @@ impl Toolbox {
                     "cwd:string? For this call only.",
                     "timeoutMs:number?",
                 ],
-                &[
-                    "exitCode:integer",
-                    "stdout:string",
-                    "stderr:string",
-                    "truncated:object",
-                    "notices:objects",
-                    "changes:objects",
-                ],
+                OUTCOME,
             ),
             tool(
                 "read_file",
@@ -135,11 +129,35 @@ impl Toolbox {
             offers_apply
                 .then(|| tool("apply", "do", apply, &[paths, "dryRun:boolean?"], &["ok:boolean", "entries:objects"])),
         );
+        for own in self.plugin_tools()? {
+            if own["name"] == "apply" || tools.iter().any(|tool| tool["name"] == own["name"]) {
+                return Err(Fault::invalid(format!("a plugin's tool cannot be named {}", own["name"])));
+            }
+            let has = |grants: &[&str]| own["grants"].as_array().into_iter().flatten().any(|own| grants.iter().any(|grant| own == grant));
+            let hints = match (has(&["write"]), has(&["network", "run"])) {
+                (_, true) => "do",
+                (true, false) => "d",
+                (false, false) => "r",
+            };
+            let text = |field| own[field].as_str().unwrap_or_default();
+            tools.push(tool(text("name"), hints, text("description"), &[], OUTCOME));
+            tools.last_mut().into_iter().for_each(|tool| tool["inputSchema"] = own["inputSchema"].clone());
+        }
         Ok(tools.into())
     }
 
+    fn plugin_tools(&self) -> Result<Vec<Value>, Fault> {
+        Ok(serde_json::from_value(self.ask("plugins.list", Params::default())?.value["tools"].take()).unwrap_or_default())
+    }
+
     pub(super) fn call(&mut self, name: &str, arguments: Value, hooks: Hooks) -> Result<Done, Fault> {
-        let (mut given, mut params) = (Params::new(arguments, "arguments")?, Params::default());
+        let mut params = Params::default();
+        if self.plugin_tools()?.iter().any(|tool| tool["name"] == name) {
+            params.insert("tool", name);
+            params.insert("input", arguments);
+            return self.run("plugins.call", params, hooks);
+        }
+        let mut given = Params::new(arguments, "arguments")?;
         let passed_on: &[&str] = match name {
             "run" => &["command", "cwd", "timeoutMs"],
             "read_file" | "write_file" => &["path"],
@@ -155,7 +173,7 @@ impl Toolbox {
         match name {
             "run" => {
                 let data = given.text("stdin")?.map(String::into_bytes);
-                given.finish().and_then(|()| self.run(params, Hooks { data, ..hooks }))
+                given.finish().and_then(|()| self.run("run", params, Hooks { data, ..hooks }))
             }
             "read_file" => {
                 let (first, count) = (given.number("offset")?.unwrap_or(1).max(1), given.number("limit")?);
@@ -211,13 +229,13 @@ impl Toolbox {
         }
     }
 
-    fn run(&self, mut params: Params, hooks: Hooks) -> Result<Done, Fault> {
+    fn run(&self, method: &str, mut params: Params, hooks: Hooks) -> Result<Done, Fault> {
         let asked = params.clone().milliseconds("timeoutMs")?;
         if let Some((_, most)) = asked.zip(self.longest_run).filter(|(asked, most)| asked > most) {
             return Err(Fault::invalid(format!("timeoutMs is at most {}", most.as_millis())));
         }
         params.insert("forModel", OUTPUT_LIMIT);
-        let Answer { value: mut outcome, blocks, .. } = self.door.call("run", params, hooks)?;
+        let Answer { value: mut outcome, blocks, .. } = self.door.call(method, params, hooks)?;
         let report = outcome.as_object_mut().and_then(|outcome| outcome.remove("forModel")).unwrap_or_default();
         for (name, bytes) in ["stdout", "stderr"].into_iter().zip(&blocks) {
             let (text, is_cut) = bounded(&String::from_utf8_lossy(bytes), OUTPUT_LIMIT);

@@ -23,7 +23,7 @@ const GRACE: Duration = Duration::from_secs(1);
 const QUEUED: &str = "run check cwd files.write files.read files.list files.stat files.mkdir files.rm files.chmod \
     files.edit env.set env.get env.unset snapshot.create snapshot.restore snapshot.delete sandbox.fork \
     persistence.export persistence.import shell.history.list shell.history.clear changes.diff changes.apply \
-    changes.discard tool.describe";
+    changes.discard plugins.list plugins.call tool.describe";
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -103,15 +103,16 @@ impl Slot {
         params: Params,
         reply: Reply,
     ) -> Option<Reply> {
-        let token = (method == "run").then(CancelToken::new);
+        let is_run = matches!(&*method, "run" | "plugins.call");
+        let token = is_run.then(CancelToken::new);
         lock(&self.queue).runs.extend(token.clone().map(|token| (reply.id.clone(), token)));
         let slot = self.clone();
         self.push(Box::new(move |occupant| {
             let result = match token {
-                Some(token) => occupant.run(&server, params, token, &reply),
+                Some(token) => occupant.run(&server, &method, params, token, &reply),
                 None => occupant.answer(&server, &method, params),
             };
-            if method == "run" {
+            if is_run {
                 lock(&slot.queue).runs.pop_front();
             }
             reply.send(result);
@@ -139,7 +140,7 @@ impl Occupant {
         self.door.call("destroy", Params::default(), Hooks::default()).map(drop)
     }
 
-    fn run(&self, server: &Server, mut params: Params, token: CancelToken, reply: &Reply) -> Result<Value, Fault> {
+    fn run(&self, server: &Server, method: &str, mut params: Params, token: CancelToken, reply: &Reply) -> Result<Value, Fault> {
         let data = match (params.text("stdin")?, decode(&mut params, "stdinBase64")?) {
             (Some(_), Some(_)) => return Err(Fault::invalid("give stdin or stdinBase64, and not both")),
             (text, bytes) => bytes.or(text.map(String::into_bytes)),
@@ -159,7 +160,7 @@ impl Occupant {
                 wire::write(&json!({"jsonrpc": "2.0", "method": "output", "params": params}));
             }));
         }
-        let Answer { mut value, blocks, .. } = self.door.call("run", params, hooks)?;
+        let Answer { mut value, blocks, .. } = self.door.call(method, params, hooks)?;
         ["stdout", "stderr"].into_iter().zip(&blocks).for_each(|(name, bytes)| put_stream(&mut value, name, bytes));
         Ok(value)
     }

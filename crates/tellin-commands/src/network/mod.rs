@@ -1,9 +1,10 @@
-//! `curl` and `wget`, and what they share. The kernel judges each request, so neither knows the policy.
+//! `curl`, `wget` and `pkg`, and what they share. The kernel judges each request, so none knows the policy.
 
 mod cookies;
 mod curl;
 mod names;
 mod payload;
+mod pkg;
 mod wget;
 
 use std::time::Duration;
@@ -14,7 +15,7 @@ use tellin_kernel::{DENIED_STATUS, Fd, OpenFlags, Process, Timestamp};
 use tellin_text::options::{self, Parser};
 use tellin_text::time::{self, Flavour, Zone};
 
-family![curl::CURL, wget::WGET];
+family![curl::CURL, pkg::PKG, wget::WGET];
 
 /// A larger file is no list of certificates.
 const LARGEST_AUTHORITIES: usize = 4 << 20;

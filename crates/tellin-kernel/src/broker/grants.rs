@@ -18,8 +18,19 @@ pub struct Grants {
     pub only: Option<BTreeSet<Vec<u8>>>,
     pub programs: crate::host_program::HostPrograms,
     pub network: super::network::Network,
+    pub packages: super::packages::Packages,
     pub approver: Option<Arc<dyn Approver>>,
     pub auditor: Option<Arc<dyn Auditor>>,
+    /// What is denied whatever the rest says, and why. Writes are stopped by `paths`, and only worded by this.
+    pub withheld: Vec<(Capability, String)>,
+}
+
+impl Grants {
+    /// The message for a need whose capability is withheld.
+    pub(super) fn withholding(&self, need: &Need) -> Option<String> {
+        let (_, reason) = self.withheld.iter().find(|withheld| withheld.0 == need.capability)?;
+        Some(format!("{}: denied; {reason}", need.subject))
+    }
 }
 
 /// Rules on absolute paths with no link in them. A rule that matches a directory matches all that it holds.
@@ -40,6 +51,8 @@ pub enum Capability {
     Network,
     /// Starting a program of the host's.
     Run,
+    /// Installing or removing a package.
+    Package,
 }
 
 impl Capability {
@@ -50,6 +63,7 @@ impl Capability {
             Capability::Command => "command",
             Capability::Network => "network",
             Capability::Run => "run",
+            Capability::Package => "package",
         }
     }
 }
@@ -119,7 +133,9 @@ impl Broker {
         // Whoever is asked should have seen the output so far.
         self.flush();
         let asked = &|| format!("for leave to {}", need.subject);
-        let refusal = self.next(&Question::Leave.about(need.subject.as_bytes()), asked, || self.refusal(need, verdict));
+        let refusal = self.next(&Question::Leave.about(need.subject.as_bytes()), asked, || {
+ self.grants.withholding(need).or_else(|| self.refusal(need, verdict))
+});
         refusal.map_err(|errno| Denial(errno.to_string()))?.map_or(Ok(()), |message| Err(self.deny(need, message)))
     }
 
@@ -131,7 +147,7 @@ impl Broker {
 
     /// For a refusal that the command sees only as `EACCES`.
     pub(crate) fn deny_silently(&self, need: &Need, rule: &str) {
-        let message = need.against(rule);
+        let message = self.grants.withholding(need).unwrap_or_else(|| need.against(rule));
         self.tell_of_denial(need, &message);
         self.processes.get(self.acting.get()).inspect(|process| process.mark_denied(message));
     }
@@ -161,6 +177,11 @@ impl Process {
 
     /// Checks the tool allowlist.
     pub(crate) fn require_command(&self, name: &[u8]) -> Result<(), Denial> {
+        if !self.grants().withheld.is_empty() && self.is_added_program(name) {
+            let subject = String::from_utf8_lossy(name).into_owned();
+            let need = Need { capability: Capability::Run, subject, grant: String::new() };
+            self.grants().withholding(&need).map_or(Ok(()), |message| Err(self.broker().deny(&need, message)))?;
+        }
         if self.grants().only.as_ref().is_none_or(|only| only.contains(name)) {
             return Ok(());
         }

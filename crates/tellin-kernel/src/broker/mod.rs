@@ -12,6 +12,7 @@ mod grants;
 mod host;
 pub mod network;
 mod outside;
+pub mod packages;
 mod streams;
 
 use std::cell::{Cell, RefCell};

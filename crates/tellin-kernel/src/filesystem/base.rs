@@ -28,8 +28,9 @@ impl Filesystem {
         self.mounts[system::PROGRAMS as usize].provider = programs;
     }
 
-    pub(crate) fn set_library(&mut self, library: Arc<dyn Provider>) {
-        self.mounts[system::LIBRARY as usize].provider = library;
+    pub(crate) fn set_libraries(&mut self, support: &crate::WasmSupport) {
+        self.mounts[system::LIBRARY as usize].provider = support.library.clone();
+        self.mounts[system::VENDOR as usize].provider = support.vendor.clone();
     }
 
     fn add_mount(&mut self, parent: InodeId, guest: &str, provider: Arc<dyn Provider>, mode: MountMode) -> Result<()> {
@@ -57,7 +58,6 @@ impl Filesystem {
         self.add_directory(ROOT, "tmp", ROOT_ID, 0o1777)?;
         self.add_directory(ROOT, "app", USER_ID, 0o755)?;
         self.add_directory(ROOT, "mnt", USER_ID, 0o755)?;
-        self.add_directory(ROOT, "data_js", ROOT_ID, 0o755)?;
 
         let etc = self.add_directory(ROOT, "etc", ROOT_ID, 0o755)?;
         let user = format!("{USER_NAME}:x:{USER_ID}:");
@@ -70,6 +70,7 @@ impl Filesystem {
 
         let libraries = self.add_directory(usr, "lib", ROOT_ID, 0o755)?;
         self.add_mount(libraries, "/usr/lib/python3.13", Arc::new(EMPTY_TABLE), MountMode::ReadOnly)?;
+        self.add_mount(ROOT, "/data_js", Arc::new(EMPTY_TABLE), MountMode::Overlay)?;
         Ok(home)
     }
 

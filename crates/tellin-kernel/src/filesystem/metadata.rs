@@ -63,7 +63,7 @@ impl Metadata {
         }
     }
 
-    pub(crate) fn system(kind: FileKind, mode: u32, size: u64) -> Metadata {
+    pub fn system(kind: FileKind, mode: u32, size: u64) -> Metadata {
         Metadata { uid: 0, gid: 0, ..Metadata::new(kind, mode, size, SYSTEM_TIME) }
     }
 

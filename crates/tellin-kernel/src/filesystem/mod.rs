@@ -13,6 +13,7 @@ mod metadata;
 mod mutate;
 mod open;
 mod overlay;
+mod packages;
 mod pending;
 mod provider;
 mod release;

@@ -183,7 +183,7 @@ impl Volume {
         }
     }
 
-    fn change_content(&mut self, id: InodeId, change: impl FnOnce(&mut Content)) -> Result<()> {
+    pub(super) fn change_content(&mut self, id: InodeId, change: impl FnOnce(&mut Content)) -> Result<()> {
         let now = self.broker.now();
         let inode = self.files.inode_mut(id)?;
         let Body::File(content) = &mut inode.body else { return Err(Errno::EINVAL) };

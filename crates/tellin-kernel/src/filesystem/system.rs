@@ -13,7 +13,8 @@ pub(super) const PROGRAMS: u32 = 0;
 const DEVICES: u32 = 1;
 const REPORTS: u32 = 2;
 pub(super) const LIBRARY: u32 = 3;
-pub(super) const BUILT_IN: usize = 4;
+pub(super) const VENDOR: u32 = 4;
+pub(super) const BUILT_IN: usize = 5;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Special {
@@ -60,7 +61,7 @@ pub(super) const REPORT_TABLE: Table = Table(&[
 pub(super) const EMPTY_TABLE: Table = Table(&[]);
 
 pub(super) fn is_built_in(mount: u32) -> bool {
-    mount <= LIBRARY
+    (mount as usize) < BUILT_IN
 }
 
 #[inline]

@@ -59,6 +59,19 @@ impl Process {
         self.0.call.programs.is_added(name)
     }
 
+    /// Whether `/usr/bin` was born with a program of this name.
+    pub fn has_program(&self, name: &[u8]) -> bool {
+        self.0.call.programs.get(name).is_some()
+    }
+
+    /// Why these bytes are not a WebAssembly program that can run here, if they are not.
+    pub fn check_module(&self, module: &[u8]) -> Result<Result<(), String>> {
+        match &self.0.call.programs.wasm {
+            Some(wasm) => (wasm.check)(self, module),
+            None => Ok(Err("this tellin was built without WebAssembly".to_owned())),
+        }
+    }
+
     fn start_program(&self, name: &[u8], argv: &[&[u8]]) -> Result<u8> {
         let program = self.0.call.programs.get(name).ok_or(Errno::ENOEXEC)?;
         self.become_program(name, argv, program)

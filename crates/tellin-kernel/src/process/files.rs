@@ -21,7 +21,7 @@ pub struct Place(Node);
 
 impl Process {
     /// No description may be dropped, and no task may block, while this is held.
-    pub(super) fn volume(&self) -> RefMut<'_, Volume> {
+    pub(crate) fn volume(&self) -> RefMut<'_, Volume> {
         self.0.call.broker.acting.set(self.0.pid);
         self.0.call.volume.borrow_mut()
     }

@@ -77,6 +77,7 @@ impl Policy {
         settings.extend(self.hidden.iter().cloned().map(Setting::Hide));
         settings.extend(self.protected.iter().cloned().map(Setting::Protect));
         settings.extend(self.only.clone().map(Setting::Only));
+        settings.extend(self.packages.setting());
         settings
     }
 }

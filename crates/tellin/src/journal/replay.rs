@@ -106,6 +106,7 @@ fn set_up(settings: Vec<Setting>) -> Checked<(Sandbox, Vec<Mounted>)> {
                 let names = names.into_iter().map(|name| name.into_vec()).collect();
                 programs = HostPrograms { names, looks_further, launcher: None };
             }
+            Setting::Packages(size, count) => policy = policy.packages(true).package_size(size).package_count(count),
             Setting::Approver => builder = builder.on_approval(|_| Approval::Deny),
         }
     }
@@ -239,7 +240,9 @@ pub fn describe_journal(path: impl AsRef<Path>) -> Result<String, Error> {
         let (mut steps, mut text, mut calls) = (open(path.as_ref())?, String::new(), 0);
         while let Some(step) = journal::Step::read(&mut steps, false)? {
             if let Step::Run(parts) = Step::decode(&step.head)? {
-                let script = Call::from_parts(parts).script.text.unwrap_or_else(|| b"(from standard input)".to_vec());
+                let Call { script, plugin, .. } = Call::from_parts(parts);
+                let script = plugin.map(|plugin| plugin.describe(&script)).or(script.text);
+                let script = script.unwrap_or_else(|| b"(from standard input)".to_vec());
                 let start = String::from_iter(String::from_utf8_lossy(&script).chars().take(100));
                 calls += 1;
                 _ = writeln!(text, "call {calls}: {start:?}");

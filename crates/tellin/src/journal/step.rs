@@ -7,7 +7,8 @@ use serde_bytes::{ByteBuf, Bytes};
 use tellin_kernel::stored::{Checked, Refusal};
 
 use crate::call::Script;
-use crate::{Call, Dialect, MountMode, Policy};
+use crate::plugin::{Component, Invocation};
+use crate::{Call, Dialect, MountMode, PluginGrant, Policy};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Step<'a> {
@@ -54,6 +55,8 @@ pub(crate) enum Setting {
     Approver,
     /// The host's programs in `/usr/bin`, and whether the host was asked about others.
     Programs(Vec<ByteBuf>, bool),
+    /// Packages were enabled, with these limits on the size of one and on their count.
+    Packages(Option<u64>, Option<u64>),
 }
 
 pub(super) const MODES: [(&str, MountMode); 3] =
@@ -114,6 +117,8 @@ pub(crate) enum Part {
     Directory(ByteBuf),
     Atomic,
     Timeout(Option<Duration>),
+    /// The component, the names of its grants, and the tool. The text is then the tool's input.
+    Plugin(ByteBuf, Vec<String>, String),
 }
 
 impl Call {
@@ -132,6 +137,10 @@ impl Call {
         parts.extend(self.cwd.iter().map(bytes).map(Part::Directory));
         parts.extend(self.is_atomic.then_some(Part::Atomic));
         parts.extend(self.timeout.map(Part::Timeout));
+        parts.extend(self.plugin.iter().map(|Invocation { component, grants, tool }| {
+            let grants = grants.iter().map(|grant| grant.as_str().to_owned()).collect();
+            Part::Plugin(ByteBuf::from(&component.bytes[..]), grants, tool.clone())
+        }));
         parts
     }
 
@@ -150,6 +159,10 @@ impl Call {
                 Part::Directory(directory) => call.cwd = Some(directory.into_vec()),
                 Part::Atomic => call.is_atomic = true,
                 Part::Timeout(time) => call.timeout = Some(time),
+                Part::Plugin(component, grants, tool) => {
+                    let grants = grants.iter().filter_map(|name| PluginGrant::named(name)).collect();
+                    call.plugin = Some(Invocation { component: Component::new(&component), grants, tool });
+                }
             }
         }
         call

@@ -132,6 +132,13 @@ pub(super) const KEYS: &[Key] = &[
         let rule = value.text().map_err(|_| Error::new(Errno::EINVAL, "invalid secret: expected UTF-8".to_owned()))?;
         network::checked(policy.secret_from_env(rule))
     }),
+    ("allow-pkg", Arity::Many, |policy, value| {
+        network::parse_rule(value.text()?)?;
+        Ok(policy.allow_pkg(value.text()?))
+    }),
+    ("packages", Arity::One, |policy, value| Ok(policy.packages(value.switch()?))),
+    ("package-size", Arity::One, |policy, value| Ok(policy.package_size(value.size()?))),
+    ("package-count", Arity::One, |policy, value| Ok(policy.package_count(value.count()?))),
     ("allow-run", Arity::Many, |policy, value| {
         let program = value.program()?;
         programs::check_grant(program.as_os_str())?;
@@ -214,6 +221,7 @@ impl Policy {
             ("only", _) => Vec::from_iter(self.only.iter().map(|names| names.join(","))),
             ("allow-net", _) => self.network.allowed.iter().map(|rule| rule.text().to_owned()).collect(),
             ("deny-net", _) => self.network.denied.iter().map(|rule| rule.text().to_owned()).collect(),
+            ("allow-pkg" | "packages" | "package-size" | "package-count", _) => self.packages.get(key),
             ("allow-run", _) => shown(&self.programs.allowed),
             ("deny-run", _) => shown(&self.programs.denied),
             ("run-read", _) => shown(&self.programs.readable),

@@ -3,6 +3,7 @@
 mod file;
 mod keys;
 pub(crate) mod network;
+mod packages;
 mod paths;
 pub(crate) mod programs;
 mod values;
@@ -78,6 +79,7 @@ pub struct Policy {
     pub(crate) only: Option<Vec<String>>,
     pub(crate) passed: Vec<String>,
     pub(crate) network: network::NetworkPolicy,
+    pub(crate) packages: packages::PackagePolicy,
     pub(crate) limits: Limits,
     pub(crate) output: Option<usize>,
     pub(crate) programs: programs::Programs,
@@ -94,6 +96,7 @@ impl Default for Policy {
             only: None,
             passed: Vec::new(),
             network: Default::default(),
+            packages: Default::default(),
             limits: Limits::default(),
             output: Some(1 << 20),
             programs: Default::default(),
@@ -189,6 +192,7 @@ impl Policy {
             kernel.grants_mut().only = Some(only.iter().map(|name| name.as_bytes().to_vec()).collect());
         }
         kernel.grants_mut().network = self.network.to_kernel()?;
+        kernel.grants_mut().packages = self.packages.to_kernel(&kernel.grants().network)?;
         self.grant_programs(kernel)
     }
 

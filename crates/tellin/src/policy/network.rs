@@ -38,7 +38,7 @@ fn invalid(message: String) -> Error {
 }
 
 /// Reads one grant or denial.
-fn parse_rule(text: &str) -> Result<Rule, Error> {
+pub(super) fn parse_rule(text: &str) -> Result<Rule, Error> {
     // What stands before an `@` may be a password.
     let shown = text.rsplit_once('@').map_or(text.to_owned(), |(_, host)| format!("...@{host}"));
     Rule::parse(text).map_err(|reason| invalid(format!("invalid network rule `{shown}': {reason}")))
@@ -61,7 +61,7 @@ impl NetworkPolicy {
 
     /// The rules alone, with no client: [`Network::judge`] then tells what they say of a URL.
     pub(crate) fn rules(&self) -> Result<Network, Error> {
-        let rules = || Ok(Network { allowed: self.allowed.clone(), denied: self.denied.clone(), client: None });
+        let rules = || Ok(Network { allowed: self.allowed.clone(), denied: self.denied.clone(), ..Network::default() });
         self.error.clone().map_or_else(rules, Err)
     }
 

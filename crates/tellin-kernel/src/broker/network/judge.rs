@@ -14,6 +14,8 @@ pub struct Network {
     pub allowed: Vec<Rule>,
     pub denied: Vec<Rule>,
     pub client: Option<Arc<dyn Client>>,
+    /// Whether `allowed` are the hosts that packages may come from.
+    pub is_for_packages: bool,
 }
 
 /// The text as one word for a shell.
@@ -30,6 +32,15 @@ pub fn need(method: &str, url: &Url) -> Need {
 }
 
 impl Network {
+    /// Like [`need`], with the flag that widens these rules.
+    pub(super) fn need(&self, method: &str, url: &Url) -> Need {
+        let need = need(method, url);
+        if !self.is_for_packages {
+            return need;
+        }
+        Need { capability: Capability::Package, grant: need.grant.replacen("--allow-net", "--allow-pkg", 1), ..need }
+    }
+
     /// Judges a URL by its own host, before any look-up. Nothing is asked, noticed or sent.
     pub fn judge(&self, method: &str, url: &Url) -> Verdict {
         self.verdict(Subject { method, url, is_rewritten: false }, false)

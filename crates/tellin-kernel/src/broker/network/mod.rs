@@ -103,10 +103,14 @@ fn without_client(remote: Remote<Reply>) -> Box<dyn Any> {
 
 impl Process {
     /// Judges a request, connects, and sends its head. `wait` bounds the look-up, the connection and the handshake.
-    pub fn http(&self, request: &HttpRequest, wait: Wait, mut observe: impl FnMut(Stage)) -> Result<Transfer<'_>> {
-        let (url, network) = (&request.url, &self.grants().network);
+    pub fn http(&self, request: &HttpRequest, wait: Wait, observe: impl FnMut(Stage)) -> Result<Transfer<'_>> {
+        self.http_under(&self.grants().network, request, wait, observe)
+    }
+
+    pub(super) fn http_under(&self, network: &Network, request: &HttpRequest, wait: Wait, mut observe: impl FnMut(Stage)) -> Result<Transfer<'_>> {
+        let url = &request.url;
         let framing = request.framing().map_err(HttpError::Refused)?;
-        let (methods, takes_secrets) = self.require_request(request)?;
+        let (methods, takes_secrets) = self.require_request(network, request)?;
         let summary = format!("{} {url}", request.method);
         let event = Event::new("network.request").text("method", &request.method).text("url", url.to_string());
         let mut event = Some(event.text("host", url.site().to_string()).number("port", url.port().into()));
@@ -125,7 +129,7 @@ impl Process {
                 found
             }
         };
-        let addresses = self.require_addresses(request, &methods, &found)?;
+        let addresses = self.require_addresses(network, request, &methods, &found)?;
         observe(Stage::Connecting(found[0]));
         let head = request.head();
         self.tick(head.len() / fuel::BYTES_PER_UNIT)?;
@@ -170,8 +174,8 @@ impl Process {
     }
 
     /// Requires all that the request could be taken for. Gives its methods, and whether it may carry secrets.
-    fn require_request(&self, request: &HttpRequest) -> Result<(Vec<String>, bool)> {
-        let (url, network, is_rewritten) = (&request.url, &self.grants().network, request.is_rewritten());
+    fn require_request(&self, network: &Network, request: &HttpRequest) -> Result<(Vec<String>, bool)> {
+        let (url, is_rewritten) = (&request.url, request.is_rewritten());
         let fronted = request.other_site().map_err(HttpError::Refused)?.map(|site| url.at(site));
         let mut methods = request.other_methods();
         if methods.len() > MOST_OTHER_METHODS {
@@ -192,10 +196,10 @@ impl Process {
                 )),
                 verdict => verdict,
             };
-            self.require_network(&need(method, url), verdict)?;
+            self.require_network(&network.need(method, url), verdict)?;
             if let Some(url) = &fronted {
                 let verdict = network.verdict(Subject { method, url, is_rewritten }, is_whole_server);
-                self.require_network(&need(method, url), verdict)?;
+                self.require_network(&network.need(method, url), verdict)?;
             }
         }
         Ok((methods, takes_secrets))
@@ -214,8 +218,8 @@ impl Process {
     }
 
     /// Those of a host's addresses that may be connected to. If the rules leave none, the first is asked for.
-    fn require_addresses(&self, request: &HttpRequest, methods: &[String], found: &[IpAddr]) -> Result<Vec<IpAddr>> {
-        let (site, network, is_rewritten) = (request.url.site(), &self.grants().network, request.is_rewritten());
+    fn require_addresses(&self, network: &Network, request: &HttpRequest, methods: &[String], found: &[IpAddr]) -> Result<Vec<IpAddr>> {
+        let (site, is_rewritten) = (request.url.site(), request.is_rewritten());
         if let Site::Address(_) = site {
             return Ok(found.to_vec());
         }
@@ -227,7 +231,7 @@ impl Process {
             verdicts.max_by_key(gravity).unwrap_or(Verdict::Open)
         };
         let allowed: Vec<_> = found.iter().copied().filter(|&address| verdict(address) == Verdict::Allowed).collect();
-        let mut need = need(&request.method, &request.url.at(Site::Address(found[0])));
+        let mut need = network.need(&request.method, &request.url.at(Site::Address(found[0])));
         need.subject = format!("{} {} at {}", request.method, request.url, found[0]);
         self.require_network(&need, if allowed.is_empty() { verdict(found[0]) } else { Verdict::Allowed })?;
         Ok(if allowed.is_empty() { vec![found[0]] } else { allowed })

@@ -1,5 +1,6 @@
 //! What the host's client answers. Journals store these, so a variant is never changed or moved: add at the end.
 
+use std::fmt;
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
@@ -59,6 +60,25 @@ pub enum Failure {
     TooLarge,
     /// The head gives no usable length for the body, or two.
     BadLength,
+}
+
+/// For those with no real tool's wording to follow.
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use Failure::*;
+        formatter.write_str(match self {
+            Other(reason) | Unreachable(reason) | Handshake(reason) | Certificate(reason) | Broken(reason) => reason,
+            Unresolved => "the host's name is not known",
+            NoAuthorities | UnknownIssuer | SelfSigned => "the server's certificate is not trusted",
+            WrongName => "the server's certificate is for another name",
+            Expired => "the server's certificate has expired",
+            EmptyReply => "the server gave no answer",
+            NotHttp | BadHead | BadChunk | BadLength => "the server's answer is malformed",
+            Truncated(_) => "the server's answer is cut short",
+            UnknownEncoding | BadEncoding => "the server's answer cannot be decoded",
+            TooLarge => "the server's answer is too large",
+        })
+    }
 }
 
 #[cfg(test)]

@@ -1,7 +1,12 @@
 //! Modules as programs.
 
 mod calls;
+mod guests;
+#[cfg(feature = "http")]
+mod packages;
+mod plugins;
 mod preview1;
+mod sandbox_utils;
 
 use std::time::Duration;
 
