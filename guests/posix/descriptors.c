@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/select.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -101,10 +102,21 @@ int flock(int fd, int operation) {
   return checked(result);
 }
 
-// The kernel locks only whole files.
-static int lock_range(int fd, const struct flock *range, bool waits) {
-  if (range->l_whence != SEEK_SET || range->l_start || range->l_len) return checked(-ENOLCK);
-  return flock(fd, (range->l_type == F_RDLCK ? LOCK_SH : range->l_type == F_WRLCK ? LOCK_EX : LOCK_UN) | (waits ? 0 : LOCK_NB));
+static int lock_range(int fd, struct flock *given, int command) {
+  struct stat found = {};
+  if (given->l_whence == SEEK_END && fstat(fd, &found)) return -1;
+  int64_t base = given->l_whence == SEEK_CUR ? (lseek)(fd, 0, SEEK_CUR) : found.st_size, start;
+  if (__builtin_add_overflow(base, given->l_start, &start) || start < 0 || (given->l_len < 0 && start + given->l_len < 0)) return checked(-EINVAL);
+  uint64_t other = (uint64_t)start + given->l_len;
+  struct tellin_range range = {given->l_type, given->l_len < 0 ? other : start, given->l_len < 0 ? start : given->l_len ? other : UINT64_MAX};
+  int result;
+  while ((result = tellin_lock_range(fd, &range, command == F_GETLK)) == -EAGAIN && command == F_SETLKW) {
+    if (usleep(LOCK_RETRY_MICROSECONDS)) return -1;
+  }
+  if (command == F_GETLK && !result && (given->l_type = range.kind) != F_UNLCK) {
+    *given = (struct flock){range.kind, SEEK_SET, range.start, range.end == UINT64_MAX ? 0 : range.end - range.start, range.pid};
+  }
+  return checked(result);
 }
 
 int fcntl(int fd, int command, ...) {
@@ -121,8 +133,9 @@ int fcntl(int fd, int command, ...) {
     case F_SETFD: return 0;
     case F_GETFL: return (flags & ~O_CLOEXEC) | (blocks(fd) ? 0 : O_NONBLOCK);
     case F_SETFL: return value & ~flags & O_APPEND ? checked(-ENOTSUP) : (opened(fd, value), 0);
+    case F_GETLK:
     case F_SETLK:
-    case F_SETLKW: return lock_range(fd, (struct flock *)value, command == F_SETLKW);
+    case F_SETLKW: return lock_range(fd, (struct flock *)value, command);
     default: return checked(-EINVAL);
   }
 }

@@ -9,7 +9,7 @@
 #include "private.h"
 
 struct _DIR {
-  int fd, size, offset;
+  int fd, size, offset, dots;
   char *listing;
   _Alignas(struct dirent) char entry[sizeof(struct dirent) + NAME_MAX + 1];
 };
@@ -48,12 +48,18 @@ static bool load(DIR *directory) {
 }
 
 struct dirent *readdir(DIR *directory) {
-  if ((!directory->listing && !load(directory)) || directory->offset == directory->size) return NULL;
+  if (!directory->listing && !load(directory)) return NULL;
+  struct dirent *entry = (struct dirent *)directory->entry;
+  if (directory->dots < 2) {
+    entry->d_type = DT_DIR;
+    strcpy(entry->d_name, directory->dots++ ? ".." : ".");
+    return entry;
+  }
+  if (directory->offset == directory->size) return NULL;
   const char *record = directory->listing + directory->offset;
   size_t length = strlen(record + 1);
   directory->offset += length + 2;
   if (length > NAME_MAX) return errno = ENAMETOOLONG, NULL;
-  struct dirent *entry = (struct dirent *)directory->entry;
   entry->d_type = IFTODT(record[0] << 12);
   memcpy(entry->d_name, record + 1, length + 1);
   return entry;

@@ -18,6 +18,9 @@ struct tellin_status {
   int64_t device, inode, links, mode, owner, group, size, blocks;
   int64_t times[3][2];
 };
+struct tellin_range {
+  uint64_t kind, start, end, pid;
+};
 struct tellin_interest {
   int32_t fd, wanted, found;
 };
@@ -81,6 +84,8 @@ int IMPORT(flags)(int fd, int close_on_exec);
 int IMPORT(is_terminal)(int fd);
 int IMPORT(pipe)(int fds[2]);
 int IMPORT(lock)(int fd, int operation);
+// The kind is that of `struct flock`. If it only asks, the record becomes the lock that is in the way, or F_UNLCK.
+int IMPORT(lock_range)(int fd, struct tellin_range *, int only_asks);
 int IMPORT(poll)(struct tellin_interest *, size_t, int64_t timeout);
 
 int IMPORT(spawn)(const struct tellin_program *);

@@ -2,4 +2,4 @@
 # after: posix sqlite
 
 mkdir install
-wcc -s -DSQLITE_NOHAVE_SYSTEM "$work/sqlite/source/shell.c" "$work/sqlite/lib/libsqlite3.a" -o install/sqlite3.wasm
+wcc -s "$work/sqlite/source/shell.c" "$work/sqlite/lib/libsqlite3.a" -o install/sqlite3.wasm

@@ -4,9 +4,9 @@
 mod ask;
 mod check;
 mod flags;
-mod mcp;
 #[cfg(feature = "wasm")]
 mod guests;
+mod mcp;
 mod plugin;
 mod replay;
 mod review;

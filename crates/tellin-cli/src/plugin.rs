@@ -34,7 +34,8 @@ fn text<'a>(matches: &'a ArgMatches, name: &str) -> &'a str {
 
 fn list() -> Result<u8, Refusal> {
     let json = flags::switch("json", "Print them as JSON, with their schemas").long("json");
-    let matches = command("list", "Show a plugin's hash and tools.").arg(json).try_get_matches_from(&arguments()[2..])?;
+    let matches =
+        command("list", "Show a plugin's hash and tools.").arg(json).try_get_matches_from(&arguments()[2..])?;
     let plugin = Plugin::from_spec(text(&matches, "plugin"))?;
     if matches.get_flag("json") {
         return print(format!("{}\n", json!({"tools": Value::from_iter(tellin_door::json::plugin_tools(&plugin))})));

@@ -33,7 +33,11 @@ pub(crate) fn settings(name: &'static str, about: &'static str, own: Vec<Arg>) -
     });
     let command = Command::new(name).bin_name(format!("tellin {name}")).about(about).args_override_self(true);
     let plugin = flags::setting("plugin", "FILE[:GRANTS]", "Offer a plugin's tools; may be repeated");
-    let parsed = flags::parse(command.arg(plugin.action(ArgAction::Append)).args(own).args(shared), arguments()[1..].to_vec(), &[])?;
+    let parsed = flags::parse(
+        command.arg(plugin.action(ArgAction::Append)).args(own).args(shared),
+        arguments()[1..].to_vec(),
+        &[],
+    )?;
     let unlimited = Policy::keys().fold(Policy::new(), |policy, key| {
         let is_limit = policy.get(key).concat().parse::<f64>().is_ok();
         policy.clone().set(key, "none").ok().filter(|_| is_limit).unwrap_or(policy)

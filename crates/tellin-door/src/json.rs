@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
-use tellin::{Plugin, PluginGrant, Change, Check, DiffEntry, FileKind, Finding, HistoryEntry, Outcome};
+use tellin::{Change, Check, DiffEntry, FileKind, Finding, HistoryEntry, Outcome, Plugin, PluginGrant};
 
 pub fn text(bytes: &[u8]) -> Value {
     String::from_utf8_lossy(bytes).into()

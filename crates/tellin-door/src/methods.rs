@@ -171,11 +171,11 @@ impl Door {
 
 /// What a script and a plugin's tool can both be given.
 fn read_settings(mut call: Call, params: &mut Params) -> Result<Call, Fault> {
-        call = params.pairs("env")?.into_iter().fold(call, |call, (name, value)| call.env(&name, value));
-        call = params.text("cwd")?.into_iter().fold(call, Call::cwd);
-        call = params.milliseconds("timeoutMs")?.into_iter().fold(call, Call::timeout);
-        Ok(if params.switch("atomic")? { call.atomic() } else { call })
-    }
+    call = params.pairs("env")?.into_iter().fold(call, |call, (name, value)| call.env(&name, value));
+    call = params.text("cwd")?.into_iter().fold(call, Call::cwd);
+    call = params.milliseconds("timeoutMs")?.into_iter().fold(call, Call::timeout);
+    Ok(if params.switch("atomic")? { call.atomic() } else { call })
+}
 
 pub(crate) fn done(result: Result<(), tellin::Error>) -> Result<Answer, Fault> {
     Ok(result.map(|()| json!({"ok": true}).into())?)

@@ -49,7 +49,9 @@ fn is_limit(key: &str) -> bool {
 }
 
 fn read_packages(mut policy: Policy, mut given: Params) -> Result<Policy, Fault> {
-    for (name, key) in [("enabled", "packages"), ("maxPackageBytes", "package-size"), ("maxInstalledPackages", "package-count")] {
+    for (name, key) in
+        [("enabled", "packages"), ("maxPackageBytes", "package-size"), ("maxInstalledPackages", "package-count")]
+    {
         policy = given.take_raw(name).into_iter().try_fold(policy, |policy, value| set(policy, key, value))?;
     }
     let policy = given.texts("allowedHosts")?.into_iter().fold(policy, Policy::package_hosts);

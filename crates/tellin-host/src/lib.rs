@@ -9,11 +9,11 @@ mod directory;
 mod doorbell;
 mod facts;
 pub mod guests;
-mod library;
 #[cfg(feature = "http")]
 mod http;
 mod input;
 mod journal_file;
+mod library;
 mod locked_file;
 pub mod programs;
 mod secret;

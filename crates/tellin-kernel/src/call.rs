@@ -26,6 +26,7 @@ pub(crate) struct Call {
     /// The pipe behind each fifo that is open, by inode.
     pub(crate) fifos: RefCell<HashMap<u64, Weak<Pipe>, foldhash::fast::FixedState>>,
     pub(crate) locks: RefCell<Vec<crate::process::HeldLock>>,
+    pub(crate) range_locks: RefCell<Vec<crate::process::RangeLock>>,
     pub(crate) pipes_made: Cell<u64>,
     pub(crate) root_ended: Cell<bool>,
     /// When the remaining jobs are ended, once the root process has gone.

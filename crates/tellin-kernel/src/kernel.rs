@@ -185,6 +185,7 @@ impl Kernel {
             programs: self.programs.clone(),
             fifos: RefCell::default(),
             locks: RefCell::default(),
+            range_locks: RefCell::default(),
             pipes_made: Cell::new(0),
             root_ended: Cell::new(false),
             linger_deadline: Cell::new(None),

@@ -27,11 +27,11 @@ pub mod stored;
 mod task;
 mod text;
 
-pub use broker::{network, packages};
 pub use broker::{
     Approver, Auditor, Bell, Callback, Capability, DENIED_STATUS, Decision, Denial, Detail, Event, Exchange, Grants,
     Host, Need, Origin, PIECE, PathRules, Remote, RemoteInput, Replies, Request, Stream, StreamKind, Verdict,
 };
+pub use broker::{network, packages};
 pub use budget::{Limit, Limits, Notice, NoticeKind, Stop, StopKind};
 pub use description::Handle;
 pub use environment::Environment;

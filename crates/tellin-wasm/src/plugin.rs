@@ -10,10 +10,10 @@ use wasmtime::component::{Component, HasSelf, Linker};
 pub use self::world::exports::tellin::plugin::tools::{Failure as ToolFailure, Tool};
 use self::world::tellin::plugin::shell;
 pub use self::world::tellin::plugin::shell::{Captured, Failure as ShellFailure, Limits, Output, Request};
+use crate::Failure;
 use crate::call::Interrupt;
 use crate::instance::{Allowance, drive, new_store, suspend, trapped};
 use crate::modules::{self, lock};
-use crate::Failure;
 
 mod world {
     wasmtime::component::bindgen!({
@@ -124,5 +124,7 @@ pub fn call(
     (tool, input): (&str, &str),
     run: impl FnMut(Request) -> KernelResult<Answer>,
 ) -> Result<Result<String, ToolFailure>, Fault> {
-    Ok(enter(process, source, run, async |store, plugin| plugin.tellin_plugin_tools().call_call(store, tool, input).await)?)
+    Ok(enter(process, source, run, async |store, plugin| {
+        plugin.tellin_plugin_tools().call_call(store, tool, input).await
+    })?)
 }

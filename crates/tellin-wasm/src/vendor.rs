@@ -13,8 +13,11 @@ fn depth_of(path: &[u8]) -> Result<usize> {
 }
 
 fn metadata_at(depth: usize) -> Metadata {
-    let (kind, mode, size) =
-        if depth + 1 < PATHS.len() { (FileKind::Directory, 0o755, 4096) } else { (FileKind::File, 0o644, SOURCE.len()) };
+    let (kind, mode, size) = if depth + 1 < PATHS.len() {
+        (FileKind::Directory, 0o755, 4096)
+    } else {
+        (FileKind::File, 0o644, SOURCE.len())
+    };
     Metadata { inode: depth as u64 + 1, ..Metadata::system(kind, mode, size as u64) }
 }
 

@@ -36,7 +36,12 @@ impl Depot for Disk {
 
 pub(crate) fn equip(mut kernel: Kernel) -> Kernel {
     tellin_wasm::use_depot(&Disk);
-    kernel.support_wasm(WasmSupport { run: tellin_wasm::run_file, check: tellin_wasm::check, library: Arc::new(disk::Library::default()), vendor: Arc::new(tellin_wasm::Vendor) });
+    kernel.support_wasm(WasmSupport {
+        run: tellin_wasm::run_file,
+        check: tellin_wasm::check,
+        library: Arc::new(disk::Library::default()),
+        vendor: Arc::new(tellin_wasm::Vendor),
+    });
     kernel
 }
 

@@ -32,7 +32,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("plugins", include_str!("../docs/plugins.md")),
     ("policy", include_str!("../docs/policy.md")),
     ("python-sdk", include_str!("../docs/python-sdk.md")),
-    ("python-guide", include_str!("../docs/python.md")),
+    ("python-guide", include_str!("../docs/python-guide.md")),
     ("replay", include_str!("../docs/replay.md")),
     ("review", include_str!("../docs/review.md")),
     ("sandbox-utils", include_str!("../docs/sandbox-utils.md")),

@@ -104,8 +104,12 @@ impl Sandbox {
             return Err(Error::new(Errno::EINVAL, "an argument holds a NUL byte".to_owned()));
         }
         let Script { name, arguments, options, dialect, .. } = &call.script;
-        if call.plugin.is_some() && (name.is_some() || arguments.len() + options.len() > 0 || *dialect != Dialect::Bash) {
-            return Err(Error::new(Errno::EINVAL, "a plugin's call takes no name, argument, option or dialect".to_owned()));
+        if call.plugin.is_some() && (name.is_some() || arguments.len() + options.len() > 0 || *dialect != Dialect::Bash)
+        {
+            return Err(Error::new(
+                Errno::EINVAL,
+                "a plugin's call takes no name, argument, option or dialect".to_owned(),
+            ));
         }
         let (outcome, refusal) = self.start(call);
         refusal.map_or(Ok(outcome), Err)
@@ -113,7 +117,8 @@ impl Sandbox {
 
     fn start(&mut self, call: Call) -> (Outcome, Option<Error>) {
         self.tape.begin(|| Step::Run(call.parts()));
-        let Call { script, cwd, timeout, input, is_atomic, inherits_output, listener, cancel_token, watch, plugin } = call;
+        let Call { script, cwd, timeout, input, is_atomic, inherits_output, listener, cancel_token, watch, plugin } =
+            call;
         let output = if inherits_output { Output::Inherit } else { Output::Capture(self.settings.output_limit) };
         let mut session = Session::new(input, output, listener, cancel_token.map(|token| token.0));
         watch.into_iter().for_each(|watch| session.set_watch(watch));

@@ -30,7 +30,11 @@ export!(Probe);
 
 impl Guest for Probe {
     fn list() -> Vec<Tool> {
-        let tool = |name: &str| Tool { name: name.into(), description: "A test.".into(), input_schema: r#"{"type": "object"}"#.into() };
+        let tool = |name: &str| Tool {
+            name: name.into(),
+            description: "A test.".into(),
+            input_schema: r#"{"type": "object"}"#.into(),
+        };
         ["shell", "count", "spin", "hog", "trap"].map(tool).into()
     }
 

@@ -68,7 +68,9 @@ fn run(script: &str, args: &[&str], cwd: &Option<String>) -> Result<String, Fail
         limits: Limits { timeout_ms: None, output_bytes: Some(32 << 20) },
     };
     match shell::run(&request) {
-        Ok(output) if output.stdout.truncated => Err(Failure::InvalidInput("too many files; name a smaller directory".into())),
+        Ok(output) if output.stdout.truncated => {
+            Err(Failure::InvalidInput("too many files; name a smaller directory".into()))
+        }
         Ok(output) if output.status == 0 => Ok(String::from_utf8_lossy(&output.stdout.bytes).into_owned()),
         Ok(output) => Err(Failure::Failed(String::from_utf8_lossy(&output.stderr.bytes).into_owned())),
         Err(shell::Failure::Invalid(cause)) => Err(Failure::InvalidInput(cause)),

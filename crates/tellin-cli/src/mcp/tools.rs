@@ -11,7 +11,8 @@ use tellin_door::{Answer, Door, Fault, Hooks, Object, Params};
 const MOST_SNAPSHOTS: usize = 32;
 const MOST_ENTRIES: usize = 100;
 const READ_LIMIT: usize = 50_000;
-const OUTCOME: &[&str] = &["exitCode:integer", "stdout:string", "stderr:string", "truncated:object", "notices:objects", "changes:objects"];
+const OUTCOME: &[&str] =
+    &["exitCode:integer", "stdout:string", "stderr:string", "truncated:object", "notices:objects", "changes:objects"];
 
 pub(super) struct Toolbox {
     door: Arc<Door>,
@@ -133,7 +134,9 @@ impl Toolbox {
             if own["name"] == "apply" || tools.iter().any(|tool| tool["name"] == own["name"]) {
                 return Err(Fault::invalid(format!("a plugin's tool cannot be named {}", own["name"])));
             }
-            let has = |grants: &[&str]| own["grants"].as_array().into_iter().flatten().any(|own| grants.iter().any(|grant| own == grant));
+            let has = |grants: &[&str]| {
+                own["grants"].as_array().into_iter().flatten().any(|own| grants.iter().any(|grant| own == grant))
+            };
             let hints = match (has(&["write"]), has(&["network", "run"])) {
                 (_, true) => "do",
                 (true, false) => "d",
@@ -147,7 +150,8 @@ impl Toolbox {
     }
 
     fn plugin_tools(&self) -> Result<Vec<Value>, Fault> {
-        Ok(serde_json::from_value(self.ask("plugins.list", Params::default())?.value["tools"].take()).unwrap_or_default())
+        Ok(serde_json::from_value(self.ask("plugins.list", Params::default())?.value["tools"].take())
+            .unwrap_or_default())
     }
 
     pub(super) fn call(&mut self, name: &str, arguments: Value, hooks: Hooks) -> Result<Done, Fault> {

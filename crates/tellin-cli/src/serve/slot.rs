@@ -140,7 +140,14 @@ impl Occupant {
         self.door.call("destroy", Params::default(), Hooks::default()).map(drop)
     }
 
-    fn run(&self, server: &Server, method: &str, mut params: Params, token: CancelToken, reply: &Reply) -> Result<Value, Fault> {
+    fn run(
+        &self,
+        server: &Server,
+        method: &str,
+        mut params: Params,
+        token: CancelToken,
+        reply: &Reply,
+    ) -> Result<Value, Fault> {
         let data = match (params.text("stdin")?, decode(&mut params, "stdinBase64")?) {
             (Some(_), Some(_)) => return Err(Fault::invalid("give stdin or stdinBase64, and not both")),
             (text, bytes) => bytes.or(text.map(String::into_bytes)),

@@ -10,14 +10,17 @@ use tellin_kernel::{DENIED_STATUS, Process};
 use crate::frame::*;
 
 pub const PKG: Command = Command {
-    declaration: Declaration::new("pkg", "Install WebAssembly programs as commands, and list, describe or remove them.")
-        .usage(&["install URL [--name NAME] [--sha256 HEX] [--shadow]", "remove NAME", "list", "info NAME"])
-        .options(&[
-            option("--name=NAME", "the command's name; by default the URL's last part, without .wasm"),
-            option("--sha256=HEX", "refuse a file with any other hash"),
-            option("--shadow", "let the package take the place of a built-in command"),
-        ])
-        .examples(&[example("pkg info hello 2>&1", "E_PKG_NOT_FOUND: no package is named 'hello'\n")]),
+    declaration: Declaration::new(
+        "pkg",
+        "Install WebAssembly programs as commands, and list, describe or remove them.",
+    )
+    .usage(&["install URL [--name NAME] [--sha256 HEX] [--shadow]", "remove NAME", "list", "info NAME"])
+    .options(&[
+        option("--name=NAME", "the command's name; by default the URL's last part, without .wasm"),
+        option("--sha256=HEX", "refuse a file with any other hash"),
+        option("--shadow", "let the package take the place of a built-in command"),
+    ])
+    .examples(&[example("pkg info hello 2>&1", "E_PKG_NOT_FOUND: no package is named 'hello'\n")]),
     main,
 };
 
@@ -81,7 +84,8 @@ impl Index {
             Err(Errno::ENOENT) => return Ok(Index { text: Buffer::new(), entries: Vec::new() }),
             text => text.map_err(|errno| Code::Files.because(format_args!("{INDEX}: {errno}")))?,
         };
-        let entries = serde_json::from_slice(&text).map_err(|error| Code::Files.because(format_args!("{INDEX}: {error}")))?;
+        let entries =
+            serde_json::from_slice(&text).map_err(|error| Code::Files.because(format_args!("{INDEX}: {error}")))?;
         Ok(Index { text, entries })
     }
 
@@ -102,9 +106,16 @@ fn amend(
         let mut index = Index::read(process)?;
         change(&mut index)?;
         let new_index = format!("{:#}\n", Value::from(index.entries));
-        match process.amend_packages(&Amendment { name, module, old_index: &index.text, new_index: new_index.as_bytes() }) {
+        match process.amend_packages(&Amendment {
+            name,
+            module,
+            old_index: &index.text,
+            new_index: new_index.as_bytes(),
+        }) {
             Err(Errno::EAGAIN) => {}
-            Err(Errno::EROFS) => return Err(Code::Files.because("a mount is in the way of /usr/share/pkg or /usr/local/bin")),
+            Err(Errno::EROFS) => {
+                return Err(Code::Files.because("a mount is in the way of /usr/share/pkg or /usr/local/bin"));
+            }
             done => return done.map_err(|errno| Code::Files.because(format_args!("{}: {errno}", link_path(name)))),
         }
     }
@@ -129,9 +140,11 @@ fn check_room(process: &Process, index: &Index, name: &str, may_shadow: bool) ->
     } else if process.lstat(link.as_bytes()).is_ok() {
         Err(Code::Exists.because(format_args!("{link} exists; choose another name with --name")))
     } else if !may_shadow && process.has_program(name.as_bytes()) {
-        Err(Code::Exists.because(format_args!("'{name}' is a built-in command; choose another --name, or give --shadow")))
+        Err(Code::Exists
+            .because(format_args!("'{name}' is a built-in command; choose another --name, or give --shadow")))
     } else if let Some(most) = most.filter(|most| index.entries.len() as u64 >= *most) {
-        Err(Code::Limit.because(format_args!("at most {most} packages may be installed; remove one, or raise `package-count`")))
+        Err(Code::Limit
+            .because(format_args!("at most {most} packages may be installed; remove one, or raise `package-count`")))
     } else {
         Ok(())
     }
@@ -139,7 +152,9 @@ fn check_room(process: &Process, index: &Index, name: &str, may_shadow: bool) ->
 
 fn install(process: &Process, text: &[u8], wishes: &Wishes) -> Result<String, Refusal> {
     let url = Url::parse(text);
-    let last = url.as_ref().map_or(Vec::new(), |url| percent_decode(url.path().rsplit('/').next().unwrap_or_default().as_bytes()));
+    let last = url
+        .as_ref()
+        .map_or(Vec::new(), |url| percent_decode(url.path().rsplit('/').next().unwrap_or_default().as_bytes()));
     let name = wishes.name.unwrap_or(last.strip_suffix(b".wasm").unwrap_or(&last));
     let size = process.audit_installation(name, text, || {
         let url = url.map_err(|error| Code::Download.because(format_args!("not an HTTP or HTTPS URL: {error}")))?;

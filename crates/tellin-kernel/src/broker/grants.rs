@@ -134,8 +134,8 @@ impl Broker {
         self.flush();
         let asked = &|| format!("for leave to {}", need.subject);
         let refusal = self.next(&Question::Leave.about(need.subject.as_bytes()), asked, || {
- self.grants.withholding(need).or_else(|| self.refusal(need, verdict))
-});
+            self.grants.withholding(need).or_else(|| self.refusal(need, verdict))
+        });
         refusal.map_err(|errno| Denial(errno.to_string()))?.map_or(Ok(()), |message| Err(self.deny(need, message)))
     }
 

@@ -35,7 +35,12 @@ pub struct Packages {
 
 impl Default for Packages {
     fn default() -> Packages {
-        Packages { is_enabled: false, network: Network::default(), most_bytes: Some(5 << 20), most_installed: Some(100) }
+        Packages {
+            is_enabled: false,
+            network: Network::default(),
+            most_bytes: Some(5 << 20),
+            most_installed: Some(100),
+        }
     }
 }
 
@@ -139,12 +144,15 @@ impl Process {
         url: &[u8],
         install: impl FnOnce() -> Result<(u64, String), Refusal>,
     ) -> Result<u64, Refusal> {
-        let event = |kind| Event::new(kind).text("name", excerpt(name, EVENT_TEXT)).text("url", excerpt(url, EVENT_TEXT));
+        let event =
+            |kind| Event::new(kind).text("name", excerpt(name, EVENT_TEXT)).text("url", excerpt(url, EVENT_TEXT));
         self.audit(|| event("package.install.start"))?;
         let installed = self.require_packages("install").and_then(|()| install());
         self.audit(|| match &installed {
             Ok((size, hash)) => event("package.install.complete").number("size", *size).text("sha256", hash),
-            Err(Refusal { code, reason }) => event("package.install.denied").text("code", code.name()).text("reason", reason),
+            Err(Refusal { code, reason }) => {
+                event("package.install.denied").text("code", code.name()).text("reason", reason)
+            }
         })?;
         installed.map(|(size, _)| size)
     }
@@ -153,7 +161,8 @@ impl Process {
     pub fn download_package(&self, mut url: Url) -> Result<Buffer, Refusal> {
         let Packages { network, most_bytes, .. } = &self.grants().packages;
         let check_size = |size: u64| match most_bytes {
-            Some(most) if size > *most => Err(Code::TooLarge.because(format_args!("the package has more than {most} bytes; raise `package-size` to allow it"))),
+            Some(most) if size > *most => Err(Code::TooLarge
+                .because(format_args!("the package has more than {most} bytes; raise `package-size` to allow it"))),
             _ => Ok(()),
         };
         for _ in 0..=MOST_REDIRECTS {
@@ -170,7 +179,9 @@ impl Process {
             match (head.status(), head.value("location")) {
                 (301..=303 | 307 | 308, Some(location)) => {
                     let next = Url::parse(url.join(location).as_bytes());
-                    url = next.map_err(|error| Code::Download.because(format_args!("{url} redirects to a bad URL: {error}")))?;
+                    url = next.map_err(|error| {
+                        Code::Download.because(format_args!("{url} redirects to a bad URL: {error}"))
+                    })?;
                 }
                 (200, _) => {
                     check_size(head.length().unwrap_or(0))?;

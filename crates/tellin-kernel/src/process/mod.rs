@@ -24,7 +24,7 @@ pub(crate) use children::{ProcessTable, ROOT_PID};
 pub use descriptors::Capture;
 pub use files::Place;
 pub(crate) use locks::HeldLock;
-pub use locks::Lock;
+pub use locks::{Lock, RangeLock};
 pub use overlays::Overlay;
 
 use crate::broker::Broker;

@@ -96,6 +96,23 @@ pub(super) fn lock(call: &mut Call) -> Result<i64> {
     call.process.try_lock(fd, lock).and(Ok(0))
 }
 
+pub(super) fn lock_range(call: &mut Call) -> Result<i64> {
+    const KINDS: [Option<Lock>; 3] = [Some(Lock::Shared), Some(Lock::Exclusive), None];
+    let (fd, record, only_asks) = (call.int(), call.pointer(32), call.int() != 0);
+    let field = |index: usize| call.bytes(record).map(|bytes| u64::from_le_bytes(bytes.as_chunks().0[index]));
+    let (lock, bytes) = (*KINDS.get(field(0)? as usize).ok_or(Errno::EINVAL)?, field(1)?..field(2)?);
+    if bytes.is_empty() {
+        return Err(Errno::EINVAL);
+    } else if !only_asks {
+        return call.process.try_lock_range(fd, lock, bytes).and(Ok(0));
+    }
+    let fields = match call.process.range_lock_against(fd, lock.ok_or(Errno::EINVAL)?, &bytes)? {
+        Some(held) => [u64::from(held.lock == Lock::Exclusive), held.bytes.start, held.bytes.end, held.pid as u64],
+        None => [2, bytes.start, bytes.end, 0],
+    };
+    call.fill(record, &fields.map(u64::to_le_bytes))
+}
+
 pub(super) fn poll(call: &mut Call) -> Result<i64> {
     let (process, interests, timeout) = (call.process, call.span(), call.timeout());
     if interests.size / INTEREST_SIZE > 2 * DESCRIPTOR_LIMIT as usize {

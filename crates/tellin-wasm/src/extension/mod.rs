@@ -69,6 +69,7 @@ functions! {
     descriptors::is_terminal "i>i",
     descriptors::pipe "i>i",
     descriptors::lock "ii>i",
+    descriptors::lock_range "iii>i",
     descriptors::poll "iiI>i",
     processes::spawn "i>i",
     processes::execute "i>i",

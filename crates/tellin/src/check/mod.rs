@@ -158,7 +158,8 @@ impl Sandbox {
     /// If the call has no script of its own or its directory cannot be entered, or if reading it runs into a limit.
     pub fn check(&self, call: &Call) -> Result<Check, Error> {
         let cannot = |errno| Error::cannot("check", b"the script", errno);
-        let script = call.script.text.as_deref().filter(|_| call.plugin.is_none()).ok_or_else(|| cannot(Errno::ENOTSUP))?;
+        let script =
+            call.script.text.as_deref().filter(|_| call.plugin.is_none()).ok_or_else(|| cannot(Errno::ENOTSUP))?;
         let mut contents = self.snapshot();
         let (kernel, state) = contents.parts();
         let options = CallOptions { limits: self.settings.limits, privileged: true, keep_directory: true };

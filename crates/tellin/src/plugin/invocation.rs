@@ -27,7 +27,8 @@ impl PathRules for ReadOnly {
     }
 
     fn protecting(&self, path: &[u8]) -> Option<&str> {
-        let within = |directory: &[u8]| path.strip_prefix(directory).is_some_and(|rest| matches!(rest, [] | [b'/', ..]));
+        let within =
+            |directory: &[u8]| path.strip_prefix(directory).is_some_and(|rest| matches!(rest, [] | [b'/', ..]));
         let is_scratch = (within(b"/tmp") || within(b"/dev")) && !self.mounts.iter().any(|mount| within(mount));
         if is_scratch { self.rules.as_ref()?.protecting(path) } else { Some("/") }
     }
@@ -69,7 +70,8 @@ impl Invocation {
     pub(crate) fn run(&self, process: &Process, call: Script) -> u8 {
         let input = String::from_utf8_lossy(call.text.as_deref().unwrap_or_default());
         let pinned = process.pin("the plugin", &self.component.digest);
-        let ended = pinned.and_then(|()| engine::call(process, &self.component, (&self.tool, &input), &call.environment));
+        let ended =
+            pinned.and_then(|()| engine::call(process, &self.component, (&self.tool, &input), &call.environment));
         let (status, message) = match ended {
             Ok(Ok(result)) => return process.write(STDOUT, result.as_bytes()).is_err().into(),
             Ok(Err(failure)) => failure,

@@ -208,11 +208,17 @@ impl Plugin {
 
 fn read(path: &Path) -> Result<Component, Error> {
     let bytes = tellin_host::guests::read_at_most(path, LONGEST_READ).map_err(Errno::from);
-    bytes.map(|bytes| Component::new(&bytes)).map_err(|errno| Error::cannot("load", path.as_os_str().as_encoded_bytes(), errno))
+    bytes
+        .map(|bytes| Component::new(&bytes))
+        .map_err(|errno| Error::cannot("load", path.as_os_str().as_encoded_bytes(), errno))
 }
 
 impl fmt::Debug for Plugin {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Plugin").field("digest", &self.digest()).field("grants", &self.grants).finish_non_exhaustive()
+        formatter
+            .debug_struct("Plugin")
+            .field("digest", &self.digest())
+            .field("grants", &self.grants)
+            .finish_non_exhaustive()
     }
 }

@@ -76,7 +76,10 @@ pub(super) fn run(process: &Process, request: Request, given: &[(Vec<u8>, Vec<u8
     let directory = match cwd.iter().try_for_each(|path| child.chdir(path.as_bytes())).and_then(|()| child.cwd()) {
         Err(Errno::Stopped) => return Err(Errno::Stopped),
         Err(errno) => {
-            return Ok(Err(ShellFailure::Invalid(format!("cannot start in {}: {errno}", cwd.as_deref().unwrap_or(".")))));
+            return Ok(Err(ShellFailure::Invalid(format!(
+                "cannot start in {}: {errno}",
+                cwd.as_deref().unwrap_or(".")
+            ))));
         }
         Ok(directory) => directory,
     };
@@ -93,7 +96,11 @@ pub(super) fn run(process: &Process, request: Request, given: &[(Vec<u8>, Vec<u8
     let script = Script {
         text: Some(script.into_bytes()),
         arguments: args.into_iter().map(String::into_bytes).collect(),
-        environment: given.iter().cloned().chain(env.into_iter().map(|(name, value)| (name.into(), value.into()))).collect(),
+        environment: given
+            .iter()
+            .cloned()
+            .chain(env.into_iter().map(|(name, value)| (name.into(), value.into())))
+            .collect(),
         ..Script::default()
     };
     let after = |time: Duration| process.monotonic().saturating_add(time);

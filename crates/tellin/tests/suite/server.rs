@@ -191,8 +191,8 @@ impl State {
         };
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let (route, detail) = path[1..].split_once('/').unwrap_or((&path[1..], ""));
-        let (query, number) =
-            (String::from_utf8(percent_decode(query.as_bytes())).unwrap(), detail.parse::<u64>().unwrap_or(0));
+        let (bytes, number) = (percent_decode(query.as_bytes()), detail.parse::<u64>().unwrap_or(0));
+        let query = String::from_utf8_lossy(&bytes);
         let (hello, filler) = (b"hello\n".to_vec(), io::repeat(b'x').take(number));
         let range = header(&head, "range").and_then(|range| range.strip_prefix("bytes=")?.split_once('-'));
         let (status, extra, body) = match (route, range) {
@@ -216,7 +216,7 @@ impl State {
             }
             ("private", _) => (200, String::new(), head.clone().into()),
             ("cut", None) => return stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nhel"),
-            ("raw", _) => return query.split('~').try_for_each(|piece| drip(stream, piece.as_bytes())),
+            ("raw", _) => return bytes.split(|byte| *byte == b'~').try_for_each(|piece| drip(stream, piece)),
             ("reflect", _) => return reflect(stream, &head, detail == "gzip"),
             ("stall", _) => return stream.read(&mut [0]).map(drop),
             ("endless", _) => {

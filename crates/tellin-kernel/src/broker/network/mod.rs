@@ -107,7 +107,13 @@ impl Process {
         self.http_under(&self.grants().network, request, wait, observe)
     }
 
-    pub(super) fn http_under(&self, network: &Network, request: &HttpRequest, wait: Wait, mut observe: impl FnMut(Stage)) -> Result<Transfer<'_>> {
+    pub(super) fn http_under(
+        &self,
+        network: &Network,
+        request: &HttpRequest,
+        wait: Wait,
+        mut observe: impl FnMut(Stage),
+    ) -> Result<Transfer<'_>> {
         let url = &request.url;
         let framing = request.framing().map_err(HttpError::Refused)?;
         let (methods, takes_secrets) = self.require_request(network, request)?;
@@ -218,7 +224,13 @@ impl Process {
     }
 
     /// Those of a host's addresses that may be connected to. If the rules leave none, the first is asked for.
-    fn require_addresses(&self, network: &Network, request: &HttpRequest, methods: &[String], found: &[IpAddr]) -> Result<Vec<IpAddr>> {
+    fn require_addresses(
+        &self,
+        network: &Network,
+        request: &HttpRequest,
+        methods: &[String],
+        found: &[IpAddr],
+    ) -> Result<Vec<IpAddr>> {
         let (site, is_rewritten) = (request.url.site(), request.is_rewritten());
         if let Site::Address(_) = site {
             return Ok(found.to_vec());

@@ -290,10 +290,15 @@ impl Loader<'_> {
     }
 
     fn start_directory(&mut self, name: &[u8], attributes: Attributes, below: Below<'_>) -> Checked {
-        // Releases with no `/usr/lib` of their own stored the embedder's as a new directory.
+        // A file from before `/usr/lib` was built in has the embedder's as a new directory.
         let files = &self.volume.files;
         let libraries = files.directory(files.directory(files.mounts[system::LIBRARY as usize].root())?.parent)?;
         let is_libraries = name == b"lib" && self.open.last().is_some_and(|open| open.0 == libraries.parent);
+        // One from before `/data_js` was a mount has it as a directory, whose entries go into the overlay.
+        let vendor = files.mounts[system::VENDOR as usize].root();
+        if name == b"data_js" && matches!((&self.open[..], &below), ([(ROOT, _)], Below::Base)) {
+            return self.reopen(vendor, attributes);
+        }
         match if is_libraries && matches!(below, Below::Nothing) { Below::Base } else { below } {
             Below::Nothing => self
                 .add(name, attributes.fresh(FileKind::Directory, 4096)?, Body::directory(ROOT, name, None))

@@ -15,7 +15,8 @@ fn node_prints_what_the_real_one_does() {
         let own = Printed::from(outcome);
         assert!(!real.stdout.is_empty(), "{script}\n{}", String::from_utf8_lossy(&real.stderr));
         if (&own.stdout, own.status) != (&real.stdout, real.status) {
-            let [real, own, errors] = [&real.stdout, &own.stdout, &own.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+            let [real, own, errors] =
+                [&real.stdout, &own.stdout, &own.stderr].map(|bytes| String::from_utf8_lossy(bytes));
             differences.push(format!("{script}\n--- real\n{real}--- own\n{own}{errors}"));
         }
     }
@@ -44,7 +45,11 @@ fn the_embedder_can_vendor_a_file_and_scripts_cannot() {
 fn real_sqlite_and_the_sandboxs_open_each_others_files() {
     let (mut sandbox, directory) = (Sandbox::new(), tempfile::tempdir().unwrap());
     let file = directory.path().join("db");
-    assert!(sandbox.run("sqlite3 db 'create table t(a); insert into t select value from generate_series(1, 5000)'").success());
+    assert!(
+        sandbox
+            .run("sqlite3 db 'create table t(a); insert into t select value from generate_series(1, 5000)'")
+            .success()
+    );
     std::fs::write(&file, sandbox.read_file("db").unwrap()).unwrap();
     let program = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); print(*db.execute('pragma integrity_check'))
 db.execute('pragma journal_mode = wal'); db.execute('delete from t where a > 4'); db.commit(); db.close()";
@@ -72,7 +77,10 @@ fn a_runaway_guest_meets_the_budget_and_the_next_call_works() {
     for (script, class) in [
         ("js -e 'for (;;);'", ErrorClass::Timeout),
         ("node -e '/(a*)*b/.test(`a`.repeat(99))'", ErrorClass::Timeout),
-        ("sqlite3 :memory: 'with recursive n(a) as (select 1 union all select a from n) select count(*) from n'", ErrorClass::Timeout),
+        (
+            "sqlite3 :memory: 'with recursive n(a) as (select 1 union all select a from n) select count(*) from n'",
+            ErrorClass::Timeout,
+        ),
         ("js -e 'for (const all = []; ; ) all.push(new Uint8Array(1 << 20))'", ErrorClass::LimitExceeded),
     ] {
         let timeout = (class == ErrorClass::Timeout).then_some(Duration::from_millis(300));

@@ -100,7 +100,9 @@ fn a_plugin_has_no_more_than_its_own_grants_and_the_sandboxs() {
 
     let (fetch, install) = (format!("curl -sS {}", server.url), format!("pkg install {}/a.wasm", server.url));
     let all = [Shell, Write, Network, Run];
-    for (script, needed) in [("touch a", Write), ("mkdir /app/a", Write), ("touch /tmp/host/a", Write), (&fetch, Network), ("env own", Run)] {
+    for (script, needed) in
+        [("touch a", Write), ("mkdir /app/a", Write), ("touch /tmp/host/a", Write), (&fetch, Network), ("env own", Run)]
+    {
         let others = Vec::from_iter(all.into_iter().filter(|grant| *grant != needed));
         let denied = probe(&mut sandbox, &others, json!({"script": script}));
         let reason = format!("the plugin lacks the grant `{}'", needed.as_str());
@@ -156,7 +158,8 @@ fn a_call_is_pinned_in_the_journal_and_named_in_the_audit_log() {
         Ok(())
     });
     let probe = plugin("probe", &[Shell]);
-    let first = call(&mut builder.build().unwrap(), &probe, "shell", json!({"script": "echo $RANDOM; date +%N; touch a"}));
+    let first =
+        call(&mut builder.build().unwrap(), &probe, "shell", json!({"script": "echo $RANDOM; date +%N; touch a"}));
     assert!(commands.lock().unwrap().contains(&format!("plugin sha256:{} shell", probe.digest())));
     assert!(tellin::describe_journal(&journal).unwrap().contains(probe.digest()));
 

@@ -97,7 +97,10 @@ fn both_languages_give_the_same_results_and_errors() {
             let (python, javascript) = arguments.split_once(" || ").unwrap_or((arguments, arguments));
             let (line, result) = match is_python {
                 true => (format!("show(lambda: {name}({python}))\n"), result.to_owned()),
-                false if result.starts_with(name) => (format!("show(() => utils.{}({javascript}));\n", camel(name)), result.replacen(name, &camel(name), 1)),
+                false if result.starts_with(name) => (
+                    format!("show(() => utils.{}({javascript}));\n", camel(name)),
+                    result.replacen(name, &camel(name), 1),
+                ),
                 false => (format!("show(() => utils.{}({javascript}));\n", camel(name)), result.to_owned()),
             };
             program += &line;
