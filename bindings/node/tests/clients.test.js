@@ -23,9 +23,17 @@ test("the official MCP client completes an edit, a test and a diff", async (cont
 });
 
 test("the AI SDK runs a scripted model's tool call", async () => {
-  const turn = (unified, part) => ({ content: [part], finishReason: { unified }, usage: { inputTokens: {}, outputTokens: {} }, warnings: [] });
+  const turn = (unified, part) => ({
+    content: [part],
+    finishReason: { unified },
+    usage: { inputTokens: {}, outputTokens: {} },
+    warnings: [],
+  });
   const input = JSON.stringify({ command: "echo $((6 * 7))" });
-  const turns = [turn("tool-calls", { type: "tool-call", toolCallId: "1", toolName: "bash", input }), turn("stop", { type: "text", text: "done" })];
+  const turns = [
+    turn("tool-calls", { type: "tool-call", toolCallId: "1", toolName: "bash", input }),
+    turn("stop", { type: "text", text: "done" }),
+  ];
   const model = new MockLanguageModelV3({ doGenerate: async () => turns.shift() });
   const tools = { bash: await bashTool(await Sandbox.create()) };
   const { steps, text } = await generateText({ model, tools, prompt: "go", stopWhen: stepCountIs(3) });

@@ -20,7 +20,14 @@ test("a run takes its settings for that call alone", async () => {
 
 test("a bad option is refused, and never a looser policy", async () => {
   const groups = [{ security: { hidden: "a" } }, { persistence: { mode: "always" } }];
-  for (const options of [{ timout: 1 }, { onAudit() {} }, { memory: NaN }, { hide: /env/ }, { commands: { a: 1 } }, ...groups]) {
+  for (const options of [
+    { timout: 1 },
+    { onAudit() {} },
+    { memory: NaN },
+    { hide: /env/ },
+    { commands: { a: 1 } },
+    ...groups,
+  ]) {
     await assert.rejects(Sandbox.create(options), { code: "INVALID_PARAMS" });
   }
 });
@@ -52,7 +59,8 @@ test("a diff is reviewed and applied, and a run is replayed", async () => {
   assert.match(fs.readFileSync(`${directory}/add.sh`, "utf8"), / \+ /);
   await box.destroy();
   const replayed = [];
-  for await (const outcome of (await Sandbox.create({ replay: `${directory}.journal` })).replay()) replayed.push(outcome.stdout);
+  for await (const outcome of (await Sandbox.create({ replay: `${directory}.journal` })).replay())
+    replayed.push(outcome.stdout);
   assert.deepEqual(replayed, [stdout]);
 });
 
@@ -121,4 +129,12 @@ test("the manual's examples run", () => {
   for (const [, block] of blocks) {
     execFileSync(process.execPath, ["--input-type=module", "-e", block.replace("./project", directory)]);
   }
+});
+
+test("a plugin's tools are listed and called, and packages follow their policy", async () => {
+  const security = { packagePolicy: { enabled: true, allowedHosts: [] } };
+  const box = await Sandbox.create({ plugins: ["target/plugins/summarise.wasm:shell"], security });
+  assert.deepEqual((await box.pluginTools())[0].grants, ["shell"]);
+  assert.match((await box.callPlugin("summarise", {}, { cwd: "/etc" })).stdout, /^3 text files/);
+  assert.match((await box.run("pkg install http://127.0.0.1:9/a.wasm")).stderr, /^E_PKG_HOST_DENIED/);
 });

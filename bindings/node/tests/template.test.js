@@ -12,7 +12,14 @@ function fill(script, value) {
   return $(Object.assign([...raw], { raw }), ...raw.slice(1).map(() => value));
 }
 
-const PIECES = [..."'\"\\`$ \t\n\r;&|<>()[]{}*?~#!=,-%aé😀\x01\x7f", "$(touch hit)", "a[$(touch hit)]", "EOF", "hole_0z", "${x}"];
+const PIECES = [
+  ..."'\"\\`$ \t\n\r;&|<>()[]{}*?~#!=,-%aé😀\x01\x7f",
+  "$(touch hit)",
+  "a[$(touch hit)]",
+  "EOF",
+  "hole_0z",
+  "${x}",
+];
 
 /** Each prints the value between brackets. Only a here-document may refuse, and only for its delimiter or tabs. */
 const POSITIONS = [
@@ -43,17 +50,43 @@ test("any string arrives unchanged, or its position is refused", async () => {
   const made = () => Array.from({ length: random(7) }, () => PIECES[random(PIECES.length)]).join("");
   for (const value of ["", "\nEOF\ntouch hit\n", "\nEOF)\n", "\n\t", ...PIECES, ...Array.from({ length: 150 }, made)]) {
     for (const script of POSITIONS) {
-      const printed = await fill(script, value).text().catch((error) => error);
+      const printed = await fill(script, value)
+        .text()
+        .catch((error) => error);
       const mayRefuse = script.includes("EOF") && /\n(EOF|\t)/.test(value);
-      if (!(mayRefuse && printed.code === "INVALID_PARAMS")) assert.equal(printed, `[${value}]`, JSON.stringify([script, value]));
+      if (!(mayRefuse && printed.code === "INVALID_PARAMS"))
+        assert.equal(printed, `[${value}]`, JSON.stringify([script, value]));
     }
   }
   assert.equal(await $`ls`.text(), "");
 });
 
 test("a position where a value could be code is refused", async () => {
-  const arithmetic = ["echo $((§))", "((§))", "a[§]=1", "echo ${a[§]} ${a:§}", "[[ § -eq 1 ]]", "let x=§", "for ((§;0;)); do :; done"];
-  const others = ["echo $§", "echo \\§", 'echo "\\§"', "echo $'§'", "echo `echo §`", "# §", "§=1", "§() { :; }", "cat <<§\nx", "echo ~§", "[[ -v § ]]", 'echo "${u:-§}"', "cat <<E\n\\§\nE", "echo '§"];
+  const arithmetic = [
+    "echo $((§))",
+    "((§))",
+    "a[§]=1",
+    "echo ${a[§]} ${a:§}",
+    "[[ § -eq 1 ]]",
+    "let x=§",
+    "for ((§;0;)); do :; done",
+  ];
+  const others = [
+    "echo $§",
+    "echo \\§",
+    'echo "\\§"',
+    "echo $'§'",
+    "echo `echo §`",
+    "# §",
+    "§=1",
+    "§() { :; }",
+    "cat <<§\nx",
+    "echo ~§",
+    "[[ -v § ]]",
+    'echo "${u:-§}"',
+    "cat <<E\n\\§\nE",
+    "echo '§",
+  ];
   for (const script of [...arithmetic, ...others]) {
     await assert.rejects(fill(script, "a[$(touch hit)]").text(), { code: "INVALID_PARAMS" }, script);
   }

@@ -20,8 +20,10 @@ def _prepare(settings: Settings) -> Settings:
 
 
 def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:
-    return maturin.build_wheel(wheel_directory, _prepare(config_settings), metadata_directory)
+    return str(maturin.build_wheel(wheel_directory, _prepare(config_settings), metadata_directory))
 
 
-def build_editable(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:
-    return maturin.build_editable(wheel_directory, _prepare(config_settings), metadata_directory)
+def build_editable(
+    wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
+) -> str:
+    return str(maturin.build_editable(wheel_directory, _prepare(config_settings), metadata_directory))

@@ -73,3 +73,14 @@ def test_progress_and_cancellation(project):
         assert (await client.call_tool("run", {"command": "ls reached"})).structured_content["exitCode"] == 2
 
     served(project, [], conversation)
+
+
+def test_a_plugins_tool_is_offered_with_its_schema(project):
+    async def conversation(client):
+        [tool] = [tool for tool in (await client.list_tools()).tools if tool.name == "summarise"]
+        assert tool.annotations.read_only_hint and "path" in tool.input_schema["properties"]
+        assert (await client.call_tool("summarise", {})).content[0].text.startswith("3 text files, 3 lines")
+        assert (await client.call_tool("summarise", {"path": "missing"})).is_error
+
+    plugin = os.path.join(os.path.dirname(__file__), "../../../target/plugins/summarise.wasm")
+    served(project, ["--plugin", f"{plugin}:shell"], conversation)

@@ -187,3 +187,26 @@ def test_the_manuals_examples_run(project, monkeypatch):
     assert len(blocks) >= 3
     for block in blocks:
         exec(block, {})
+
+
+def test_a_plugins_tools_are_listed_and_called(project):
+    replacer = Path(__file__).parents[3] / "target/plugins/replace.wasm"
+    box = Sandbox(mounts={"/repo": project}, plugins=[f"{replacer}:shell,write"])
+    [tool] = box.plugin_tools()
+    assert (tool.name, tool.grants) == ("replace", ["shell", "write"]) and "dryRun" in tool.input_schema["properties"]
+    assert "+echo $(($1 + $2))" in box.call_plugin("replace", {"search": " - ", "replace": " + "}, cwd="/repo").stdout
+    assert box.fork().call_plugin("replace", {"search": 1}).exit_code == 2
+    with pytest.raises(FileNotFoundError):
+        box.call_plugin("absent")
+
+
+def test_the_package_policy_has_its_four_keys():
+    install = "pkg install http://127.0.0.1:9/a.wasm"
+    for policy, code in [
+        ({"allowed_hosts": ["127.0.0.1:9"]}, "E_PKG_DISABLED"),
+        ({"enabled": True, "allowed_hosts": [], "max_package_bytes": "1M"}, "E_PKG_HOST_DENIED"),
+        ({"enabled": True, "max_installed_packages": 0}, "E_PKG_LIMIT"),
+    ]:
+        assert Sandbox(security={"package_policy": policy}).run(install).stderr.startswith(code)
+    with pytest.raises(ValueError, match="enable"):
+        Sandbox(package_policy={"enable": True})

@@ -7,6 +7,8 @@ mod host_programs;
 #[cfg(feature = "http")]
 mod network;
 mod place;
+#[cfg(feature = "wasm")]
+mod plugins;
 mod policy;
 mod replay;
 mod review;

@@ -1,4 +1,5 @@
 // What the C side gives to the library. A system call that fails gives its `errno`, negated.
+/* eslint-disable @typescript-eslint/no-explicit-any -- these pass on the values of scripts */
 
 type Result<T> = T | number;
 
@@ -46,7 +47,13 @@ export function realpath(path: string): Result<string>;
 export function rename(from: string, to: string): number;
 export function rmdir(path: string): number;
 /** Gives the child's id. `streams` become its first descriptors. */
-export function spawn(file: string, argv: string[], environment: string[], directory: string, streams: number[]): number;
+export function spawn(
+  file: string,
+  argv: string[],
+  environment: string[],
+  directory: string,
+  streams: number[],
+): number;
 /** Device, mode, links, inode, size, the three times in milliseconds, owner and group. */
 export function stat(path: string): Result<number[]>;
 export function symlink(target: string, path: string): number;

@@ -336,10 +336,10 @@ def _records(text: str, delimiter: str | None) -> list[dict[str, str]]:
     for number, row in rows[1:]:
         if len(row) < len(names) and any(names[len(row) :]) or any(row[len(names) :]):
             raise ValueError(f"line {number}: it has {len(row)} fields, but the header on line {rows[0][0]} has {len(names)}")
-        for index, (name, value) in enumerate(zip(names, row)):
+        for index, (name, value) in enumerate(zip(names, row, strict=False)):
             if value and not name:
                 raise ValueError(f"line {number}: column {index + 1} has no name in the header on line {rows[0][0]}")
-    return [{name: value for name, value in zip(names, row) if name} for _, row in rows[1:]]
+    return [{name: value for name, value in zip(names, row, strict=False) if name} for _, row in rows[1:]]
 
 
 def csv_to_json(source: Path, output: Path | None = None, delimiter: str | None = None) -> str:
@@ -368,7 +368,7 @@ def json_to_csv(
         elif escape_formulas and re.match(r"[=+\-@\t\r]", value) and not re.fullmatch(r"[+-][\d.,]*(e[+-]?\d+)?%?", value):
             value = "'" + value
         is_plain = not re.search(r'["\r\n]', value) and delimiter not in value
-        return value if is_plain else '"' + value.replace('"', '""') + '"'
+        return str(value if is_plain else '"' + value.replace('"', '""') + '"')
 
     names = list(dict.fromkeys(name for row in rows for name in row))
     table = [names, *([row.get(name) for name in names] for row in rows)] if names else []

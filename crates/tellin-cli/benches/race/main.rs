@@ -2,6 +2,8 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod data;
+#[cfg(feature = "wasm")]
+mod guests;
 mod host_programs;
 mod state;
 
@@ -34,6 +36,10 @@ fn main() {
     }
     if is_wanted("scale") {
         scaling();
+    }
+    #[cfg(feature = "wasm")]
+    if is_wanted("python") {
+        guests::run();
     }
     if is_wanted("host") {
         host_programs::run();

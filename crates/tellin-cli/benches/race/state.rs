@@ -30,7 +30,7 @@ fn microseconds<T>(mut body: impl FnMut() -> T) -> f64 {
     (started.elapsed() / REPEATS).as_secs_f64() * 1e6
 }
 
-fn median(mut times: Vec<f64>) -> f64 {
+pub fn median(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]
 }

@@ -11,8 +11,14 @@ function keysOf(value, isStrict) {
 /** @param {any} one @param {any} other @param {(one: unknown, other: unknown) => boolean} equal */
 function haveSameEntries(one, other, equal) {
   const isMap = className(one) === "Map";
-  const isShared = (/** @type {any} */ within) => (/** @type {unknown[]} */ [key, value]) => within.has(key) && (!isMap || equal(value, within.get(key)));
-  const [left, right] = [[one, other], [other, one]].map(([own, rest]) => [...own.entries()].filter((entry) => !isShared(rest)(entry)));
+  const isShared =
+    (/** @type {any} */ within) =>
+    (/** @type {unknown[]} */ [key, value]) =>
+      within.has(key) && (!isMap || equal(value, within.get(key)));
+  const [left, right] = [
+    [one, other],
+    [other, one],
+  ].map(([own, rest]) => [...own.entries()].filter((entry) => !isShared(rest)(entry)));
   return left.every(([key, value]) => {
     const place = right.findIndex((entry) => equal(key, entry[0]) && (!isMap || equal(value, entry[1])));
     return place >= 0 && right.splice(place, 1);
@@ -27,7 +33,10 @@ function haveSameInside(one, other, equal) {
   if (kind === "Date" || isBoxedPrimitive(one)) return Object.is(one.valueOf(), other.valueOf());
   if (kind === "RegExp") return `${one}` === `${other}` && one.lastIndex === other.lastIndex;
   if (one instanceof Error) return ["name", "message", "cause", "errors"].every((key) => equal(one[key], other[key]));
-  if (kind === "ArrayBuffer" || kind === "DataView") return equal(...(/** @type {[unknown, unknown]} */ ([one, other].map((data) => require("../runtime/codecs").bytesOf(data)))));
+  if (kind === "ArrayBuffer" || kind === "DataView")
+    return equal(
+      .../** @type {[unknown, unknown]} */ ([one, other].map((data) => require("../runtime/codecs").bytesOf(data))),
+    );
   return one[Symbol.toStringTag] !== "URL" || one.href === other.href;
 }
 

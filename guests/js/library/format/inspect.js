@@ -4,10 +4,32 @@ const { refuseOptions } = require("../runtime/errors");
 
 const CUSTOM = Symbol.for("nodejs.util.inspect.custom");
 const ESCAPES = { "\b": "\\b", "\t": "\\t", "\n": "\\n", "\f": "\\f", "\r": "\\r", "\\": "\\\\", "'": "\\'" };
-const COLORS = { special: [36, 39], number: [33, 39], bigint: [33, 39], boolean: [33, 39], undefined: [90, 39], null: [1, 22], string: [32, 39], symbol: [32, 39], date: [35, 39], regexp: [31, 39] };
+const COLORS = {
+  special: [36, 39],
+  number: [33, 39],
+  bigint: [33, 39],
+  boolean: [33, 39],
+  undefined: [90, 39],
+  null: [1, 22],
+  string: [32, 39],
+  symbol: [32, 39],
+  date: [35, 39],
+  regexp: [31, 39],
+};
 const BOXES = { Number, String, Boolean, BigInt, Symbol };
 
-const defaultOptions = { showHidden: false, depth: 2, colors: false, customInspect: true, maxArrayLength: 100, maxStringLength: 10000, breakLength: 80, compact: 3, sorted: false, numericSeparator: false };
+const defaultOptions = {
+  showHidden: false,
+  depth: 2,
+  colors: false,
+  customInspect: true,
+  maxArrayLength: 100,
+  maxStringLength: 10000,
+  breakLength: 80,
+  compact: 3,
+  sorted: false,
+  numericSeparator: false,
+};
 
 /** @typedef {{ base: string, open: string, close: string, list?: any, isCut?: boolean, keys: any[], items?: () => string[] }} Shape */
 
@@ -20,7 +42,10 @@ function quote(text) {
   const escaped = text.replace(/[\p{Cc}\p{Cs}\\']/gu, (character) => {
     if (character === "'" && mark !== "'") return character;
     const hexadecimal = character.charCodeAt(0).toString(16);
-    return ESCAPES[character] ?? (hexadecimal.length > 2 ? `\\u${hexadecimal}` : `\\x${hexadecimal.toUpperCase().padStart(2, "0")}`);
+    return (
+      ESCAPES[character] ??
+      (hexadecimal.length > 2 ? `\\u${hexadecimal}` : `\\x${hexadecimal.toUpperCase().padStart(2, "0")}`)
+    );
   });
   return mark + escaped + mark;
 }
@@ -32,7 +57,8 @@ const showNumber = (number) => (Object.is(number, -0) ? "-0" : `${number}`);
 function constructorName(value) {
   for (let holder = value; holder; holder = Object.getPrototypeOf(holder)) {
     const maker = Object.getOwnPropertyDescriptor(holder, "constructor")?.value;
-    if (typeof maker === "function" && maker.name && Object.prototype.isPrototypeOf.call(maker.prototype ?? {}, value)) return String(maker.name);
+    if (typeof maker === "function" && maker.name && Object.prototype.isPrototypeOf.call(maker.prototype ?? {}, value))
+      return String(maker.name);
   }
   const prototype = Object.getPrototypeOf(value);
   return prototype && `Object <${inspect(prototype, { depth: -1, customInspect: false })}>`;
@@ -65,22 +91,29 @@ class Inspector {
   }
 
   /** @param {string} text @param {string} style */
-  paint = (text, style) => (this.options.colors && COLORS[style] ? `\x1b[${COLORS[style][0]}m${text}\x1b[${COLORS[style][1]}m` : text);
+  paint = (text, style) =>
+    this.options.colors && COLORS[style] ? `\x1b[${COLORS[style][0]}m${text}\x1b[${COLORS[style][1]}m` : text;
 
   /** @param {string} whole */
   string(whole) {
     const text = whole.slice(0, this.options.maxStringLength ?? undefined);
     const rest = text.length < whole.length ? `... ${counted(whole.length - text.length, "more character")}` : "";
-    const isLong = this.options.compact !== true && text.length > 16 && text.length > this.options.breakLength - this.indentation - 4;
+    const isLong =
+      this.options.compact !== true &&
+      text.length > 16 &&
+      text.length > this.options.breakLength - this.indentation - 4;
     const lines = isLong ? text.split(/(?<=\n)/) : [text];
-    return lines.map((line) => this.paint(quote(line), "string")).join(` +\n${" ".repeat(this.indentation + 2)}`) + rest;
+    return (
+      lines.map((line) => this.paint(quote(line), "string")).join(` +\n${" ".repeat(this.indentation + 2)}`) + rest
+    );
   }
 
   /** @param {any} value */
   primitive(value) {
     if (typeof value === "string") return this.string(value);
     let text = typeof value === "number" ? showNumber(value) : typeof value === "bigint" ? `${value}n` : String(value);
-    if (this.options.numericSeparator) text = text.replace(/^-?\d+/, (digits) => digits.replace(/\B(?=(?:\d{3})+$)/g, "_"));
+    if (this.options.numericSeparator)
+      text = text.replace(/^-?\d+/, (digits) => digits.replace(/\B(?=(?:\d{3})+$)/g, "_"));
     return this.paint(text, value === null ? "null" : typeof value);
   }
 
@@ -166,7 +199,8 @@ class Inspector {
       return `[class ${(Object.hasOwn(value, "name") && value.name) || "(anonymous)"}${parent ? ` extends ${parent}` : ""}]`;
     }
     const kind = /Function$/.test(value[Symbol.toStringTag]) ? value[Symbol.toStringTag] : "Function";
-    const more = (maker && maker !== kind && maker !== "Function" ? ` ${maker}` : "") + (tag && tag !== kind ? ` [${tag}]` : "");
+    const more =
+      (maker && maker !== kind && maker !== "Function" ? ` ${maker}` : "") + (tag && tag !== kind ? ` [${tag}]` : "");
     return `[${kind}${maker ? "" : " (null prototype)"}${value.name ? `: ${value.name}` : " (anonymous)"}]${more}`;
   }
 
@@ -176,8 +210,13 @@ class Inspector {
    */
   shapeOf(value, maker, tag, prefix, level) {
     const kind = native.className(value);
-    const isShown = (/** @type {PropertyKey} */ key) => this.options.showHidden || Object.prototype.propertyIsEnumerable.call(value, key);
-    const names = ArrayBuffer.isView(value) ? [] : this.options.showHidden ? Object.getOwnPropertyNames(value) : Object.keys(value);
+    const isShown = (/** @type {PropertyKey} */ key) =>
+      this.options.showHidden || Object.prototype.propertyIsEnumerable.call(value, key);
+    const names = ArrayBuffer.isView(value)
+      ? []
+      : this.options.showHidden
+        ? Object.getOwnPropertyNames(value)
+        : Object.keys(value);
     const keys = [...names, ...Object.getOwnPropertySymbols(value).filter(isShown)];
     const inner = (/** @type {unknown} */ item) => this.inner(item, level);
     /** @type {(items?: () => string[], open?: string) => Shape} */
@@ -185,37 +224,56 @@ class Inspector {
     /** @type {(base: string) => Shape} */
     const based = (base) => ({ base, open: "{", close: "}", keys });
     /** @type {(open: string, items: () => string[]) => Shape} */
-    const listed = (open, items) => ({ base: "", open: `${open}[`, close: "]", keys, list: value, isCut: value.length > this.mostItems, items: value.length > 0 ? items : undefined });
+    const listed = (open, items) => ({
+      base: "",
+      open: `${open}[`,
+      close: "]",
+      keys,
+      list: value,
+      isCut: value.length > this.mostItems,
+      items: value.length > 0 ? items : undefined,
+    });
     const named = (/** @type {string} */ text) => (maker === kind && !tag ? text : prefix(kind) + text);
 
     if (Array.isArray(value) || kind === "Arguments") {
       const indices = keys.splice(0, names.findLastIndex((name) => /^(?:0|[1-9]\d*)$/.test(name)) + 1);
-      const open = kind === "Arguments" ? "[Arguments] " : maker === "Array" && !tag ? "" : prefix("Array", `(${value.length})`);
+      const open =
+        kind === "Arguments" ? "[Arguments] " : maker === "Array" && !tag ? "" : prefix("Array", `(${value.length})`);
       return listed(open, () => this.elements(value, /** @type {string[]} */ (indices), level));
     }
     if (typeof value === "function") return based(this.paint(this.functionName(value, maker, tag), "special"));
     if (kind === "Error" || value instanceof Error) {
       const text = describeError(value, maker);
-      const isRepeated = (/** @type {any} */ key) => ["name", "message", "stack"].includes(key) && text.includes(value[key]);
+      const isRepeated = (/** @type {any} */ key) =>
+        ["name", "message", "stack"].includes(key) && text.includes(value[key]);
       const hidden = ["cause", "errors"].filter((key) => Object.hasOwn(value, key) && !keys.includes(key));
       return { ...based(this.indent(text)), keys: [...keys.filter((key) => !isRepeated(key)), ...hidden] };
     }
     if (Object.hasOwn(BOXES, kind)) {
       const primitive = BOXES[kind].prototype.valueOf.call(value);
       if (kind === "String") keys.splice(0, primitive.length);
-      return based(this.paint(`[${kind}${maker === kind ? "" : ` (${maker})`}: ${inspect(primitive)}]`, typeof primitive));
+      return based(
+        this.paint(`[${kind}${maker === kind ? "" : ` (${maker})`}: ${inspect(primitive)}]`, typeof primitive),
+      );
     }
     switch (kind) {
       case "Map":
       case "Set": {
         const entries = (kind === "Map" ? Map : Set).prototype.entries.call(value);
-        const show = (/** @type {unknown[]} */ [key, item]) => (kind === "Map" ? `${inner(key)} => ${inner(item)}` : inner(item));
-        return braced(value.size > 0 ? () => this.some(entries, value.size, show) : undefined, prefix(kind, `(${value.size})`));
+        const show = (/** @type {unknown[]} */ [key, item]) =>
+          kind === "Map" ? `${inner(key)} => ${inner(item)}` : inner(item);
+        return braced(
+          value.size > 0 ? () => this.some(entries, value.size, show) : undefined,
+          prefix(kind, `(${value.size})`),
+        );
       }
       case "Map Iterator":
       case "Set Iterator": {
         const [isEntries, ...items] = native.remaining(value);
-        return braced(() => this.some(items, items.length, inner), `[${isEntries ? kind.replace("Iterator", "Entries") : kind}] `);
+        return braced(
+          () => this.some(items, items.length, inner),
+          `[${isEntries ? kind.replace("Iterator", "Entries") : kind}] `,
+        );
       }
       case "RegExp":
         return based(this.paint(named(RegExp.prototype.toString.call(value)), "regexp"));
@@ -229,11 +287,16 @@ class Inspector {
       case "Promise": {
         const [state, result] = native.promiseState(value);
         const mark = this.paint(`<${state}>`, "special");
-        return braced(() => [state === "pending" ? mark : state === "rejected" ? `${mark} ${inner(result)}` : inner(result)]);
+        return braced(() => [
+          state === "pending" ? mark : state === "rejected" ? `${mark} ${inner(result)}` : inner(result),
+        ]);
       }
       case "ArrayBuffer":
       case "SharedArrayBuffer":
-        return braced(() => [`[Uint8Contents]: <${showBytes(new Uint8Array(value), this.mostItems)}>`, `byteLength: ${inner(value.byteLength)}`]);
+        return braced(() => [
+          `[Uint8Contents]: <${showBytes(new Uint8Array(value), this.mostItems)}>`,
+          `byteLength: ${inner(value.byteLength)}`,
+        ]);
       case "DataView":
         return braced(() => ["byteLength", "byteOffset", "buffer"].map((key) => `${key}: ${inner(value[key])}`));
     }
@@ -249,9 +312,15 @@ class Inspector {
   object(value, level) {
     const maker = constructorName(value);
     const ownTag = value[Symbol.toStringTag];
-    const tag = typeof ownTag === "string" && ownTag !== maker && !Object.prototype.propertyIsEnumerable.call(value, Symbol.toStringTag) ? ownTag : "";
+    const tag =
+      typeof ownTag === "string" &&
+      ownTag !== maker &&
+      !Object.prototype.propertyIsEnumerable.call(value, Symbol.toStringTag)
+        ? ownTag
+        : "";
     /** @param {string} fallback */
-    const prefix = (fallback, size = "") => (maker ? `${maker}${size} ` : `[${fallback}${size}: null prototype] `) + (tag ? `[${tag}] ` : "");
+    const prefix = (fallback, size = "") =>
+      (maker ? `${maker}${size} ` : `[${fallback}${size}: null prototype] `) + (tag ? `[${tag}] ` : "");
     const shape = this.shapeOf(value, maker, tag, prefix, level);
     if (!shape.items && shape.keys.length === 0) return shape.base || shape.open + shape.close;
     if (level > this.depth) {
@@ -264,10 +333,15 @@ class Inspector {
     const properties = shape.keys.map((key) => this.property(value, key, level));
     this.ancestors.pop();
     const { sorted } = this.options;
-    const order = (/** @type {string[]} */ texts) => (sorted ? texts.sort(sorted === true ? undefined : sorted) : texts);
+    const order = (/** @type {string[]} */ texts) =>
+      sorted ? texts.sort(sorted === true ? undefined : sorted) : texts;
     const entries = shape.list ? [...items, ...order(properties)] : order([...items, ...properties]);
-    if (this.cycles.has(value)) shape.base = `${this.paint(`<ref *${this.cycles.get(value)}>`, "special")} ${shape.base}`.trimEnd();
-    return require("./layout").layOut(shape, entries, this.lastLevel - level, { ...this.options, indentation: this.indentation });
+    if (this.cycles.has(value))
+      shape.base = `${this.paint(`<ref *${this.cycles.get(value)}>`, "special")} ${shape.base}`.trimEnd();
+    return require("./layout").layOut(shape, entries, this.lastLevel - level, {
+      ...this.options,
+      indentation: this.indentation,
+    });
   }
 }
 
@@ -280,21 +354,25 @@ function showBytes(bytes, most) {
 /** @param {unknown} value @param {any} [options] or whether to show hidden properties @param {number} [depth] @param {boolean} [colors] */
 function inspect(value, options, depth, colors) {
   refuseOptions("util.inspect", options, "getters", "showProxy");
-  const given = typeof options === "object" ? options : { showHidden: options, colors, ...(depth !== undefined && { depth }) };
+  const given =
+    typeof options === "object" ? options : { showHidden: options, colors, ...(depth !== undefined && { depth }) };
   return new Inspector({ ...inspect.defaultOptions, ...given }).value(value, 0);
 }
 inspect.custom = CUSTOM;
 inspect.defaultOptions = defaultOptions;
 
 /** @param {any} value @param {(value: any) => number} convert */
-const asNumber = (value, convert) => (typeof value === "bigint" ? `${value}n` : typeof value === "symbol" ? "NaN" : showNumber(convert(value)));
+const asNumber = (value, convert) =>
+  typeof value === "bigint" ? `${value}n` : typeof value === "symbol" ? "NaN" : showNumber(convert(value));
 
 /** @type {Record<string, (value: any, options: object) => string>} */
 const SPECIFIERS = {
   s(value, options) {
     if (typeof value === "number" || typeof value === "bigint") return asNumber(value, Number);
     const hasOwnText = typeof value?.toString === "function" && !String(value.toString).includes("[native code]");
-    return typeof value !== "object" || hasOwnText ? String(value) : inspect(value, { ...options, depth: 0, colors: false });
+    return typeof value !== "object" || hasOwnText
+      ? String(value)
+      : inspect(value, { ...options, depth: 0, colors: false });
   },
   d: (value) => asNumber(value, Number),
   i: (value) => asNumber(value, Number.parseInt),
@@ -318,7 +396,9 @@ function formatWithOptions(options, ...values) {
   if (typeof values[0] === "string") {
     [text, used] = [values[0], 1];
     if (values.length > 1 && text.includes("%")) {
-      text = text.replace(/%([sdifjoOc%])/g, (whole, letter) => (letter === "%" ? "%" : used < values.length ? SPECIFIERS[letter](values[used++], options) : whole));
+      text = text.replace(/%([sdifjoOc%])/g, (whole, letter) =>
+        letter === "%" ? "%" : used < values.length ? SPECIFIERS[letter](values[used++], options) : whole,
+      );
     }
   }
   for (; used < values.length; used++) {

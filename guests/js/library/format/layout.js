@@ -1,17 +1,20 @@
 // How the entries of an inspected object are spread over lines.
 
-const WIDE = /[\u1100-\u115f\u2e80-\u303e\u3040-\u3247\u3250-\u4dbf\u4e00-\ua4c6\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6b\uff01-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u;
+const WIDE =
+  /[\u1100-\u115f\u2e80-\u303e\u3040-\u3247\u3250-\u4dbf\u4e00-\ua4c6\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6b\uff01-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u;
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Mn}\p{Me}]/u;
 
 /** @param {string} text */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are a terminal's escape sequences
+// eslint-disable-next-line no-control-regex
 const withoutEscapes = (text) => text.replace(/\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))/g, "");
 
 /** The columns that the text takes on a terminal. @param {string} text */
 function widthOf(text) {
   if (/^[ -~]*$/.test(text)) return text.length;
   let width = 0;
-  for (const character of withoutEscapes(text).normalize()) width += WIDE.test(character) ? 2 : INVISIBLE.test(character) ? 0 : 1;
+  for (const character of withoutEscapes(text).normalize())
+    width += WIDE.test(character) ? 2 : INVISIBLE.test(character) ? 0 : 1;
   return width;
 }
 

@@ -21,6 +21,7 @@ const types = {
 const CLASSES =
   "ArrayBuffer SharedArrayBuffer DataView Date Map Set WeakMap WeakSet Promise RegExp Uint8Array Uint8ClampedArray Uint16Array Uint32Array Int8Array Int16Array Int32Array Float32Array Float64Array BigInt64Array BigUint64Array";
 for (const name of CLASSES.split(" ")) types[`is${name}`] = (value) => className(value) === name;
-for (const name of ["Number", "String", "Boolean", "BigInt", "Symbol"]) types[`is${name}Object`] = (value) => className(value) === name;
+for (const name of ["Number", "String", "Boolean", "BigInt", "Symbol"])
+  types[`is${name}Object`] = (value) => className(value) === name;
 
-module.exports = types;
+module.exports = /** @type {any} */ (types);

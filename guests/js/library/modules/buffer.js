@@ -15,12 +15,18 @@ Object.defineProperty(Buffer, Symbol.species, { value: Storage });
 
 /** @param {any} value @param {any} [encoding] or an offset @param {number} [length] @returns {any} */
 function from(value, encoding, length) {
-  if (typeof value === "string") return new Storage(/** @type {ArrayBuffer} */ (codecOf(encoding).encode(value).buffer));
-  if (value instanceof ArrayBuffer || value instanceof SharedArrayBuffer) return new Storage(/** @type {any} */ (value), encoding ?? 0, length);
+  if (typeof value === "string")
+    return new Storage(/** @type {ArrayBuffer} */ (codecOf(encoding).encode(value).buffer));
+  if (value instanceof ArrayBuffer || value instanceof SharedArrayBuffer)
+    return new Storage(/** @type {any} */ (value), encoding ?? 0, length);
   if (value instanceof String) return from(value.valueOf(), encoding);
   if (value?.type === "Buffer" && Array.isArray(value.data)) return new Storage(value.data);
   if (typeof value === "object" && value?.length !== undefined) return new Storage(value);
-  throw wrongType("first argument", "of type string or an instance of Buffer, ArrayBuffer, or Array or an Array-like Object", value);
+  throw wrongType(
+    "first argument",
+    "of type string or an instance of Buffer, ArrayBuffer, or Array or an Array-like Object",
+    value,
+  );
 }
 
 /** @param {number} size @param {unknown} [fill] @param {string} [encoding] @returns {any} */
@@ -33,7 +39,8 @@ function alloc(size, fill, encoding) {
 /** @param {Uint8Array} one @param {Uint8Array} other */
 function compare(one, other) {
   const shared = Math.min(one.length, other.length);
-  for (let index = 0; index < shared; index++) if (one[index] !== other[index]) return Math.sign(one[index] - other[index]);
+  for (let index = 0; index < shared; index++)
+    if (one[index] !== other[index]) return Math.sign(one[index] - other[index]);
   return Math.sign(one.length - other.length);
 }
 
@@ -50,7 +57,8 @@ function concat(list, length) {
 
 /** @param {Uint8Array} buffer @param {any} value @param {any} offset @param {string} encoding @param {1 | -1} step */
 function search(buffer, value, offset, encoding, step) {
-  const needle = typeof value === "number" ? [value & 255] : bytesOf(value, typeof offset === "string" ? offset : encoding, "value");
+  const needle =
+    typeof value === "number" ? [value & 255] : bytesOf(value, typeof offset === "string" ? offset : encoding, "value");
   const last = buffer.length - needle.length;
   const start = typeof offset !== "number" ? (step > 0 ? 0 : last) : offset < 0 ? offset + buffer.length : offset;
   if (needle.length === 0) return Math.min(Math.max(start, 0), last);
@@ -58,7 +66,8 @@ function search(buffer, value, offset, encoding, step) {
   for (let place = step > 0 ? Math.max(start, 0) : Math.min(start, last); place >= 0; place += step) {
     place = findByte.call(buffer, needle[0], place);
     if (place < 0 || place > last) break;
-    if (needle.every((/** @type {number} */ byte, /** @type {number} */ index) => buffer[place + index] === byte)) return place;
+    if (needle.every((/** @type {number} */ byte, /** @type {number} */ index) => buffer[place + index] === byte))
+      return place;
   }
   return -1;
 }
@@ -68,11 +77,21 @@ const methods = {
   toString(encoding, start = 0, end = this.length) {
     return codecOf(encoding).decode(this.subarray(Math.max(start, 0), Math.max(end, 0)));
   },
-  toLocaleString(...values) { return this.toString(...values); },
-  toJSON() { return { type: "Buffer", data: [...this] }; },
-  slice(start, end) { return this.subarray(start, end); },
-  equals(other) { return this.length === other.length && compare(this, other) === 0; },
-  compare(target, targetStart, targetEnd, start, end) { return compare(this.subarray(start, end), target.subarray(targetStart, targetEnd)); },
+  toLocaleString(...values) {
+    return this.toString(...values);
+  },
+  toJSON() {
+    return { type: "Buffer", data: [...this] };
+  },
+  slice(start, end) {
+    return this.subarray(start, end);
+  },
+  equals(other) {
+    return this.length === other.length && compare(this, other) === 0;
+  },
+  compare(target, targetStart, targetEnd, start, end) {
+    return compare(this.subarray(start, end), target.subarray(targetStart, targetEnd));
+  },
   copy(target, targetStart = 0, start = 0, end = this.length) {
     if (targetStart >= target.length) return 0;
     const part = this.subarray(start, Math.min(end, start + target.length - targetStart));
@@ -98,28 +117,40 @@ const methods = {
     else for (let index = 0; index < part.length; index++) part[index] = pattern[index % pattern.length];
     return this;
   },
-  indexOf(value, offset, encoding) { return search(this, value, offset, encoding, 1); },
-  lastIndexOf(value, offset, encoding) { return search(this, value, offset, encoding, -1); },
-  includes(value, offset, encoding) { return search(this, value, offset, encoding, 1) >= 0; },
-  [Symbol.for("nodejs.util.inspect.custom")]() { return `<Buffer ${require("../format/inspect").showBytes(this, 50)}>`; },
+  indexOf(value, offset, encoding) {
+    return search(this, value, offset, encoding, 1);
+  },
+  lastIndexOf(value, offset, encoding) {
+    return search(this, value, offset, encoding, -1);
+  },
+  includes(value, offset, encoding) {
+    return search(this, value, offset, encoding, 1) >= 0;
+  },
+  [Symbol.for("nodejs.util.inspect.custom")]() {
+    return `<Buffer ${require("../format/inspect").showBytes(this, 50)}>`;
+  },
 };
 
 /** @param {Uint8Array} buffer @param {number} offset @param {number} size */
 function viewOf(buffer, offset, size) {
-  if (buffer.length < size) throw coded(RangeError, "ERR_BUFFER_OUT_OF_BOUNDS", "Attempt to access memory outside buffer bounds");
-  if (!(offset >= 0 && offset + size <= buffer.length)) throw outOfRange("offset", `>= 0 and <= ${buffer.length - size}`, offset);
+  if (buffer.length < size)
+    throw coded(RangeError, "ERR_BUFFER_OUT_OF_BOUNDS", "Attempt to access memory outside buffer bounds");
+  if (!(offset >= 0 && offset + size <= buffer.length))
+    throw outOfRange("offset", `>= 0 and <= ${buffer.length - size}`, offset);
   return new DataView(buffer.buffer, buffer.byteOffset + offset, size);
 }
 
 /** @param {any} value @param {number} size @param {boolean} isSigned */
 function checkFit(value, size, isSigned) {
   const limit = 2n ** BigInt(8 * size - Number(isSigned));
-  if (value >= limit || value < (isSigned ? -limit : 0)) throw outOfRange("value", `>= ${isSigned ? -limit : 0} and <= ${limit - 1n}`, value);
+  if (value >= limit || value < (isSigned ? -limit : 0))
+    throw outOfRange("value", `>= ${isSigned ? -limit : 0} and <= ${limit - 1n}`, value);
 }
 
 /** @param {string} name @param {Function} read @param {Function} write */
 function addAccessors(name, read, write) {
-  for (const spelling of [name, name.replace("UInt", "Uint")]) Object.assign(methods, { [`read${spelling}`]: read, [`write${spelling}`]: write });
+  for (const spelling of [name, name.replace("UInt", "Uint")])
+    Object.assign(methods, { [`read${spelling}`]: read, [`write${spelling}`]: write });
 }
 
 /** @param {string} name Node's @param {string} type `DataView`'s @param {boolean} isLittle */
@@ -128,7 +159,9 @@ function addFixed(name, type, isLittle) {
   addAccessors(
     name,
     /** @this {Uint8Array} */
-    function read(offset = 0) { return viewOf(this, offset, size)[`get${type}`](0, isLittle); },
+    function read(offset = 0) {
+      return viewOf(this, offset, size)[`get${type}`](0, isLittle);
+    },
     /** @this {Uint8Array} @param {unknown} value */
     function write(value, offset = 0) {
       if (!type.startsWith("Float")) checkFit(value, size, !type.includes("Uint"));
@@ -146,14 +179,16 @@ function addSized(name, isSigned, isLittle) {
     function read(offset, size) {
       const view = viewOf(this, offset, size);
       let value = 0;
-      for (let index = 0; index < size; index++) value += view.getUint8(isLittle ? index : size - 1 - index) * 256 ** index;
+      for (let index = 0; index < size; index++)
+        value += view.getUint8(isLittle ? index : size - 1 - index) * 256 ** index;
       return isSigned && value >= 256 ** size / 2 ? value - 256 ** size : value;
     },
     /** @this {Uint8Array} @param {number} value @param {number} offset @param {number} size */
     function write(value, offset, size) {
       checkFit(value, size, isSigned);
       const view = viewOf(this, offset, size);
-      for (let index = 0; index < size; index++) view.setUint8(isLittle ? index : size - 1 - index, Math.floor(value / 256 ** index));
+      for (let index = 0; index < size; index++)
+        view.setUint8(isLittle ? index : size - 1 - index, Math.floor(value / 256 ** index));
       return offset + size;
     },
   );
@@ -162,7 +197,8 @@ function addSized(name, isSigned, isLittle) {
 addFixed("Int8", "Int8", true);
 addFixed("UInt8", "Uint8", true);
 for (const order of ["LE", "BE"]) {
-  for (const name of ["Int16", "UInt16", "Int32", "UInt32", "BigInt64", "BigUInt64"]) addFixed(name + order, name.replace("UInt", "Uint"), order === "LE");
+  for (const name of ["Int16", "UInt16", "Int32", "UInt32", "BigInt64", "BigUInt64"])
+    addFixed(name + order, name.replace("UInt", "Uint"), order === "LE");
   addFixed(`Float${order}`, "Float32", order === "LE");
   addFixed(`Double${order}`, "Float64", order === "LE");
   addSized(`Int${order}`, true, order === "LE");
@@ -170,7 +206,8 @@ for (const order of ["LE", "BE"]) {
 }
 for (const size of [2, 4, 8]) {
   methods[`swap${8 * size}`] = function swap() {
-    if (this.length % size) throw coded(RangeError, "ERR_INVALID_BUFFER_SIZE", `Buffer size must be a multiple of ${8 * size}-bits`);
+    if (this.length % size)
+      throw coded(RangeError, "ERR_INVALID_BUFFER_SIZE", `Buffer size must be a multiple of ${8 * size}-bits`);
     for (let start = 0; start < this.length; start += size) this.subarray(start, start + size).reverse();
     return this;
   };
@@ -178,7 +215,10 @@ for (const size of [2, 4, 8]) {
 
 Object.assign(Buffer.prototype, methods);
 Object.assign(Buffer, {
-  from, alloc, compare, concat,
+  from,
+  alloc,
+  compare,
+  concat,
   allocUnsafe: (/** @type {number} */ size) => alloc(size),
   allocUnsafeSlow: (/** @type {number} */ size) => alloc(size),
   byteLength: (/** @type {unknown} */ data, /** @type {string} */ encoding) => bytesOf(data, encoding, "string").length,

@@ -18,7 +18,9 @@ function callOf(command, rest) {
   const options = rest.find((value) => value && typeof value === "object" && !Array.isArray(value)) ?? {};
   refuseOptions("a child process", options, "detached", "uid", "gid", "signal");
   const words = [expect("file", "string", command), ...(Array.isArray(rest[0]) ? rest[0].map(String) : [])];
-  const [file, ...args] = options.shell ? [options.shell === true ? "/bin/sh" : options.shell, "-c", words.join(" ")] : words;
+  const [file, ...args] = options.shell
+    ? [options.shell === true ? "/bin/sh" : options.shell, "-c", words.join(" ")]
+    : words;
   return { file, args, options, line: words.join(" "), callback: rest.find((value) => typeof value === "function") };
 }
 
@@ -26,7 +28,13 @@ function callOf(command, rest) {
 
 /** @param {string} code @param {string} verb @param {Call} call */
 const spawnError = (code, verb, { file, args }) =>
-  Object.assign(new Error(`${verb} ${file} ${code}`), { errno: linuxNumber(code), code, syscall: `${verb} ${file}`, path: file, spawnargs: args });
+  Object.assign(new Error(`${verb} ${file} ${code}`), {
+    errno: linuxNumber(code),
+    code,
+    syscall: `${verb} ${file}`,
+    path: file,
+    spawnargs: args,
+  });
 
 /** Gives the child's id or a negated `errno`, and our ends of its pipes. @param {Call} call */
 function start({ file, args, options }) {
@@ -38,13 +46,18 @@ function start({ file, args, options }) {
     const wish = (fd === 0 && options.input !== undefined ? undefined : wishes[fd]) ?? "pipe";
     if (wish === "inherit" || typeof (wish.fd ?? wish) === "number") return wish === "inherit" ? fd : (wish.fd ?? wish);
     if (wish !== "pipe" && wish !== "ignore") throw unsupported(`the stream '${wish}' for a child`);
-    const ends = wish === "pipe" ? check(native.pipe(), "pipe") : [check(native.open("/dev/null", native.flags.O_RDWR, 0), "open")];
+    const ends =
+      wish === "pipe"
+        ? check(native.pipe(), "pipe")
+        : [check(native.open("/dev/null", native.flags.O_RDWR, 0), "open")];
     if (fd > 0) ends.reverse();
     ours[fd] = ends[1];
     borrowed.push(ends[0]);
     return ends[0];
   });
-  const environment = Object.entries(options.env ?? process.env).filter(([, value]) => value !== undefined).map(([name, value]) => `${name}=${value}`);
+  const environment = Object.entries(options.env ?? process.env)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}=${value}`);
   const directory = require("./path").resolve(require("../runtime/files").pathOf(options.cwd ?? "."));
   const pid = native.spawn(file, [options.argv0 ?? file, ...args], environment, directory, theirs);
   for (const fd of borrowed) native.close(fd);
@@ -52,9 +65,10 @@ function start({ file, args, options }) {
 }
 
 /** The exit status and the signal's name, of which one is `null`. @param {number} status @returns {[number, string]} */
-const endingOf = (status) => (status & 127 ? [null, Object.keys(signals)[(status & 127) - 1]] : [(status >> 8) & 255, null]);
+const endingOf = (status) =>
+  status & 127 ? [null, Object.keys(signals)[(status & 127) - 1]] : [(status >> 8) & 255, null];
 
-/** @param {string | number} signal */
+/** @param {string | number} signal @returns {any} */
 const signalNumber = (signal = "SIGTERM") => signals[signal] ?? signal;
 
 /** @param {string} command @param {any[]} rest @returns {any} */
@@ -65,7 +79,10 @@ function spawnSync(command, ...rest) {
   const { pid, ours } = start(call);
   const open = new Map(ours.flatMap((fd, stream) => (fd === undefined ? [] : [[stream === 0 ? ~fd : fd, stream]])));
   const close = (/** @type {number} */ key) => open.delete(key) && native.close(key < 0 ? ~key : key);
-  const [chunks, sizes] = [[[], [], []], [0, 0, 0]];
+  const [chunks, sizes] = [
+    [[], [], []],
+    [0, 0, 0],
+  ];
   const deadline = timeout ? native.monotonic() + timeout : undefined;
   let [failure, status] = [failureOf(pid), undefined];
   if (unsent.length === 0 && ours[0] !== undefined) close(~ours[0]);
@@ -73,7 +90,9 @@ function spawnSync(command, ...rest) {
     const keys = [...open.keys()];
     const left = deadline ? Math.max(Math.ceil(deadline - native.monotonic()), 0) : -1;
     if (keys.length === 0) status = native.wait(pid, deadline ? 0 : 1);
-    for (const index of status === undefined ? check(native.poll(keys, keys.length > 0 ? left : LOOK_INTERVAL), "poll") : []) {
+    for (const index of status === undefined
+      ? check(native.poll(keys, keys.length > 0 ? left : LOOK_INTERVAL), "poll")
+      : []) {
       const [key, stream] = [keys[index], open.get(keys[index])];
       const block = key < 0 ? unsent.subarray(0, PIPE_BLOCK) : new Uint8Array(1 << 16);
       const count = key < 0 ? native.feed(~key, block) : native.read(key, block, -1);
@@ -90,7 +109,9 @@ function spawnSync(command, ...rest) {
   const error = failure && { error: spawnError(failure, "spawnSync", call) };
   if (pid < 0) return { ...error, status: null, signal: null, output: null, pid: 0, stdout: null, stderr: null };
   const [code, signal] = endingOf(status ?? native.wait(pid, 1));
-  const [stdout, stderr] = [1, 2].map((stream) => (ours[stream] === undefined ? null : present(Buffer.concat(chunks[stream]), encoding)));
+  const [stdout, stderr] = [1, 2].map((stream) =>
+    ours[stream] === undefined ? null : present(Buffer.concat(chunks[stream]), encoding),
+  );
   return { ...error, status: code, signal, output: [null, stdout, stderr], pid, stdout, stderr };
 }
 
@@ -100,7 +121,10 @@ function execFileSync(command, ...rest) {
   const result = spawnSync(command, ...rest);
   if (!options.stdio && result.stderr?.length) process.stderr.write(result.stderr);
   if (result.status === 0 && !result.error) return result.stdout;
-  throw Object.assign(result.error ?? new Error(`Command failed: ${line}${result.stderr?.length ? `\n${result.stderr}` : ""}`), result);
+  throw Object.assign(
+    result.error ?? new Error(`Command failed: ${line}${result.stderr?.length ? `\n${result.stderr}` : ""}`),
+    result,
+  );
 }
 
 class ChildProcess extends EventEmitter {
@@ -114,7 +138,9 @@ class ChildProcess extends EventEmitter {
     super();
     const { pid, ours } = start(call);
     this.pid = pid > 0 ? pid : undefined;
-    this.stdio = [0, 1, 2].map((stream) => (ours[stream] === undefined ? null : (stream === 0 ? pipeWriter : reader)(ours[stream])));
+    this.stdio = [0, 1, 2].map((stream) =>
+      ours[stream] === undefined ? null : (stream === 0 ? pipeWriter : reader)(ours[stream]),
+    );
     [this.stdin, this.stdout, this.stderr] = this.stdio;
     Object.assign(this, { spawnfile: call.file, spawnargs: [call.file, ...call.args] });
     const { setInterval, setTimeout } = require("./timers");
@@ -169,16 +195,25 @@ function execFile(command, ...rest) {
     child[name].on("data", (/** @type {unknown} */ chunk) => {
       all.push(bytesOf(chunk));
       if (child[name].bytesRead <= maxBuffer) return;
-      failure = Object.assign(new RangeError(`${name} maxBuffer length exceeded`), { code: "ERR_CHILD_PROCESS_STDIO_MAXBUFFER" });
+      failure = Object.assign(new RangeError(`${name} maxBuffer length exceeded`), {
+        code: "ERR_CHILD_PROCESS_STDIO_MAXBUFFER",
+      });
       child.kill();
       child[name].destroy();
     });
     return all;
   });
-  child.on("error", (/** @type {Error} */ error) => { failure = error; });
+  child.on("error", (/** @type {Error} */ error) => {
+    failure = error;
+  });
   return child.on("close", (/** @type {number} */ code, /** @type {string} */ signal) => {
     const [stdout, stderr] = chunks.map((all) => present(Buffer.concat(all), encoding));
-    if (code !== 0) failure ??= Object.assign(new Error(`Command failed: ${call.line}\n${stderr}`), { code, killed: child.killed, signal });
+    if (code !== 0)
+      failure ??= Object.assign(new Error(`Command failed: ${call.line}\n${stderr}`), {
+        code,
+        killed: child.killed,
+        signal,
+      });
     call.callback?.(failure ? Object.assign(failure, { cmd: call.line }) : null, stdout, stderr);
   });
 }
@@ -191,8 +226,14 @@ const [exec, execSync] = [inShell(execFile), inShell(execFileSync)];
 for (const run of /** @type {Function[]} */ ([exec, execFile])) {
   run[Symbol.for("nodejs.util.promisify.custom")] = (/** @type {unknown[]} */ ...values) =>
     new Promise((resolve, reject) =>
-      run(...values, (/** @type {Error} */ error, /** @type {unknown} */ stdout, /** @type {unknown} */ stderr) => (error ? reject(Object.assign(error, { stdout, stderr })) : resolve({ stdout, stderr }))),
+      run(...values, (/** @type {Error} */ error, /** @type {unknown} */ stdout, /** @type {unknown} */ stderr) =>
+        error ? reject(Object.assign(error, { stdout, stderr })) : resolve({ stdout, stderr }),
+      ),
     );
 }
 
-module.exports = lacking({ ChildProcess, exec, execFile, execFileSync, execSync, spawn, spawnSync }, "child_process.", "fork");
+module.exports = lacking(
+  { ChildProcess, exec, execFile, execFileSync, execSync, spawn, spawnSync },
+  "child_process.",
+  "fork",
+);

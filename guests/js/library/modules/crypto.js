@@ -43,7 +43,9 @@ class Hash extends Transform {
     return present(bytes, encoding);
   }
 
-  copy() { return new Hash(this.#compute).update(Buffer.concat(this.#unfinished())); }
+  copy() {
+    return new Hash(this.#compute).update(Buffer.concat(this.#unfinished()));
+  }
 
   /** @param {Uint8Array} chunk @param {unknown} _ @param {() => void} done */
   _transform(chunk, _, done) {
@@ -52,7 +54,9 @@ class Hash extends Transform {
   }
 
   /** @param {(error: null, digest: Uint8Array) => void} done */
-  _flush(done) { done(null, this.copy().digest()); }
+  _flush(done) {
+    done(null, this.copy().digest());
+  }
 }
 
 /** @param {string} algorithm */
@@ -66,7 +70,8 @@ function createHmac(algorithm, secret) {
   const [name, given] = [nameOf(algorithm), bytesOf(secret, undefined, "key")];
   const key = new Uint8Array(BLOCK_SIZES[name]);
   key.set(given.length > key.length ? native.digest(name, given) : given);
-  const keyed = (/** @type {number} */ pad, /** @type {Uint8Array} */ bytes) => native.digest(name, Buffer.concat([key.map((byte) => byte ^ pad), bytes]));
+  const keyed = (/** @type {number} */ pad, /** @type {Uint8Array} */ bytes) =>
+    native.digest(name, Buffer.concat([key.map((byte) => byte ^ pad), bytes]));
   return new Hash((bytes) => keyed(0x5c, keyed(0x36, bytes)));
 }
 
@@ -77,7 +82,10 @@ function getRandomValues(view) {
 }
 
 /** @template T @param {T} value @param {unknown} callback */
-const deliver = (value, callback) => (typeof callback === "function" ? void require("../runtime/loop").completions.push(() => callback(null, value)) : value);
+const deliver = (value, callback) =>
+  typeof callback === "function"
+    ? void require("../runtime/loop").completions.push(() => callback(null, value))
+    : value;
 
 /** @param {number} size @param {Function} [callback] */
 const randomBytes = (size, callback) => deliver(getRandomValues(Buffer.alloc(size)), callback);
@@ -88,7 +96,9 @@ function randomInt(...values) {
   if (!(high > low && high - low < 2 ** 48)) throw outOfRange("max", `greater than the value of "min" (${low})`, high);
   const drawn = randomBytes(6).readUIntBE(0, 6);
   // The last, incomplete round of the range would favour its start.
-  return drawn < 2 ** 48 - (2 ** 48 % (high - low)) ? deliver(low + (drawn % (high - low)), values.at(-1)) : randomInt(...values);
+  return drawn < 2 ** 48 - (2 ** 48 % (high - low))
+    ? deliver(low + (drawn % (high - low)), values.at(-1))
+    : randomInt(...values);
 }
 
 function randomUUID() {
@@ -100,18 +110,32 @@ function randomUUID() {
 /** @param {unknown} one @param {unknown} other */
 function timingSafeEqual(one, other) {
   const [left, right] = [bytesOf(one), bytesOf(other)];
-  if (left.length !== right.length) throw coded(RangeError, "ERR_CRYPTO_TIMING_SAFE_EQUAL_LENGTH", "Input buffers must have the same byte length");
+  if (left.length !== right.length)
+    throw coded(RangeError, "ERR_CRYPTO_TIMING_SAFE_EQUAL_LENGTH", "Input buffers must have the same byte length");
   return left.reduce((bits, byte, index) => bits | (byte ^ right[index]), 0) === 0;
 }
 
-const digest = async (/** @type {any} */ algorithm, /** @type {unknown} */ data) => native.digest(nameOf(algorithm.name ?? algorithm), bytesOf(data)).buffer;
-const subtle = lacking({ digest }, "crypto.subtle.", "decrypt deriveBits deriveKey encrypt exportKey generateKey importKey sign verify");
+const digest = async (/** @type {any} */ algorithm, /** @type {unknown} */ data) =>
+  native.digest(nameOf(algorithm.name ?? algorithm), bytesOf(data)).buffer;
+const subtle = lacking(
+  { digest },
+  "crypto.subtle.",
+  "decrypt deriveBits deriveKey encrypt exportKey generateKey importKey sign verify",
+);
 
 module.exports = lacking(
   {
-    createHash, createHmac, getRandomValues, randomBytes, randomInt, randomUUID, subtle, timingSafeEqual,
+    createHash,
+    createHmac,
+    getRandomValues,
+    randomBytes,
+    randomInt,
+    randomUUID,
+    subtle,
+    timingSafeEqual,
     getHashes: () => Object.keys(BLOCK_SIZES),
-    hash: (/** @type {string} */ algorithm, /** @type {unknown} */ data, encoding = "hex") => createHash(algorithm).update(data).digest(encoding),
+    hash: (/** @type {string} */ algorithm, /** @type {unknown} */ data, encoding = "hex") =>
+      createHash(algorithm).update(data).digest(encoding),
     webcrypto: { getRandomValues, randomUUID, subtle },
   },
   "crypto.",

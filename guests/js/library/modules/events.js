@@ -36,13 +36,22 @@ function forOneCall(emitter, name, listener) {
 
 /** @type {Record<string, (this: any, name?: any, ...rest: any[]) => any>} */
 const methods = {
-  on(name, listener) { return add(this, name, listener, false); },
-  prependListener(name, listener) { return add(this, name, listener, true); },
-  once(name, listener) { return this.on(name, forOneCall(this, name, listener)); },
-  prependOnceListener(name, listener) { return this.prependListener(name, forOneCall(this, name, listener)); },
+  on(name, listener) {
+    return add(this, name, listener, false);
+  },
+  prependListener(name, listener) {
+    return add(this, name, listener, true);
+  },
+  once(name, listener) {
+    return this.on(name, forOneCall(this, name, listener));
+  },
+  prependOnceListener(name, listener) {
+    return this.prependListener(name, forOneCall(this, name, listener));
+  },
   removeListener(name, listener) {
     const table = tableOf(this);
-    const place = table[name]?.findLastIndex((/** @type {any} */ own) => own === listener || own.listener === listener) ?? -1;
+    const place =
+      table[name]?.findLastIndex((/** @type {any} */ own) => own === listener || own.listener === listener) ?? -1;
     if (place < 0) return this;
     if (table[name].length === 1) delete table[name];
     else table[name] = table[name].toSpliced(place, 1);
@@ -66,12 +75,24 @@ const methods = {
     for (let index = 0; index < listeners.length; index++) listeners[index].apply(this, values);
     return true;
   },
-  rawListeners(name) { return [...(tableOf(this)[name] ?? [])]; },
-  listeners(name) { return this.rawListeners(name).map((/** @type {any} */ own) => own.listener ?? own); },
-  listenerCount(name) { return this._events?.[name]?.length ?? 0; },
-  eventNames() { return Reflect.ownKeys(tableOf(this)); },
-  setMaxListeners(count) { return Object.defineProperty(this, "_maxListeners", { value: count, configurable: true }); },
-  getMaxListeners() { return this._maxListeners ?? 10; },
+  rawListeners(name) {
+    return [...(tableOf(this)[name] ?? [])];
+  },
+  listeners(name) {
+    return this.rawListeners(name).map((/** @type {any} */ own) => own.listener ?? own);
+  },
+  listenerCount(name) {
+    return this._events?.[name]?.length ?? 0;
+  },
+  eventNames() {
+    return Reflect.ownKeys(tableOf(this));
+  },
+  setMaxListeners(count) {
+    return Object.defineProperty(this, "_maxListeners", { value: count, configurable: true });
+  },
+  getMaxListeners() {
+    return this._maxListeners ?? 10;
+  },
 };
 Object.assign(EventEmitter.prototype, methods, { addListener: methods.on, off: methods.removeListener });
 
@@ -79,7 +100,8 @@ Object.assign(EventEmitter.prototype, methods, { addListener: methods.on, off: m
 function once(emitter, name, options) {
   refuseOptions("events.once", options, "signal");
   return new Promise((resolve, reject) => {
-    if (!emitter.once) return emitter.addEventListener(name, (/** @type {unknown} */ event) => resolve([event]), { once: true });
+    if (!emitter.once)
+      return emitter.addEventListener(name, (/** @type {unknown} */ event) => resolve([event]), { once: true });
     emitter.once(name, (/** @type {unknown[]} */ ...values) => {
       emitter.off("error", reject);
       resolve(values);
@@ -97,7 +119,9 @@ function on(emitter, name, options) {
   const listeners = [
     [name, (...values) => state.events.push(values)],
     ["error", (error) => Object.assign(state, { ending: { error } })],
-    ...(options?.close ?? []).map((closer) => /** @type {any} */ ([closer, () => Object.assign(state, { ending: {} })])),
+    ...(options?.close ?? []).map(
+      (closer) => /** @type {any} */ ([closer, () => Object.assign(state, { ending: {} })]),
+    ),
   ];
   const wake = () => state.wake?.();
   for (const [own, listener] of listeners) emitter.on(own, listener).on(own, wake);
@@ -116,4 +140,8 @@ function on(emitter, name, options) {
 
 /** @type {any} */
 const events = Object.assign(EventEmitter, { EventEmitter, once, on, defaultMaxListeners: 10 });
-module.exports = lacking(events, "events.", "addAbortListener getEventListeners setMaxListeners EventEmitterAsyncResource");
+module.exports = lacking(
+  events,
+  "events.",
+  "addAbortListener getEventListeners setMaxListeners EventEmitterAsyncResource",
+);

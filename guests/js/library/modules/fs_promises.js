@@ -22,7 +22,8 @@ class FileHandle {
 
   /** @param {any} [buffer] or options @param {unknown[]} rest */
   async read(buffer, ...rest) {
-    if (!ArrayBuffer.isView(buffer)) return this.read(buffer?.buffer ?? require("./buffer").Buffer.alloc(16384), buffer);
+    if (!ArrayBuffer.isView(buffer))
+      return this.read(buffer?.buffer ?? require("./buffer").Buffer.alloc(16384), buffer);
     return { __proto__: null, bytesRead: await later(() => files.read(this.fd, buffer, ...rest)), buffer };
   }
 
@@ -39,26 +40,48 @@ class FileHandle {
 
   /** The stream takes the descriptor over. @param {string} maker @param {object} [options] */
   #stream(maker, options) {
-    return require("../runtime/pipes")[maker](undefined, { ...options, fd: this.fd }).once("close", () => Object.assign(this, { fd: -1 }));
+    return require("../runtime/pipes")
+      [maker](undefined, { ...options, fd: this.fd })
+      .once("close", () => Object.assign(this, { fd: -1 }));
   }
 
   /** @param {object} [options] */
-  createReadStream(options) { return this.#stream("createReadStream", options); }
+  createReadStream(options) {
+    return this.#stream("createReadStream", options);
+  }
   /** @param {object} [options] */
-  createWriteStream(options) { return this.#stream("createWriteStream", options); }
+  createWriteStream(options) {
+    return this.#stream("createWriteStream", options);
+  }
   /** @param {object} [options] */
-  readLines(options) { return require("./readline").createInterface({ input: this.createReadStream(options) }); }
+  readLines(options) {
+    return require("./readline").createInterface({ input: this.createReadStream(options) });
+  }
 }
 
-const ON_HANDLES = { readFile: "readFile", writeFile: "writeFile", appendFile: "appendFile", stat: "fstat", chmod: "fchmod", truncate: "ftruncate", sync: "fsync", datasync: "fsync" };
+const ON_HANDLES = {
+  readFile: "readFile",
+  writeFile: "writeFile",
+  appendFile: "appendFile",
+  stat: "fstat",
+  chmod: "fchmod",
+  truncate: "ftruncate",
+  sync: "fsync",
+  datasync: "fsync",
+};
 for (const [method, name] of Object.entries(ON_HANDLES)) {
   FileHandle.prototype[method] = function call(/** @type {unknown[]} */ ...values) {
     return later(() => files[name](this.fd, ...values));
   };
 }
 
-const promises = { constants, open: (/** @type {unknown[]} */ ...values) => later(() => new FileHandle(files.open(...values))) };
-const ON_PATHS = "access appendFile chmod copyFile cp link lstat mkdir mkdtemp readFile readdir readlink realpath rename rm rmdir stat symlink truncate unlink utimes writeFile";
-for (const name of ON_PATHS.split(" ")) promises[name] = (/** @type {unknown[]} */ ...values) => later(() => files[name](...values));
+const promises = {
+  constants,
+  open: (/** @type {unknown[]} */ ...values) => later(() => new FileHandle(files.open(...values))),
+};
+const ON_PATHS =
+  "access appendFile chmod copyFile cp link lstat mkdir mkdtemp readFile readdir readlink realpath rename rm rmdir stat symlink truncate unlink utimes writeFile";
+for (const name of ON_PATHS.split(" "))
+  promises[name] = (/** @type {unknown[]} */ ...values) => later(() => files[name](...values));
 
 module.exports = lacking(promises, "fs.promises.", "chown lchown lutimes opendir statfs watch");

@@ -3,13 +3,15 @@ const { readSource } = require("../runtime/contents");
 const { SYSTEM_ERRORS, lacking } = require("../runtime/errors");
 const process = require("./process");
 
-const SIGNALS = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+const SIGNALS =
+  "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
 
 /** @param {string} label */
 const memory = (label) => 1024 * Number(new RegExp(`${label}: *(\\d+)`).exec(readSource("/proc/meminfo"))[1]);
 
 const os = {
-  EOL: "\n", devNull: "/dev/null",
+  EOL: "\n",
+  devNull: "/dev/null",
   constants: {
     signals: Object.fromEntries(SIGNALS.split(" ").map((name, index) => [`SIG${name}`, index + 1])),
     errno: Object.fromEntries(Object.entries(SYSTEM_ERRORS).map(([name, [number]]) => [name, number])),
@@ -30,7 +32,13 @@ const os = {
   totalmem: () => memory("MemTotal"),
   type: () => "Linux",
   uptime: () => Number.parseFloat(readSource("/proc/uptime")),
-  userInfo: () => ({ uid: process.getuid(), gid: process.getgid(), username: "user", homedir: "/home/user", shell: "/bin/bash" }),
+  userInfo: () => ({
+    uid: process.getuid(),
+    gid: process.getgid(),
+    username: "user",
+    homedir: "/home/user",
+    shell: "/bin/bash",
+  }),
 };
 
 module.exports = lacking(os, "os.", "getPriority setPriority version");

@@ -48,7 +48,13 @@ function parse(path) {
   const base = path.slice(slash + 1, end);
   const dot = base.lastIndexOf(".");
   const ext = dot > 0 && base !== ".." ? base.slice(dot) : "";
-  return { root, dir: slash > 0 ? path.slice(0, slash) : root, base, ext, name: base.slice(0, base.length - ext.length) };
+  return {
+    root,
+    dir: slash > 0 ? path.slice(0, slash) : root,
+    base,
+    ext,
+    name: base.slice(0, base.length - ext.length),
+  };
 }
 
 /** @param {string} path @param {string} [suffix] */
@@ -65,11 +71,19 @@ function format({ root = "", dir, base, name = "", ext = "" }) {
 }
 
 const path = {
-  resolve, normalize, isAbsolute, join, relative, parse, basename, format,
+  resolve,
+  normalize,
+  isAbsolute,
+  join,
+  relative,
+  parse,
+  basename,
+  format,
   dirname: (/** @type {string} */ path) => parse(path).dir || ".",
   extname: (/** @type {string} */ path) => parse(path).ext,
   toNamespacedPath: (/** @type {string} */ path) => path,
-  sep: "/", delimiter: ":",
+  sep: "/",
+  delimiter: ":",
   /** @type {unknown} */ posix: undefined,
 };
 path.posix = path;

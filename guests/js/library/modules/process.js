@@ -19,20 +19,32 @@ hrtime.bigint = () => BigInt(Math.round(native.monotonic() * 1e6));
 
 /** Whatever is stored in it becomes a string. */
 function makeEnvironment() {
-  const pairs = native.environment().map((entry) => [entry.slice(0, entry.indexOf("=")), entry.slice(entry.indexOf("=") + 1)]);
+  const pairs = native
+    .environment()
+    .map((entry) => [entry.slice(0, entry.indexOf("=")), entry.slice(entry.indexOf("=") + 1)]);
   return new Proxy(Object.fromEntries(pairs), { set: (all, name, value) => Reflect.set(all, name, `${value}`) });
 }
 
 /** @type {any} */
 const process = Object.assign(new EventEmitter(), {
-  title: "node", version: `v${NODE_VERSION}`, versions: { node: NODE_VERSION, quickjs: native.engineVersion },
-  arch: "x64", platform: "linux", release: { name: "node" },
-  argv: ["/usr/bin/node"], argv0: native.argv[0], execPath: "/usr/bin/node", execArgv: [],
+  title: "node",
+  version: `v${NODE_VERSION}`,
+  versions: { node: NODE_VERSION, quickjs: native.engineVersion },
+  arch: "x64",
+  platform: "linux",
+  release: { name: "node" },
+  argv: ["/usr/bin/node"],
+  argv0: native.argv[0],
+  execPath: "/usr/bin/node",
+  execArgv: [],
   /** @type {number | string | undefined} */ exitCode: undefined,
   hrtime,
   uptime: () => (native.monotonic() - started) / 1000,
   cwd: () => check(native.getcwd(), "uv_cwd"),
-  getuid: () => USER_ID, geteuid: () => USER_ID, getgid: () => USER_ID, getegid: () => USER_ID,
+  getuid: () => USER_ID,
+  geteuid: () => USER_ID,
+  getgid: () => USER_ID,
+  getegid: () => USER_ID,
 
   /** @param {string} directory */
   chdir(directory) {
@@ -101,4 +113,4 @@ lazy(process, "stdout", () => require("../runtime/pipes").standardOutput(1), tru
 lazy(process, "stderr", () => require("../runtime/pipes").standardOutput(2), true);
 lacking(process, "process.", "abort binding cpuUsage dlopen loadEnvFile resourceUsage");
 
-module.exports = process;
+module.exports = /** @type {any} */ (process);

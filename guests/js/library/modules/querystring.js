@@ -12,10 +12,20 @@ function parse(text, separator, equals) {
 }
 
 /** @param {any} value */
-const encode = (value) => (["string", "boolean", "bigint"].includes(typeof value) || Number.isFinite(value) ? encodeURIComponent(value) : "");
+const encode = (value) =>
+  ["string", "boolean", "bigint"].includes(typeof value) || Number.isFinite(value) ? encodeURIComponent(value) : "";
 
 /** @param {object} fields @param {string} [separator] @param {string} [equals] */
 const stringify = (fields, separator, equals) =>
-  Object.entries(fields ?? {}).flatMap(([name, values]) => [values].flat().map((value) => encode(name) + (equals || "=") + encode(value))).join(separator || "&");
+  Object.entries(fields ?? {})
+    .flatMap(([name, values]) => [values].flat().map((value) => encode(name) + (equals || "=") + encode(value)))
+    .join(separator || "&");
 
-module.exports = { parse, stringify, decode: parse, encode: stringify, escape: encodeURIComponent, unescape: percentDecode };
+module.exports = {
+  parse,
+  stringify,
+  decode: parse,
+  encode: stringify,
+  escape: encodeURIComponent,
+  unescape: percentDecode,
+};

@@ -54,9 +54,15 @@ class Interface extends EventEmitter {
   }
 
   /** @param {string} prompt */
-  setPrompt(prompt) { this.#prompt = prompt; }
-  getPrompt() { return this.#prompt; }
-  prompt() { this.output?.write(this.#prompt); }
+  setPrompt(prompt) {
+    this.#prompt = prompt;
+  }
+  getPrompt() {
+    return this.#prompt;
+  }
+  prompt() {
+    this.output?.write(this.#prompt);
+  }
 
   pause() {
     this.input.pause();
@@ -84,12 +90,15 @@ class Interface extends EventEmitter {
     const state = { waiting: [] };
     const wake = () => state.wake?.();
     this.on("line", (/** @type {string} */ line) => state.waiting.push(line) === 1 && wake());
-    this.on("error", (/** @type {unknown} */ error) => Object.assign(state, { error })).on("error", wake).on("close", wake);
+    this.on("error", (/** @type {unknown} */ error) => Object.assign(state, { error }))
+      .on("error", wake)
+      .on("close", wake);
     const owner = this;
     this.#lines = (async function* lines() {
       try {
         while (state.waiting.length > 0 || !owner.closed) {
-          if (state.waiting.length === 0 && !state.error) await new Promise((wake) => Object.assign(state, { wake }) && owner.input.resume());
+          if (state.waiting.length === 0 && !state.error)
+            await new Promise((wake) => Object.assign(state, { wake }) && owner.input.resume());
           if (state.error) throw state.error;
           owner.input.pause();
           for (const line of state.waiting.splice(0)) yield line;
@@ -110,6 +119,13 @@ class PromisingInterface extends Interface {
 }
 
 /** @param {typeof Interface} Kind */
-const moduleFor = (Kind) => ({ Interface: Kind, createInterface: (/** @type {unknown} */ options, /** @type {unknown} */ output) => new Kind(options, output) });
+const moduleFor = (Kind) => ({
+  Interface: Kind,
+  createInterface: (/** @type {unknown} */ options, /** @type {unknown} */ output) => new Kind(options, output),
+});
 
-module.exports = lacking({ ...moduleFor(Interface), promises: moduleFor(PromisingInterface) }, "readline.", "clearLine clearScreenDown cursorTo emitKeypressEvents moveCursor");
+module.exports = lacking(
+  { ...moduleFor(Interface), promises: moduleFor(PromisingInterface) },
+  "readline.",
+  "clearLine clearScreenDown cursorTo emitKeypressEvents moveCursor",
+);

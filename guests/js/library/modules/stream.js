@@ -26,7 +26,15 @@ function makeState(stream, options, side, hooks) {
   const objectMode = Boolean(options?.objectMode || options?.[`${side}ObjectMode`]);
   Object.assign(stream, { destroyed: false, closed: false, errored: null, [side]: true, [`${side}Ended`]: false });
   const highWaterMark = options?.highWaterMark ?? (objectMode ? OBJECTS_HELD : BYTES_HELD);
-  return { objectMode, highWaterMark, queue: [], length: 0, isBusy: false, isOver: false, closes: options?.autoDestroy !== false };
+  return {
+    objectMode,
+    highWaterMark,
+    queue: [],
+    length: 0,
+    isBusy: false,
+    isOver: false,
+    closes: options?.autoDestroy !== false,
+  };
 }
 
 /** @param {any} state @param {any} chunk */
@@ -35,13 +43,19 @@ const sizeOf = (state, chunk) => (state.objectMode ? 1 : chunk.length);
 /** @param {any} stream */
 function closeIfDone(stream) {
   const { _readableState: reading, _writableState: writing } = stream;
-  if ((reading ?? writing).closes && (!reading || stream.readableEnded) && (!writing || stream.writableFinished)) stream.destroy();
+  if ((reading ?? writing).closes && (!reading || stream.readableEnded) && (!writing || stream.writableFinished))
+    stream.destroy();
 }
 
 const Stream = inherit(function Stream() {}, EventEmitter, {
   destroy(error) {
     if (this.destroyed) return this;
-    Object.assign(this, { destroyed: true, errored: error ?? null }, this.readable && { readable: false }, this.writable && { writable: false });
+    Object.assign(
+      this,
+      { destroyed: true, errored: error ?? null },
+      this.readable && { readable: false },
+      this.writable && { writable: false },
+    );
     this._destroy(error ?? null, (/** @type {unknown} */ failure) =>
       soon(() => {
         this.closed = true;
@@ -57,7 +71,8 @@ const Stream = inherit(function Stream() {}, EventEmitter, {
 /** Asks the source for more, if there is room and no request is open. @param {any} stream */
 function refill(stream, wanted = 0) {
   const state = stream._readableState;
-  if (state.isBusy || state.isOver || stream.destroyed || state.length >= Math.max(state.highWaterMark, wanted, 1)) return;
+  if (state.isBusy || state.isOver || stream.destroyed || state.length >= Math.max(state.highWaterMark, wanted, 1))
+    return;
   state.isBusy = true;
   try {
     stream._read(state.highWaterMark);
@@ -87,7 +102,12 @@ function wake(stream) {
 function take(state, size) {
   if (state.length === 0 || (!state.objectMode && size > state.length && !state.isOver)) return null;
   if (!state.objectMode && (size !== undefined || !state.flowing)) {
-    const all = state.queue.length === 1 ? state.queue[0] : state.decoder ? state.queue.join("") : require("./buffer").Buffer.concat(state.queue);
+    const all =
+      state.queue.length === 1
+        ? state.queue[0]
+        : state.decoder
+          ? state.queue.join("")
+          : require("./buffer").Buffer.concat(state.queue);
     state.queue = size < all.length ? [all.slice(0, size), all.slice(size)] : [all];
   }
   state.length -= sizeOf(state, state.queue[0]);
@@ -96,7 +116,9 @@ function take(state, size) {
 
 /** @type {Methods} */
 const reading = {
-  _read() { this.destroy(coded(Error, "ERR_METHOD_NOT_IMPLEMENTED", "The _read() method is not implemented")); },
+  _read() {
+    this.destroy(coded(Error, "ERR_METHOD_NOT_IMPLEMENTED", "The _read() method is not implemented"));
+  },
   push(given, encoding) {
     const state = this._readableState;
     let chunk = given === null ? state.decoder?.end() : given;
@@ -125,7 +147,9 @@ const reading = {
     if (name === "readable") wake(this.pause());
     return this;
   },
-  addListener(name, listener) { return this.on(name, listener); },
+  addListener(name, listener) {
+    return this.on(name, listener);
+  },
   resume() {
     this._readableState.flowing = this.listenerCount("readable") === 0;
     wake(this);
@@ -136,12 +160,17 @@ const reading = {
     this.emit("pause");
     return this;
   },
-  isPaused() { return this._readableState.flowing === false; },
+  isPaused() {
+    return this._readableState.flowing === false;
+  },
   setEncoding(encoding) {
     const state = this._readableState;
     state.decoder = new (require("./string_decoder").StringDecoder)(encoding);
     state.queue = state.queue.map((/** @type {unknown} */ chunk) => state.decoder.write(chunk)).filter(Boolean);
-    state.length = state.queue.reduce((/** @type {number} */ sum, /** @type {string} */ text) => sum + sizeOf(state, text), 0);
+    state.length = state.queue.reduce(
+      (/** @type {number} */ sum, /** @type {string} */ text) => sum + sizeOf(state, text),
+      0,
+    );
     return this;
   },
   pipe(target, options) {
@@ -171,13 +200,18 @@ const reading = {
         if (this.destroyed) throw this.errored ?? prematureClose();
         const chunk = this.read();
         if (chunk !== null) yield chunk;
-        else await new Promise((next) => { resolve = next; });
+        else
+          await new Promise((next) => {
+            resolve = next;
+          });
       }
     } finally {
       this.destroy();
     }
   },
-  toArray() { return /** @type {any} */ (Array).fromAsync(this); },
+  toArray() {
+    return /** @type {any} */ (Array).fromAsync(this);
+  },
 };
 
 const prematureClose = () => coded(Error, "ERR_STREAM_PREMATURE_CLOSE", "Premature close");
@@ -188,15 +222,31 @@ function startReading(options) {
   if (options?.encoding) this.setEncoding(options.encoding);
 }
 
-const Readable = inherit(function Readable(/** @type {object} */ options) { startReading.call(this, options); }, Stream, reading);
-lacking(Readable.prototype, "Readable#", "compose drop every filter find flatMap forEach map reduce some take unshift wrap");
+const Readable = inherit(
+  function Readable(/** @type {object} */ options) {
+    startReading.call(this, options);
+  },
+  Stream,
+  reading,
+);
+lacking(
+  Readable.prototype,
+  "Readable#",
+  "compose drop every filter find flatMap forEach map reduce some take unshift wrap",
+);
 
 /** @param {any} source @param {object} [options] */
 Readable.from = (source, options) => {
   const items = typeof source === "string" || source instanceof Uint8Array ? [source] : source;
-  const iterator = (async function* all() { yield* items; })();
+  const iterator = (async function* all() {
+    yield* items;
+  })();
   const stream = new Readable({ objectMode: true, highWaterMark: 1, ...options });
-  stream._read = () => iterator.next().then(({ done, value }) => stream.push(done ? null : value), (error) => stream.destroy(error));
+  stream._read = () =>
+    iterator.next().then(
+      ({ done, value }) => stream.push(done ? null : value),
+      (error) => stream.destroy(error),
+    );
   return stream.once("close", () => iterator.return());
 };
 
@@ -232,8 +282,12 @@ function advance(stream) {
 
 /** @type {Methods} */
 const writing = {
-  _write() { throw coded(Error, "ERR_METHOD_NOT_IMPLEMENTED", "The _write() method is not implemented"); },
-  _finish(done) { this._final ? this._final(done) : done(); },
+  _write() {
+    throw coded(Error, "ERR_METHOD_NOT_IMPLEMENTED", "The _write() method is not implemented");
+  },
+  _finish(done) {
+    this._final ? this._final(done) : done();
+  },
   write(given, ...rest) {
     const state = this._writableState;
     const [callback, encoding] = ["function", "string"].map((type) => rest.find((value) => typeof value === type));
@@ -241,7 +295,9 @@ const writing = {
       throw wrongType("chunk", "of type string or an instance of Buffer, TypedArray, or DataView", given);
     }
     if (this.writableEnded || this.destroyed) {
-      const error = this.writableEnded ? coded(Error, "ERR_STREAM_WRITE_AFTER_END", "write after end") : coded(Error, "ERR_STREAM_DESTROYED", "Cannot call write after a stream was destroyed");
+      const error = this.writableEnded
+        ? coded(Error, "ERR_STREAM_WRITE_AFTER_END", "write after end")
+        : coded(Error, "ERR_STREAM_DESTROYED", "Cannot call write after a stream was destroyed");
       if (callback) soon(() => callback(error));
       this.destroy(error);
       return false;
@@ -273,54 +329,85 @@ const writing = {
 /** @this {any} @param {any} [options] */
 function startWriting(options) {
   const state = makeState(this, options, "writable", ["write", "final"]);
-  this._writableState = { ...state, decodesStrings: options?.decodeStrings !== false, encoding: options?.defaultEncoding ?? "utf8" };
+  this._writableState = {
+    ...state,
+    decodesStrings: options?.decodeStrings !== false,
+    encoding: options?.defaultEncoding ?? "utf8",
+  };
   this.writableFinished = false;
 }
 
-const Writable = inherit(function Writable(/** @type {object} */ options) { startWriting.call(this, options); }, Stream, writing);
-
-const Duplex = inherit(function Duplex(/** @type {object} */ options) {
-  startReading.call(this, options);
-  startWriting.call(this, options);
-}, Readable, writing);
-
-const Transform = inherit(function Transform(/** @type {any} */ options) {
-  Duplex.call(this, options);
-  Object.assign(this, options?.transform && { _transform: options.transform }, options?.flush && { _flush: options.flush });
-}, Duplex, {
-  _write(chunk, encoding, done) {
-    this._transform(chunk, encoding, (/** @type {unknown} */ error, /** @type {unknown} */ result) => {
-      if (!error && result !== undefined && result !== null) this.push(result);
-      const state = this._readableState;
-      if (error || state.length < state.highWaterMark) done(error);
-      else Object.assign(state, { release: done, isBusy: false });
-    });
+const Writable = inherit(
+  function Writable(/** @type {object} */ options) {
+    startWriting.call(this, options);
   },
-  _read() {
-    const { release } = this._readableState;
-    this._readableState.release = undefined;
-    release?.();
-  },
-  _finish(done) {
-    const last = (/** @type {unknown} */ error, /** @type {unknown} */ result) => {
-      if (!error && result !== undefined && result !== null) this.push(result);
-      if (!error) this.push(null);
-      done(error);
-    };
-    writing._finish.call(this, (/** @type {unknown} */ error) => (this._flush && !error ? this._flush(last) : last(error)));
-  },
-});
+  Stream,
+  writing,
+);
 
-const PassThrough = inherit(function PassThrough(/** @type {object} */ options) { Transform.call(this, options); }, Transform, {
-  _transform: (chunk, _, done) => done(null, chunk),
-});
+const Duplex = inherit(
+  function Duplex(/** @type {object} */ options) {
+    startReading.call(this, options);
+    startWriting.call(this, options);
+  },
+  Readable,
+  writing,
+);
+
+const Transform = inherit(
+  function Transform(/** @type {any} */ options) {
+    Duplex.call(this, options);
+    Object.assign(
+      this,
+      options?.transform && { _transform: options.transform },
+      options?.flush && { _flush: options.flush },
+    );
+  },
+  Duplex,
+  {
+    _write(chunk, encoding, done) {
+      this._transform(chunk, encoding, (/** @type {unknown} */ error, /** @type {unknown} */ result) => {
+        if (!error && result !== undefined && result !== null) this.push(result);
+        const state = this._readableState;
+        if (error || state.length < state.highWaterMark) done(error);
+        else Object.assign(state, { release: done, isBusy: false });
+      });
+    },
+    _read() {
+      const { release } = this._readableState;
+      this._readableState.release = undefined;
+      release?.();
+    },
+    _finish(done) {
+      const last = (/** @type {unknown} */ error, /** @type {unknown} */ result) => {
+        if (!error && result !== undefined && result !== null) this.push(result);
+        if (!error) this.push(null);
+        done(error);
+      };
+      writing._finish.call(this, (/** @type {unknown} */ error) =>
+        this._flush && !error ? this._flush(last) : last(error),
+      );
+    },
+  },
+);
+
+const PassThrough = inherit(
+  function PassThrough(/** @type {object} */ options) {
+    Transform.call(this, options);
+  },
+  Transform,
+  {
+    _transform: (chunk, _, done) => done(null, chunk),
+  },
+);
 
 /** @param {any} stream @param {any} options @param {(error?: unknown) => void} [callback] */
 function finished(stream, options, callback) {
   if (!callback) return finished(stream, {}, options);
   let isReported = false;
   const isDone = () =>
-    (!stream._readableState || options.readable === false || stream.readableEnded) && (!stream._writableState || options.writable === false || stream.writableFinished);
+    (!stream._readableState || options.readable === false || stream.readableEnded) &&
+    (!stream._writableState || options.writable === false || stream.writableFinished);
   const report = (/** @type {unknown} */ error) => {
     if (isReported || !(error || isDone() || stream.closed)) return;
     isReported = true;
@@ -355,8 +442,14 @@ function pipeline(...values) {
 }
 
 /** @param {Function} start */
-const promised = (start) => (/** @type {unknown[]} */ ...values) =>
-  new Promise((resolve, reject) => start(...values, (/** @type {unknown} */ error, /** @type {unknown} */ result) => (error ? reject(error) : resolve(result))));
+const promised =
+  (start) =>
+  (/** @type {unknown[]} */ ...values) =>
+    new Promise((resolve, reject) =>
+      start(...values, (/** @type {unknown} */ error, /** @type {unknown} */ result) =>
+        error ? reject(error) : resolve(result),
+      ),
+    );
 
 const consumers = {
   /** @param {unknown} stream */
@@ -369,5 +462,16 @@ const consumers = {
 };
 
 const promises = { pipeline: promised(pipeline), finished: promised(finished) };
-Object.assign(Stream, { Stream, Readable, Writable, Duplex, Transform, PassThrough, finished, pipeline, promises, consumers });
-module.exports = lacking(Stream, "stream.", "addAbortSignal compose");
+Object.assign(Stream, {
+  Stream,
+  Readable,
+  Writable,
+  Duplex,
+  Transform,
+  PassThrough,
+  finished,
+  pipeline,
+  promises,
+  consumers,
+});
+module.exports = /** @type {any} */ (lacking(Stream, "stream.", "addAbortSignal compose"));

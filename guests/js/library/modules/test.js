@@ -14,12 +14,18 @@ const print = (margin, ...lines) => process.stdout.write(lines.map((line) => `${
 /** @param {string} name @param {unknown} value */
 function field(name, value) {
   const text = typeof value === "string" && value.includes("\n") ? value : inspect(value);
-  return text.includes("\n") ? [`  ${name}: |-`, ...text.split("\n").map((line) => `    ${line}`)] : [`  ${name}: ${text}`];
+  return text.includes("\n")
+    ? [`  ${name}: |-`, ...text.split("\n").map((line) => `    ${line}`)]
+    : [`  ${name}: ${text}`];
 }
 
 /** A body with a second parameter ends by calling it. @param {Function} body @param {unknown} context */
 const call = (body, context) =>
-  body.length < 2 ? body.call(context, context) : new Promise((resolve, reject) => body.call(context, context, (/** @type {unknown} */ error) => (error ? reject(error) : resolve())));
+  body.length < 2
+    ? body.call(context, context)
+    : new Promise((resolve, reject) =>
+        body.call(context, context, (/** @type {unknown} */ error) => (error ? reject(error) : resolve())),
+      );
 
 class Test {
   /** @type {Record<string, Function[]>} */ hooks = Object.fromEntries(HOOKS.map((name) => [name, []]));
@@ -48,12 +54,22 @@ class Test {
   }
 
   context() {
-    const mark = (/** @type {string} */ name) => (/** @type {unknown} */ reason) => void Object.assign(this.options, { [name]: reason ?? true });
+    const mark = (/** @type {string} */ name) => (/** @type {unknown} */ reason) =>
+      void Object.assign(this.options, { [name]: reason ?? true });
     return {
-      name: this.name, assert: require("./assert"), mock, skip: mark("skip"), todo: mark("todo"),
+      name: this.name,
+      assert: require("./assert"),
+      mock,
+      skip: mark("skip"),
+      todo: mark("todo"),
       diagnostic: (/** @type {string} */ message) => print(this.parent.margin, `# ${message}`),
       test: (/** @type {unknown[]} */ ...values) => this.enqueue(new Test(this, false, values)),
-      ...Object.fromEntries(HOOKS.map((name) => [name, (/** @type {Function} */ hook) => (name === "before" ? hook() : this.hooks[name].push(hook))])),
+      ...Object.fromEntries(
+        HOOKS.map((name) => [
+          name,
+          (/** @type {Function} */ hook) => (name === "before" ? hook() : this.hooks[name].push(hook)),
+        ]),
+      ),
     };
   }
 
@@ -70,13 +86,17 @@ class Test {
     try {
       await new Promise((resolve, reject) => {
         interrupt = reject;
-        timer = timeout && require("./timers").setTimeout(() => reject(new Error(`test timed out after ${timeout}ms`)), timeout);
-        steps.reduce((earlier, step) => earlier.then(() => call(step, context)), Promise.resolve()).then(resolve, reject);
+        timer =
+          timeout &&
+          require("./timers").setTimeout(() => reject(new Error(`test timed out after ${timeout}ms`)), timeout);
+        steps
+          .reduce((earlier, step) => earlier.then(() => call(step, context)), Promise.resolve())
+          .then(resolve, reject);
       });
     } catch (error) {
       this.errors.push(error);
     }
-    if (timer) timer.close();
+    /** @type {any} */ (timer)?.close();
     interrupt = outer;
   }
 
@@ -95,14 +115,30 @@ class Test {
     if (this.failures > 0) this.errors.push(`${this.failures} subtest${this.failures > 1 ? "s" : ""} failed`);
     if (this.reported > 0) print(this.margin, `1..${this.reported}`);
     const directive = ["skip", "todo"].find((name) => this.options[name]);
-    const reason = directive ? ` # ${directive.toUpperCase()}${this.options[directive] === true ? "" : ` ${this.options[directive]}`}` : "";
+    const reason = directive
+      ? ` # ${directive.toUpperCase()}${this.options[directive] === true ? "" : ` ${this.options[directive]}`}`
+      : "";
     const [error] = /** @type {any[]} */ (this.errors);
-    const details = this.errors.length === 0 ? [] : Object.entries({ error: error?.message ?? error, code: error?.code, expected: error?.expected, actual: error?.actual, stack: error?.stack });
+    const details =
+      this.errors.length === 0
+        ? []
+        : Object.entries({
+            error: error?.message ?? error,
+            code: error?.code,
+            expected: error?.expected,
+            actual: error?.actual,
+            stack: error?.stack,
+          });
     print(margin, `${this.errors.length > 0 ? "not ok" : "ok"} ${++this.parent.reported} - ${name}${reason}`, "  ---");
-    print(margin, ...field("duration_ms", native.monotonic() - started), ...(this.isSuite ? field("type", "suite") : []));
+    print(
+      margin,
+      ...field("duration_ms", native.monotonic() - started),
+      ...(this.isSuite ? field("type", "suite") : []),
+    );
     print(margin, ...details.flatMap(([name, value]) => (value === undefined ? [] : field(name, value))), "  ...");
     totals[this.isSuite ? "suites" : "tests"]++;
-    if (!this.isSuite) totals[directive === "skip" ? "skipped" : (directive ?? (this.errors.length > 0 ? "fail" : "pass"))]++;
+    if (!this.isSuite)
+      totals[directive === "skip" ? "skipped" : (directive ?? (this.errors.length > 0 ? "fail" : "pass"))]++;
     if (this.errors.length > 0 && !directive) this.parent.failures++;
   }
 }
@@ -122,11 +158,17 @@ function start() {
   loop.onException = (error) => (interrupt ?? onException)(error);
   loop.onRejection = (reason, promise) => (interrupt ?? onRejection)(reason, promise);
   process.on("beforeExit", () => {
-    if (interrupt) loop.completions.push(() => interrupt(new Error("Promise resolution is still pending but the event loop has already resolved")));
-    else if (root.hooks.after.length > 0) loop.completions.push(() => root.attempt(root.hooks.after.splice(0), root.context()));
+    if (interrupt)
+      loop.completions.push(() =>
+        interrupt(new Error("Promise resolution is still pending but the event loop has already resolved")),
+      );
+    else if (root.hooks.after.length > 0)
+      loop.completions.push(() => root.attempt(root.hooks.after.splice(0), root.context()));
   });
   process.once("exit", () => {
-    const counts = Object.entries({ ...totals, duration_ms: native.monotonic() - started }).map(([name, count]) => `# ${name} ${count}`);
+    const counts = Object.entries({ ...totals, duration_ms: native.monotonic() - started }).map(
+      ([name, count]) => `# ${name} ${count}`,
+    );
     print("", ...root.errors.map((error) => `# ${error}`), `1..${root.reported}`, ...counts);
     if (root.failures + root.errors.length > 0) process.exitCode = 1;
   });
@@ -148,7 +190,10 @@ function declare(isSuite, values) {
 
 /** @param {boolean} isSuite */
 function declarer(isSuite) {
-  const marked = (/** @type {object} */ options) => (/** @type {unknown[]} */ ...values) => declare(isSuite, [...values, options]);
+  const marked =
+    (/** @type {object} */ options) =>
+    (/** @type {unknown[]} */ ...values) =>
+      declare(isSuite, [...values, options]);
   return Object.assign(marked({}), { only: marked({}), skip: marked({ skip: true }), todo: marked({ todo: true }) });
 }
 
@@ -168,12 +213,26 @@ function spy(original = () => {}, replacement = original) {
       throw error;
     }
   }
-  const mockImplementation = (/** @type {Function} */ next) => { current = next; };
-  return Object.assign(spying, { mock: { calls, callCount: () => calls.length, resetCalls: () => void calls.splice(0), mockImplementation } });
+  const mockImplementation = (/** @type {Function} */ next) => {
+    current = next;
+  };
+  return Object.assign(spying, {
+    mock: { calls, callCount: () => calls.length, resetCalls: () => void calls.splice(0), mockImplementation },
+  });
 }
 
-const mock = lacking({ fn: spy, timers: lacking({}, "mock.timers.", "enable") }, "mock.", "getter method module setter");
+const mock = lacking(
+  { fn: spy, timers: lacking({}, "mock.timers.", "enable") },
+  "mock.",
+  "getter method module setter",
+);
 const [test, suite] = [declarer(false), declarer(true)];
-const hooks = Object.fromEntries(HOOKS.map((name) => [name, (/** @type {Function} */ hook) => void declaring.hooks[name].push(hook)]));
+const hooks = Object.fromEntries(
+  HOOKS.map((name) => [name, (/** @type {Function} */ hook) => void declaring.hooks[name].push(hook)]),
+);
 
-module.exports = lacking(Object.assign(test, hooks, { test, it: test, suite, describe: suite, mock, countDeclared: () => declarations }), "test.", "run");
+module.exports = lacking(
+  Object.assign(test, hooks, { test, it: test, suite, describe: suite, mock, countDeclared: () => declarations }),
+  "test.",
+  "run",
+);

@@ -51,9 +51,15 @@ class Timeout {
     return this;
   }
 
-  ref() { return this.#keep(true); }
-  unref() { return this.#keep(false); }
-  hasRef() { return this.#isKept; }
+  ref() {
+    return this.#keep(true);
+  }
+  unref() {
+    return this.#keep(false);
+  }
+  hasRef() {
+    return this.#isKept;
+  }
 
   [Symbol.toPrimitive]() {
     this.#number ??= this.#timer.order + 1;
@@ -72,9 +78,15 @@ class Immediate {
     loop.immediates.add(this);
   }
 
-  ref() { return Object.assign(this, { isKept: true }); }
-  unref() { return Object.assign(this, { isKept: false }); }
-  hasRef() { return this.isKept; }
+  ref() {
+    return Object.assign(this, { isKept: true });
+  }
+  unref() {
+    return Object.assign(this, { isKept: false });
+  }
+  hasRef() {
+    return this.isKept;
+  }
 }
 
 /** @type {(callback: Function, delay?: number, ...values: unknown[]) => Timeout} */
@@ -102,7 +114,12 @@ const promises = {
       if (ref === false) timer.unref();
       const abort = () => {
         timer.close();
-        reject(Object.assign(new Error("The operation was aborted", { cause: signal.reason }), { code: "ABORT_ERR", name: "AbortError" }));
+        reject(
+          Object.assign(new Error("The operation was aborted", { cause: signal.reason }), {
+            code: "ABORT_ERR",
+            name: "AbortError",
+          }),
+        );
       };
       if (signal?.aborted) abort();
       else signal?.addEventListener("abort", abort);
@@ -118,4 +135,12 @@ const promises = {
 setTimeout[Symbol.for("nodejs.util.promisify.custom")] = promises.setTimeout;
 setImmediate[Symbol.for("nodejs.util.promisify.custom")] = promises.setImmediate;
 
-module.exports = { setTimeout, setInterval, setImmediate, clearTimeout, clearInterval: clearTimeout, clearImmediate, promises };
+module.exports = {
+  setTimeout,
+  setInterval,
+  setImmediate,
+  clearTimeout,
+  clearInterval: clearTimeout,
+  clearImmediate,
+  promises,
+};

@@ -11,7 +11,11 @@ function promisify(original) {
     expect("original", "function", original)[CUSTOM_PROMISIFY] ??
     /** @this {unknown} @param {unknown[]} values */
     function promised(...values) {
-      return new Promise((resolve, reject) => original.call(this, ...values, (/** @type {unknown} */ error, /** @type {unknown} */ value) => (error ? reject(error) : resolve(value))));
+      return new Promise((resolve, reject) =>
+        original.call(this, ...values, (/** @type {unknown} */ error, /** @type {unknown} */ value) =>
+          error ? reject(error) : resolve(value),
+        ),
+      );
     }
   );
 }
@@ -48,7 +52,11 @@ function deprecate(original, message) {
 function debuglog(section) {
   const { env, pid, stderr } = require("./process");
   const enabled = (env.NODE_DEBUG ?? "").toLowerCase().split(",").includes(section.toLowerCase());
-  return Object.assign((/** @type {unknown[]} */ ...values) => void (enabled && stderr.write(`${section.toUpperCase()} ${pid}: ${format(...values)}\n`)), { enabled });
+  return Object.assign(
+    (/** @type {unknown[]} */ ...values) =>
+      void (enabled && stderr.write(`${section.toUpperCase()} ${pid}: ${format(...values)}\n`)),
+    { enabled },
+  );
 }
 
 /** @param {any} [configuration] */
@@ -56,19 +64,29 @@ function parseArgs(configuration = {}) {
   refuseOptions("util.parseArgs", configuration, "tokens", "allowNegative");
   const { argv, execArgv } = require("./process");
   const isEvaluated = execArgv.some((/** @type {string} */ word) => /^(?:-e|-p|-pe|--eval|--print)(?:=|$)/.test(word));
-  const { args = argv.slice(isEvaluated ? 1 : 2), options = {}, strict = true, allowPositionals = !strict } = configuration;
+  const {
+    args = argv.slice(isEvaluated ? 1 : 2),
+    options = {},
+    strict = true,
+    allowPositionals = !strict,
+  } = configuration;
   const [words, values, positionals] = [[...args], Object.create(null), []];
-  const complaint = (/** @type {string} */ code, /** @type {string} */ message) => coded(TypeError, `ERR_PARSE_ARGS_${code}`, message);
+  const complaint = (/** @type {string} */ code, /** @type {string} */ message) =>
+    coded(TypeError, `ERR_PARSE_ARGS_${code}`, message);
   /** @param {string} name @param {string} written @param {string | undefined} attached */
   function take(name, written, attached) {
     const option = Object.hasOwn(options, name) ? options[name] : undefined;
     const value = attached ?? (option?.type === "string" ? words.shift() : undefined);
     const both = `${option?.short ? `-${option.short}, ` : ""}--${name}`;
     const advice = `. To specify a positional argument starting with a '-', place it at the end of the command after '--', as in '-- "${written}"`;
-    if (strict && !option) throw complaint("UNKNOWN_OPTION", `Unknown option '${written}'${allowPositionals ? advice : ""}`);
-    if (strict && option.type === "string" && value === undefined) throw complaint("INVALID_OPTION_VALUE", `Option '${both} <value>' argument missing`);
-    if (strict && option.type === "boolean" && value !== undefined) throw complaint("INVALID_OPTION_VALUE", `Option '${both}' does not take an argument`);
-    if (strict && attached === undefined && /^-./.test(value ?? "")) throw complaint("INVALID_OPTION_VALUE", `Option '${written}' argument is ambiguous.`);
+    if (strict && !option)
+      throw complaint("UNKNOWN_OPTION", `Unknown option '${written}'${allowPositionals ? advice : ""}`);
+    if (strict && option.type === "string" && value === undefined)
+      throw complaint("INVALID_OPTION_VALUE", `Option '${both} <value>' argument missing`);
+    if (strict && option.type === "boolean" && value !== undefined)
+      throw complaint("INVALID_OPTION_VALUE", `Option '${both}' does not take an argument`);
+    if (strict && attached === undefined && /^-./.test(value ?? ""))
+      throw complaint("INVALID_OPTION_VALUE", `Option '${written}' argument is ambiguous.`);
     values[name] = option?.multiple ? [...(values[name] ?? []), value ?? true] : (value ?? true);
   }
   while (words.length > 0) {
@@ -85,16 +103,30 @@ function parseArgs(configuration = {}) {
         if (takesRest) break;
       }
     }
-    if (positionals.length > 0 && !allowPositionals) throw complaint("UNEXPECTED_POSITIONAL", `Unexpected argument '${positionals[0]}'. This command does not take positional arguments`);
+    if (positionals.length > 0 && !allowPositionals)
+      throw complaint(
+        "UNEXPECTED_POSITIONAL",
+        `Unexpected argument '${positionals[0]}'. This command does not take positional arguments`,
+      );
   }
-  for (const [name, option] of Object.entries(options)) if (option.default !== undefined) values[name] ??= option.default;
+  for (const [name, option] of Object.entries(options))
+    if (option.default !== undefined) values[name] ??= option.default;
   return { values, positionals };
 }
 
 const util = {
-  callbackify, debuglog, deprecate, format, formatWithOptions, inherits, inspect, parseArgs, promisify,
+  callbackify,
+  debuglog,
+  deprecate,
+  format,
+  formatWithOptions,
+  inherits,
+  inspect,
+  parseArgs,
+  promisify,
   isArray: Array.isArray,
-  isDeepStrictEqual: (/** @type {unknown} */ one, /** @type {unknown} */ other) => require("../format/equality").isDeepEqual(one, other, true),
+  isDeepStrictEqual: (/** @type {unknown} */ one, /** @type {unknown} */ other) =>
+    require("../format/equality").isDeepEqual(one, other, true),
   stripVTControlCharacters: (/** @type {string} */ text) => require("../format/layout").withoutEscapes(text),
 };
 lazy(util, "types", () => require("../format/types"), true);

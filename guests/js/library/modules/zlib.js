@@ -8,15 +8,35 @@ const loop = require("../runtime/loop");
 const PACKERS = { gzip: 31, deflate: 15, deflateRaw: -15 };
 const UNPACKERS = { gunzip: 31, inflate: 15, inflateRaw: -15, unzip: 47 };
 const INFLATE = -2;
-const CODES = { "-2": "Z_STREAM_ERROR", "-3": "Z_DATA_ERROR", "-4": "Z_MEM_ERROR", "-5": "Z_BUF_ERROR", 2: "Z_NEED_DICT" };
+const CODES = {
+  "-2": "Z_STREAM_ERROR",
+  "-3": "Z_DATA_ERROR",
+  "-4": "Z_MEM_ERROR",
+  "-5": "Z_BUF_ERROR",
+  2: "Z_NEED_DICT",
+};
 
 const zlib = { constants: { Z_NO_COMPRESSION: 0, Z_BEST_SPEED: 1, Z_BEST_COMPRESSION: 9, Z_DEFAULT_COMPRESSION: -1 } };
 
 for (const [name, windowBits] of Object.entries({ ...PACKERS, ...UNPACKERS })) {
   /** @param {unknown} data @param {any} [options] */
   const convert = (data, options) => {
-    refuseOptions(`zlib.${name}`, options, "dictionary", "info", "memLevel", "strategy", "windowBits", "finishFlush", "maxOutputLength");
-    const result = native.zlib(bytesOf(data, undefined, "buffer"), windowBits, name in UNPACKERS ? INFLATE : Math.max(options?.level ?? -1, -1));
+    refuseOptions(
+      `zlib.${name}`,
+      options,
+      "dictionary",
+      "info",
+      "memLevel",
+      "strategy",
+      "windowBits",
+      "finishFlush",
+      "maxOutputLength",
+    );
+    const result = native.zlib(
+      bytesOf(data, undefined, "buffer"),
+      windowBits,
+      name in UNPACKERS ? INFLATE : Math.max(options?.level ?? -1, -1),
+    );
     if (Array.isArray(result)) throw Object.assign(new Error(result[0]), { errno: result[1], code: CODES[result[1]] });
     return present(result);
   };
@@ -35,11 +55,20 @@ for (const [name, windowBits] of Object.entries({ ...PACKERS, ...UNPACKERS })) {
   const createStream = (options) => {
     const chunks = [];
     return new (require("./stream").Transform)({
-      transform: (/** @type {Uint8Array} */ chunk, /** @type {unknown} */ _, /** @type {() => void} */ done) => chunks.push(chunk) && done(),
+      transform: (/** @type {Uint8Array} */ chunk, /** @type {unknown} */ _, /** @type {() => void} */ done) =>
+        chunks.push(chunk) && done(),
       flush: (/** @type {Function} */ done) => convertLater(require("./buffer").Buffer.concat(chunks), options, done),
     });
   };
-  Object.assign(zlib, { [`${name}Sync`]: convert, [name]: convertLater, [`create${name[0].toUpperCase()}${name.slice(1)}`]: createStream });
+  Object.assign(zlib, {
+    [`${name}Sync`]: convert,
+    [name]: convertLater,
+    [`create${name[0].toUpperCase()}${name.slice(1)}`]: createStream,
+  });
 }
 
-module.exports = lacking(zlib, "zlib.", "brotliCompress brotliCompressSync brotliDecompress brotliDecompressSync crc32 createBrotliCompress createBrotliDecompress");
+module.exports = lacking(
+  zlib,
+  "zlib.",
+  "brotliCompress brotliCompressSync brotliDecompress brotliDecompressSync crc32 createBrotliCompress createBrotliDecompress",
+);

@@ -10,7 +10,8 @@ const Bytes = Uint8Array;
 /** @param {Uint8Array | Uint16Array} units */
 function fromUnits(units) {
   const pieces = [];
-  for (let start = 0; start < units.length; start += 4096) pieces.push(String.fromCharCode(...units.subarray(start, start + 4096)));
+  for (let start = 0; start < units.length; start += 4096)
+    pieces.push(String.fromCharCode(...units.subarray(start, start + 4096)));
   return pieces.join("");
 }
 
@@ -25,7 +26,11 @@ const fromLatin1 = (text) => toUnits(text, new Uint8Array(text.length));
 
 /** Takes both alphabets, and skips whatever is in neither. @param {string} text */
 function fromBase64(text) {
-  const digits = text.split("=", 1)[0].replaceAll("-", "+").replaceAll("_", "/").replace(/[^A-Za-z0-9+/]/g, "");
+  const digits = text
+    .split("=", 1)[0]
+    .replaceAll("-", "+")
+    .replaceAll("_", "/")
+    .replace(/[^A-Za-z0-9+/]/g, "");
   return Bytes.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
 }
 
@@ -42,7 +47,11 @@ const CODECS = [
   { name: "ascii", encode: fromLatin1, decode: (bytes) => fromUnits(Uint8Array.from(bytes, (byte) => byte & 127)) },
   { name: "hex", encode: fromHex, decode: (bytes) => bytes.toHex() },
   { name: "base64", encode: fromBase64, decode: (bytes) => bytes.toBase64() },
-  { name: "base64url", encode: fromBase64, decode: (bytes) => bytes.toBase64({ alphabet: "base64url", omitPadding: true }) },
+  {
+    name: "base64url",
+    encode: fromBase64,
+    decode: (bytes) => bytes.toBase64({ alphabet: "base64url", omitPadding: true }),
+  },
   {
     name: "utf16le",
     encode: (text) => new Uint8Array(toUnits(text, new Uint16Array(text.length)).buffer),

@@ -8,7 +8,8 @@ const { BUILT_IN, declaredType, loadBuiltIn, parentOf, readJson, resolve, search
 const cache = Object.create(null);
 
 /** It adds no line before the text, so line numbers hold. @param {string} source */
-const wrap = (source) => `(function (exports, require, module, __filename, __dirname) {${source.replace(/^#!/, "//")}\n})`;
+const wrap = (source) =>
+  `(function (exports, require, module, __filename, __dirname) {${source.replace(/^#!/, "//")}\n})`;
 
 /** @param {string} path @param {string} source */
 function isEsModule(path, source) {

@@ -8,7 +8,7 @@ const SMALLEST_READ = 8192;
 /** @param {number} fd */
 function readToEnd(fd) {
   let bytes = new Uint8Array(Math.max(check(native.fstat(fd), "fstat")[SIZE_FIELD] + 1, SMALLEST_READ));
-  for (let length = 0; ; ) {
+  for (let length = 0; ;) {
     if (length === bytes.length) bytes = new Uint8Array(bytes.buffer.transfer(length * 2));
     const count = check(native.read(fd, bytes.subarray(length), -1), "read");
     if (count === 0) return new Uint8Array(bytes.buffer.transfer(length));

@@ -17,7 +17,9 @@ function resolveImport(specifier, parent) {
   const name = specifier.startsWith("file:") ? require("../modules/url").fileURLToPath(specifier) : specifier;
   const found = resolve(name, parentOf(from), "import");
   if (found) return found;
-  const what = isPath(name) ? `module '${require("../modules/path").resolve(parentOf(from), name)}'` : `package '${name}'`;
+  const what = isPath(name)
+    ? `module '${require("../modules/path").resolve(parentOf(from), name)}'`
+    : `package '${name}'`;
   throw coded(Error, "ERR_MODULE_NOT_FOUND", `Cannot find ${what} imported from ${from}`);
 }
 
@@ -31,7 +33,9 @@ function sourceOf(name) {
   const exports = new Module("/").require(name);
   handed.set(name, exports);
   const keys = isData || Object(exports) !== exports ? [] : Object.keys(exports).filter((key) => key !== "default");
-  const named = keys.map((key) => JSON.stringify(key)).map((key, index) => `const _${index} = all[${key}]; export { _${index} as ${key} };`);
+  const named = keys
+    .map((key) => JSON.stringify(key))
+    .map((key, index) => `const _${index} = all[${key}]; export { _${index} as ${key} };`);
   return `const all = import.meta.handed; export default all; ${named.join("")}`;
 }
 
@@ -44,7 +48,9 @@ function fillMeta(meta, name) {
   const filename = absolute(name);
   /** @param {string} specifier */
   const resolveToUrl = (specifier) => {
-    const found = isPath(specifier) ? require("../modules/path").resolve(meta.dirname, specifier) : resolveImport(specifier, name);
+    const found = isPath(specifier)
+      ? require("../modules/path").resolve(meta.dirname, specifier)
+      : resolveImport(specifier, name);
     return found.startsWith("node:") ? found : urlOf(found);
   };
   Object.assign(meta, { dirname: parentOf(filename), filename, resolve: resolveToUrl, url: urlOf(filename) });
@@ -54,7 +60,11 @@ function fillMeta(meta, name) {
 function startImport(path, keep = () => {}) {
   const name = `node:importer${handed.size}`;
   handed.set(name, keep);
-  return native.evaluate(`import * as all from ${JSON.stringify(path)}; import.meta.handed(all);`, name, native.flags.MODULE);
+  return native.evaluate(
+    `import * as all from ${JSON.stringify(path)}; import.meta.handed(all);`,
+    name,
+    native.flags.MODULE,
+  );
 }
 
 /** For `require`. @param {string} path */
@@ -67,7 +77,11 @@ function importNow(path) {
   const [state, reason] = native.promiseState(promise);
   if (state === "rejected") throw reason;
   if (namespace) return "module.exports" in namespace ? namespace["module.exports"] : namespace;
-  throw coded(Error, "ERR_REQUIRE_ASYNC_MODULE", "require() cannot be used on an ESM graph with top-level await. Use import() instead.");
+  throw coded(
+    Error,
+    "ERR_REQUIRE_ASYNC_MODULE",
+    "require() cannot be used on an ESM graph with top-level await. Use import() instead.",
+  );
 }
 
 module.exports = { fillMeta, importNow, resolveImport, sourceOf, startImport };

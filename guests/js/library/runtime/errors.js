@@ -6,16 +6,33 @@ const UNSUPPORTED_STATUS = 2;
 
 /** @type {Record<string, [number, string]>} */
 const SYSTEM_ERRORS = {
-  EPERM: [1, "operation not permitted"], ENOENT: [2, "no such file or directory"], ESRCH: [3, "no such process"],
-  EIO: [5, "i/o error"], ENXIO: [6, "no such device or address"], E2BIG: [7, "argument list too long"],
-  EBADF: [9, "bad file descriptor"], EAGAIN: [11, "resource temporarily unavailable"],
-  ENOMEM: [12, "not enough memory"], EACCES: [13, "permission denied"], EBUSY: [16, "resource busy or locked"],
-  EEXIST: [17, "file already exists"], EXDEV: [18, "cross-device link not permitted"], ENOTDIR: [20, "not a directory"],
-  EISDIR: [21, "illegal operation on a directory"], EINVAL: [22, "invalid argument"],
-  EMFILE: [24, "too many open files"], EFBIG: [27, "file too large"], ENOSPC: [28, "no space left on device"],
-  ESPIPE: [29, "invalid seek"], EROFS: [30, "read-only file system"], EPIPE: [32, "broken pipe"],
-  ENAMETOOLONG: [36, "name too long"], ENOSYS: [38, "function not implemented"], ENOTEMPTY: [39, "directory not empty"],
-  ELOOP: [40, "too many symbolic links encountered"], ENOTSUP: [95, "operation not supported on socket"],
+  EPERM: [1, "operation not permitted"],
+  ENOENT: [2, "no such file or directory"],
+  ESRCH: [3, "no such process"],
+  EIO: [5, "i/o error"],
+  ENXIO: [6, "no such device or address"],
+  E2BIG: [7, "argument list too long"],
+  EBADF: [9, "bad file descriptor"],
+  EAGAIN: [11, "resource temporarily unavailable"],
+  ENOMEM: [12, "not enough memory"],
+  EACCES: [13, "permission denied"],
+  EBUSY: [16, "resource busy or locked"],
+  EEXIST: [17, "file already exists"],
+  EXDEV: [18, "cross-device link not permitted"],
+  ENOTDIR: [20, "not a directory"],
+  EISDIR: [21, "illegal operation on a directory"],
+  EINVAL: [22, "invalid argument"],
+  EMFILE: [24, "too many open files"],
+  EFBIG: [27, "file too large"],
+  ENOSPC: [28, "no space left on device"],
+  ESPIPE: [29, "invalid seek"],
+  EROFS: [30, "read-only file system"],
+  EPIPE: [32, "broken pipe"],
+  ENAMETOOLONG: [36, "name too long"],
+  ENOSYS: [38, "function not implemented"],
+  ENOTEMPTY: [39, "directory not empty"],
+  ELOOP: [40, "too many symbolic links encountered"],
+  ENOTSUP: [95, "operation not supported on socket"],
   ETIMEDOUT: [110, "connection timed out"],
 };
 
@@ -76,7 +93,11 @@ function expect(name, type, value) {
 
 /** @param {string} name @param {string} range @param {unknown} value */
 const outOfRange = (name, range, value) =>
-  coded(RangeError, "ERR_OUT_OF_RANGE", `The value of "${name}" is out of range. It must be ${range}. Received ${value}`);
+  coded(
+    RangeError,
+    "ERR_OUT_OF_RANGE",
+    `The value of "${name}" is out of range. It must be ${range}. Received ${value}`,
+  );
 
 /** Leaves a notice, which no `catch` can hide, and gives the error to throw. @param {string} what */
 function unsupported(what) {
@@ -104,4 +125,18 @@ function refuseOptions(owner, options, ...names) {
   if (name) throw unsupported(`the option ${name} of ${owner}`);
 }
 
-module.exports = { UNSUPPORTED_STATUS, SYSTEM_ERRORS, check, coded, expect, failureOf, lacking, linuxNumber, outOfRange, refuseOptions, systemError, unsupported, wrongType };
+module.exports = {
+  UNSUPPORTED_STATUS,
+  SYSTEM_ERRORS,
+  check,
+  coded,
+  expect,
+  failureOf,
+  lacking,
+  linuxNumber,
+  outOfRange,
+  refuseOptions,
+  systemError,
+  unsupported,
+  wrongType,
+};

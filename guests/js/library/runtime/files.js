@@ -4,8 +4,41 @@ const { bytesOf, codecOf, present } = require("./codecs");
 const { readToEnd } = require("./contents");
 const { check, coded, expect, failureOf, refuseOptions, systemError, wrongType } = require("./errors");
 
-const { O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND, S_IFMT, S_IFDIR, S_IFREG, S_IFLNK, S_IFCHR, S_IFIFO } = native.flags;
-const constants = { F_OK: 0, R_OK: 4, W_OK: 2, X_OK: 1, COPYFILE_EXCL: 1, O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND, S_IFMT, S_IFDIR, S_IFREG, S_IFLNK, S_IFCHR, S_IFIFO };
+const {
+  O_RDONLY,
+  O_WRONLY,
+  O_RDWR,
+  O_CREAT,
+  O_EXCL,
+  O_TRUNC,
+  O_APPEND,
+  S_IFMT,
+  S_IFDIR,
+  S_IFREG,
+  S_IFLNK,
+  S_IFCHR,
+  S_IFIFO,
+} = native.flags;
+const constants = {
+  F_OK: 0,
+  R_OK: 4,
+  W_OK: 2,
+  X_OK: 1,
+  COPYFILE_EXCL: 1,
+  O_RDONLY,
+  O_WRONLY,
+  O_RDWR,
+  O_CREAT,
+  O_EXCL,
+  O_TRUNC,
+  O_APPEND,
+  S_IFMT,
+  S_IFDIR,
+  S_IFREG,
+  S_IFLNK,
+  S_IFCHR,
+  S_IFIFO,
+};
 ["USR", "GRP", "OTH"].forEach((who, index) => {
   for (const what of "RWX") constants[`S_I${what}${who}`] = constants[`${what}_OK`] << (6 - 3 * index);
 });
@@ -15,9 +48,18 @@ const TYPE = Symbol("type");
 
 /** @param {any} path @returns {string} */
 function pathOf(path, name = "path") {
-  const text = path?.href ? require("../modules/url").fileURLToPath(path) : path instanceof Uint8Array ? native.decode(path) : path;
+  const text = path?.href
+    ? require("../modules/url").fileURLToPath(path)
+    : path instanceof Uint8Array
+      ? native.decode(path)
+      : path;
   if (typeof text !== "string") throw wrongType(name, "of type string or an instance of Buffer or URL", path);
-  if (text.includes("\0")) throw coded(TypeError, "ERR_INVALID_ARG_VALUE", `The argument '${name}' must be a string, Uint8Array, or URL without null bytes`);
+  if (text.includes("\0"))
+    throw coded(
+      TypeError,
+      "ERR_INVALID_ARG_VALUE",
+      `The argument '${name}' must be a string, Uint8Array, or URL without null bytes`,
+    );
   return text;
 }
 
@@ -38,14 +80,30 @@ function flagsOf(flag) {
 
 class Entry {
   /** @returns {number} */
-  get [TYPE]() { return 0; }
-  isFile() { return this[TYPE] === S_IFREG; }
-  isDirectory() { return this[TYPE] === S_IFDIR; }
-  isSymbolicLink() { return this[TYPE] === S_IFLNK; }
-  isCharacterDevice() { return this[TYPE] === S_IFCHR; }
-  isFIFO() { return this[TYPE] === S_IFIFO; }
-  isBlockDevice() { return false; }
-  isSocket() { return false; }
+  get [TYPE]() {
+    return 0;
+  }
+  isFile() {
+    return this[TYPE] === S_IFREG;
+  }
+  isDirectory() {
+    return this[TYPE] === S_IFDIR;
+  }
+  isSymbolicLink() {
+    return this[TYPE] === S_IFLNK;
+  }
+  isCharacterDevice() {
+    return this[TYPE] === S_IFCHR;
+  }
+  isFIFO() {
+    return this[TYPE] === S_IFIFO;
+  }
+  isBlockDevice() {
+    return false;
+  }
+  isSocket() {
+    return false;
+  }
 }
 
 class Stats extends Entry {
@@ -55,11 +113,25 @@ class Stats extends Entry {
     this.dev = dev;
     this.mode = mode;
     this.ino = ino;
-    Object.assign(this, { nlink, uid, gid, rdev: 0, blksize: 4096, size, blocks: 8 * Math.ceil(size / 4096), atimeMs, mtimeMs, ctimeMs, birthtimeMs: ctimeMs });
+    Object.assign(this, {
+      nlink,
+      uid,
+      gid,
+      rdev: 0,
+      blksize: 4096,
+      size,
+      blocks: 8 * Math.ceil(size / 4096),
+      atimeMs,
+      mtimeMs,
+      ctimeMs,
+      birthtimeMs: ctimeMs,
+    });
     for (const name of ["atime", "mtime", "ctime", "birthtime"]) this[name] = new Date(Math.round(this[`${name}Ms`]));
   }
 
-  get [TYPE]() { return this.mode & S_IFMT; }
+  get [TYPE]() {
+    return this.mode & S_IFMT;
+  }
 }
 
 class Dirent extends Entry {
@@ -73,7 +145,9 @@ class Dirent extends Entry {
     this.#type = type;
   }
 
-  get [TYPE]() { return this.#type; }
+  get [TYPE]() {
+    return this.#type;
+  }
 }
 
 /** @param {"stat" | "lstat"} call @returns {(path: unknown, options?: any) => any} */
@@ -98,7 +172,10 @@ function withFile(file, flag, mode, use) {
 /** In the order of their names. @param {string} path */
 function entriesOf(path) {
   const flat = check(native.readdir(path), "scandir", path);
-  const entries = Array.from({ length: flat.length / 2 }, (_, index) => new Dirent(flat[2 * index], flat[2 * index + 1], path));
+  const entries = Array.from(
+    { length: flat.length / 2 },
+    (_, index) => new Dirent(flat[2 * index], flat[2 * index + 1], path),
+  );
   return entries.sort((one, other) => (one.name < other.name ? -1 : 1));
 }
 
@@ -107,7 +184,8 @@ function makeWithParents(path, mode) {
   const result = native.mkdir(path, mode);
   const parent = require("../modules/path").dirname(path);
   if (failureOf(result) === "EEXIST" && files.stat(path).isDirectory()) return undefined;
-  if (failureOf(result) !== "ENOENT" || path === "" || parent === path) return check(result, "mkdir", path) === 0 ? path : undefined;
+  if (failureOf(result) !== "ENOENT" || path === "" || parent === path)
+    return check(result, "mkdir", path) === 0 ? path : undefined;
   const first = makeWithParents(parent, mode);
   if (!files.exists(path)) check(native.mkdir(path, mode), "mkdir", path);
   return first ?? path;
@@ -127,12 +205,18 @@ function copyAll(from, to, options) {
   const source = (options.dereference ? files.stat : files.lstat)(from);
   const exists = files.lstat(to, { throwIfNoEntry: false });
   if (source.isDirectory()) {
-    if (!options.recursive) throw coded(Error, "ERR_FS_EISDIR", `Path is a directory: cp returned EISDIR (${from} is a directory (not copied)) ${from}`);
+    if (!options.recursive)
+      throw coded(
+        Error,
+        "ERR_FS_EISDIR",
+        `Path is a directory: cp returned EISDIR (${from} is a directory (not copied)) ${from}`,
+      );
     makeWithParents(to, 0o777);
     for (const { name } of entriesOf(from)) copyAll(join(from, name), join(to, name), options);
     if (!exists) files.chmod(to, source.mode & 0o7777);
   } else if (exists && options.force === false) {
-    if (options.errorOnExist) throw coded(Error, "ERR_FS_CP_EEXIST", `Target already exists: cp returned EEXIST (${to} already exists) ${to}`);
+    if (options.errorOnExist)
+      throw coded(Error, "ERR_FS_CP_EEXIST", `Target already exists: cp returned EEXIST (${to} already exists) ${to}`);
   } else if (source.isSymbolicLink()) {
     if (exists) files.unlink(to);
     files.symlink(options.verbatimSymlinks ? files.readlink(from) : resolve(dirname(from), files.readlink(from)), to);
@@ -144,7 +228,8 @@ function copyAll(from, to, options) {
 
 /** The part of a buffer that `read` or `write` is to use, and the position. @param {unknown} buffer @param {any[]} rest */
 function spanOf(buffer, rest) {
-  const { offset, length, position } = typeof rest[0] === "object" && rest[0] ? rest[0] : { offset: rest[0], length: rest[1], position: rest[2] };
+  const { offset, length, position } =
+    typeof rest[0] === "object" && rest[0] ? rest[0] : { offset: rest[0], length: rest[1], position: rest[2] };
   const bytes = bytesOf(buffer, undefined, "buffer").subarray(offset ?? 0);
   if (length > bytes.length) throw require("./errors").outOfRange("length", `<= ${bytes.length}`, length);
   return /** @type {const} */ ([bytes.subarray(0, length ?? undefined), Number(position ?? -1)]);
@@ -156,16 +241,24 @@ const millisecondsOf = (time) => (time instanceof Date ? time.getTime() : Number
 /** @param {string} call @returns {(path: unknown) => void} */
 const onPath = (call) => (path) => void check(native[call](pathOf(path)), call, pathOf(path));
 /** @param {string} call @returns {(from: unknown, to: unknown) => void} */
-const onPaths = (call) => (from, to) => void check(native[call](pathOf(from), pathOf(to)), call, pathOf(from), pathOf(to));
+const onPaths = (call) => (from, to) =>
+  void check(native[call](pathOf(from), pathOf(to)), call, pathOf(from), pathOf(to));
 /** @param {string} call @returns {(fd: number) => void} */
 const onDescriptor = (call) => (fd) => void check(native[call](expect("fd", "number", fd)), call);
 
 /** @type {Record<string, (...values: any[]) => any>} */
 const files = {
-  stat: statWith("stat"), lstat: statWith("lstat"), unlink: onPath("unlink"),
-  rename: onPaths("rename"), link: onPaths("link"), symlink: onPaths("symlink"),
-  close: onDescriptor("close"), fsync: onDescriptor("fsync"), fdatasync: onDescriptor("fsync"),
-  open: (path, flag, mode) => check(native.open(pathOf(path), flagsOf(flag ?? "r"), modeOf(mode ?? 0o666)), "open", pathOf(path)),
+  stat: statWith("stat"),
+  lstat: statWith("lstat"),
+  unlink: onPath("unlink"),
+  rename: onPaths("rename"),
+  link: onPaths("link"),
+  symlink: onPaths("symlink"),
+  close: onDescriptor("close"),
+  fsync: onDescriptor("fsync"),
+  fdatasync: onDescriptor("fsync"),
+  open: (path, flag, mode) =>
+    check(native.open(pathOf(path), flagsOf(flag ?? "r"), modeOf(mode ?? 0o666)), "open", pathOf(path)),
   fstat: (fd) => new Stats(check(native.fstat(fd), "fstat")),
   access: (path, mode) => void check(native.access(pathOf(path), mode ?? 0), "access", pathOf(path)),
   chmod: (path, mode) => void check(native.chmod(pathOf(path), modeOf(mode)), "chmod", pathOf(path)),
@@ -174,7 +267,8 @@ const files = {
   truncate: (path, size) => withFile(path, "r+", undefined, (fd) => files.ftruncate(fd, size)),
   readlink: (path) => check(native.readlink(pathOf(path)), "readlink", pathOf(path)),
   realpath: (path) => check(native.realpath(pathOf(path)), "lstat", require("../modules/path").resolve(pathOf(path))),
-  utimes: (path, accessed, modified) => void check(native.utimes(pathOf(path), millisecondsOf(accessed), millisecondsOf(modified)), "utime", pathOf(path)),
+  utimes: (path, accessed, modified) =>
+    void check(native.utimes(pathOf(path), millisecondsOf(accessed), millisecondsOf(modified)), "utime", pathOf(path)),
   read: (fd, buffer, ...rest) => check(native.read(fd, ...spanOf(buffer, rest)), "read"),
   write(fd, data, ...rest) {
     if (typeof data === "string") return check(native.write(fd, bytesOf(data, rest[1]), rest[0] ?? -1), "write");
@@ -210,19 +304,24 @@ const files = {
     return encoding ? names.map((name) => present(bytesOf(name), encoding)) : names;
   },
   mkdir(path, options) {
-    const { recursive, mode = 0o777 } = typeof options === "object" && options ? options : { recursive: false, mode: options ?? undefined };
-    return recursive ? makeWithParents(pathOf(path), modeOf(mode)) : void check(native.mkdir(pathOf(path), modeOf(mode)), "mkdir", pathOf(path));
+    const { recursive, mode = 0o777 } =
+      typeof options === "object" && options ? options : { recursive: false, mode: options ?? undefined };
+    return recursive
+      ? makeWithParents(pathOf(path), modeOf(mode))
+      : void check(native.mkdir(pathOf(path), modeOf(mode)), "mkdir", pathOf(path));
   },
   mkdtemp(prefix) {
     const digits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-    const path = pathOf(prefix) + Array.from({ length: 6 }, () => digits[Math.floor(Math.random() * digits.length)]).join("");
+    const path =
+      pathOf(prefix) + Array.from({ length: 6 }, () => digits[Math.floor(Math.random() * digits.length)]).join("");
     const result = native.mkdir(path, 0o700);
-    return failureOf(result) === "EEXIST" ? files.mkdtemp(prefix) : (check(result, "mkdtemp", `${prefix}XXXXXX`) || path);
+    return failureOf(result) === "EEXIST" ? files.mkdtemp(prefix) : check(result, "mkdtemp", `${prefix}XXXXXX`) || path;
   },
   rmdir: (path, options) => (options?.recursive ? files.rm(path, { recursive: true }) : onPath("rmdir")(path)),
   rm(path, options) {
     const found = files.lstat(path, { throwIfNoEntry: !options?.force });
-    if (found?.isDirectory() && !options?.recursive) throw coded(Error, "ERR_FS_EISDIR", `Path is a directory: rm returned EISDIR (is a directory) ${path}`);
+    if (found?.isDirectory() && !options?.recursive)
+      throw coded(Error, "ERR_FS_EISDIR", `Path is a directory: rm returned EISDIR (is a directory) ${path}`);
     if (found) removeAll(pathOf(path), found.isDirectory());
   },
   copyFile(from, to, how) {
@@ -246,7 +345,12 @@ const files = {
   cp(from, to, options) {
     const { dirname, resolve } = require("../modules/path");
     const [source, target] = [pathOf(from, "src"), pathOf(to, "dest")];
-    if (`${resolve(target)}/`.startsWith(`${resolve(source)}/`)) throw coded(Error, "ERR_FS_CP_EINVAL", `Invalid src or dest: cp returned EINVAL (cannot copy ${source} to a subdirectory of self ${target}) ${target}`);
+    if (`${resolve(target)}/`.startsWith(`${resolve(source)}/`))
+      throw coded(
+        Error,
+        "ERR_FS_CP_EINVAL",
+        `Invalid src or dest: cp returned EINVAL (cannot copy ${source} to a subdirectory of self ${target}) ${target}`,
+      );
     files.lstat(source);
     makeWithParents(dirname(target), 0o777);
     copyAll(source, target, options ?? {});

@@ -12,7 +12,10 @@ const loop = {
   /** How many timers keep the program alive. */ keptTimers: 0,
   /** @type {(error: unknown) => void} */ onException: undefined,
   /** @type {(reason: unknown, promise: Promise<unknown>) => void} */ onRejection: undefined,
-  guard, isAlive, run, schedule,
+  guard,
+  isAlive,
+  run,
+  schedule,
 };
 
 /** A binary heap. A cancelled timer has no `fire`, and stays until it comes to the top. @type {Timer[]} */
@@ -72,7 +75,7 @@ function attempt(action) {
 /** Runs a callback, and then all the ticks and promise jobs that follow from it. @param {() => void} action */
 function guard(action) {
   attempt(action);
-  for (let isDrained = false; !isDrained || loop.ticks.length > 0 || rejections.size > 0; ) {
+  for (let isDrained = false; !isDrained || loop.ticks.length > 0 || rejections.size > 0;) {
     while (loop.ticks.length > 0) for (const tick of loop.ticks.splice(0)) attempt(tick);
     isDrained = attempt(native.drain);
     if (isDrained && loop.ticks.length === 0 && rejections.size > 0) {
@@ -85,7 +88,10 @@ function guard(action) {
 }
 
 function isAlive() {
-  return loop.keptTimers + loop.watchers.size + loop.completions.length > 0 || [...loop.immediates].some((immediate) => immediate.isKept);
+  return (
+    loop.keptTimers + loop.watchers.size + loop.completions.length > 0 ||
+    [...loop.immediates].some((immediate) => immediate.isKept)
+  );
 }
 
 function fireTimers() {

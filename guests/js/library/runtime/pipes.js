@@ -93,12 +93,14 @@ const fileStream = (make, flags) => (path, given) => {
     stream = make(null, options);
     loop.completions.unshift(() => stream.destroy(error));
   }
-  const close = (/** @type {() => void} */ callback) => (stream.end ?? stream.destroy).call(callback ? stream.once("close", callback) : stream);
+  const close = (/** @type {() => void} */ callback) =>
+    (stream.end ?? stream.destroy).call(callback ? stream.once("close", callback) : stream);
   return Object.assign(stream, { path, close });
 };
 
 /** @param {any} stream @param {number} fd */
-const asStandard = (stream, fd) => Object.assign(stream, { _isStdio: true }, native.isatty(fd) === 1 && { isTTY: true });
+const asStandard = (stream, fd) =>
+  Object.assign(stream, { _isStdio: true }, native.isatty(fd) === 1 && { isTTY: true });
 
 const standardInput = () => asStandard(reader(0), 0);
 
@@ -108,7 +110,14 @@ function standardOutput(fd) {
   /** @param {any} chunk @param {any} [encoding] @param {any} [callback] */
   stream.write = (chunk, encoding, callback) => {
     const isNamed = typeof encoding === "string";
-    check(native.write(fd, typeof chunk === "string" && !isNamed ? chunk : bytesOf(chunk, isNamed ? encoding : undefined, "chunk"), -1), "write");
+    check(
+      native.write(
+        fd,
+        typeof chunk === "string" && !isNamed ? chunk : bytesOf(chunk, isNamed ? encoding : undefined, "chunk"),
+        -1,
+      ),
+      "write",
+    );
     const done = isNamed ? callback : (encoding ?? callback);
     if (done) loop.ticks.push(() => done(null));
     return true;

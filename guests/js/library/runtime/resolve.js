@@ -123,10 +123,15 @@ function underCondition(target, condition) {
 function mapped(map, key, condition) {
   if (Object.hasOwn(map, key)) return underCondition(map[key], condition);
   const patterns = Object.keys(map).map((pattern) => pattern.split("*"));
-  const fitting = patterns.filter(([start, end]) => end !== undefined && key.startsWith(start) && key.slice(start.length + 1).endsWith(end));
-  const [start, end] = fitting.sort((one, other) => other[0].length - one[0].length || other[1].length - one[1].length)[0] ?? [];
+  const fitting = patterns.filter(
+    ([start, end]) => end !== undefined && key.startsWith(start) && key.slice(start.length + 1).endsWith(end),
+  );
+  const [start, end] =
+    fitting.sort((one, other) => other[0].length - one[0].length || other[1].length - one[1].length)[0] ?? [];
   if (start === undefined) return undefined;
-  return underCondition(map[`${start}*${end}`], condition)?.replaceAll("*", () => key.slice(start.length, key.length - end.length));
+  return underCondition(map[`${start}*${end}`], condition)?.replaceAll("*", () =>
+    key.slice(start.length, key.length - end.length),
+  );
 }
 
 /** @param {string} root @param {string} subpath @param {string} condition */
@@ -141,7 +146,9 @@ function exported(root, subpath, condition) {
 
 /** @param {string} directory */
 const searchPath = (directory) =>
-  ancestorsOf(directory).filter((path) => !path.endsWith("/node_modules")).map((path) => `${path === "/" ? "" : path}/node_modules`);
+  ancestorsOf(directory)
+    .filter((path) => !path.endsWith("/node_modules"))
+    .map((path) => `${path === "/" ? "" : path}/node_modules`);
 
 /** @param {string} specifier */
 const isPath = (specifier) => /^(?:\/|\.\.?(?:\/|$))/.test(specifier);

@@ -27,11 +27,24 @@ function waitpid(pid, options) {
 /** Gives the status, or a signal's number negated, or with `block: false` the child's id. @param {string[]} words @param {any} [options] */
 function exec(words, options = {}) {
   refuseOptions("os.exec", options, "uid", "gid", "groups");
-  const { block = true, usePath = true, file = words[0], cwd = ".", env = globals.std.getenviron(), stdin = 0, stdout = 1, stderr = 2 } = options;
+  const {
+    block = true,
+    usePath = true,
+    file = words[0],
+    cwd = ".",
+    env = globals.std.getenviron(),
+    stdin = 0,
+    stdout = 1,
+    stderr = 2,
+  } = options;
   globals.std.out.flush();
   const environment = Object.entries(env).map(([name, value]) => `${name}=${value}`);
   const path = usePath || file.includes("/") ? file : `./${file}`;
-  const pid = native.spawn(path, words.map(String), environment, require("../modules/path").resolve(cwd), [stdin, stdout, stderr]);
+  const pid = native.spawn(path, words.map(String), environment, require("../modules/path").resolve(cwd), [
+    stdin,
+    stdout,
+    stderr,
+  ]);
   if (!block) return pid;
   const status = pid < 0 ? NOT_STARTED << 8 : native.wait(pid, 1);
   return status & 127 ? -(status & 127) : status >> 8;
@@ -60,8 +73,15 @@ function tmpfile() {
 }
 
 const os = {
-  WNOHANG: 1, S_IFLNK: native.flags.S_IFLNK,
-  chmod: native.chmod, getpid: native.getpid, kill: native.kill, symlink: native.symlink, exec, lstat, waitpid,
+  WNOHANG: 1,
+  S_IFLNK: native.flags.S_IFLNK,
+  chmod: native.chmod,
+  getpid: native.getpid,
+  kill: native.kill,
+  symlink: native.symlink,
+  exec,
+  lstat,
+  waitpid,
   pipe: () => /** @type {number[]} */ (pair(native.pipe(), null)[0]),
   readlink: (/** @type {string} */ path) => pair(native.readlink(path), ""),
   realpath: (/** @type {string} */ path) => pair(native.realpath(path), ""),

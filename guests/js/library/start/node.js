@@ -22,7 +22,8 @@ const BAD_OPTION_STATUS = 9;
 const UNSETTLED_STATUS = 13;
 
 /** These switch on what is always on here, or switch off warnings that are never given. */
-const SATISFIED = /^--(?:no-warnings|no-deprecation|experimental-(?:modules|json-modules|detect-module|require-module))$/;
+const SATISFIED =
+  /^--(?:no-warnings|no-deprecation|experimental-(?:modules|json-modules|detect-module|require-module))$/;
 
 /** @type {any} */
 const globals = globalThis;
@@ -34,19 +35,31 @@ function addGlobals() {
   lazy(globals, "console", () => require("../modules/console"));
   lazyFrom(globals, "Buffer", () => require("../modules/buffer"));
   lazy(globals, "crypto", () => require("../modules/crypto").webcrypto);
-  lazyFrom(globals, "setTimeout setInterval setImmediate clearTimeout clearInterval clearImmediate", () => require("../modules/timers"), true);
+  lazyFrom(
+    globals,
+    "setTimeout setInterval setImmediate clearTimeout clearInterval clearImmediate",
+    () => require("../modules/timers"),
+    true,
+  );
   lazyFrom(globals, "AbortController AbortSignal Event EventTarget", () => require("../web/signals"));
   lazyFrom(globals, "fetch Headers Response", () => require("../web/fetch"));
-  const absent = "Blob File FormData Request ReadableStream WritableStream TransformStream MessageChannel BroadcastChannel";
+  const absent =
+    "Blob File FormData Request ReadableStream WritableStream TransformStream MessageChannel BroadcastChannel";
   lazyFrom(globals, absent, () => lacking({}, "", absent));
-  lazy(globals, "WebAssembly", () => lacking({}, "WebAssembly.", "compile instantiate validate Module Instance Memory"));
+  lazy(globals, "WebAssembly", () =>
+    lacking({}, "WebAssembly.", "compile instantiate validate Module Instance Memory"),
+  );
   addWebGlobals();
   const locale = () => require("../web/locale");
   lazyFrom(globals, "Intl", locale);
   lazyFrom(String.prototype, "localeCompare", () => locale().strings);
   lazyFrom(Number.prototype, "toLocaleString", () => locale().numbers);
   lazyFrom(BigInt.prototype, "toLocaleString", () => locale().numbers);
-  lazyFrom(Date.prototype, "toLocaleString toLocaleDateString toLocaleTimeString toString toTimeString", () => locale().dates);
+  lazyFrom(
+    Date.prototype,
+    "toLocaleString toLocaleDateString toLocaleTimeString toString toTimeString",
+    () => locale().dates,
+  );
   // The library's own frames are dropped from a trace, and must not use up its room.
   Object.assign(Error, { prepareStackTrace: require("../runtime/stack"), stackTraceLimit: 30 });
 }
@@ -60,7 +73,11 @@ function onException(error, origin = "uncaughtException") {
     native.exit(7);
   }
   const isRefusal = error?.code === "ERR_UNSUPPORTED";
-  const shown = isRefusal ? `node: ${error.message}` : typeof error === "string" ? error : require("../format/inspect").inspect(error);
+  const shown = isRefusal
+    ? `node: ${error.message}`
+    : typeof error === "string"
+      ? error
+      : require("../format/inspect").inspect(error);
   native.write(2, `${shown}\n`, -1);
   try {
     process.exit(isRefusal ? UNSUPPORTED_STATUS : 1);
@@ -72,7 +89,12 @@ function onException(error, origin = "uncaughtException") {
 /** @param {unknown} reason @param {Promise<unknown>} promise */
 function onRejection(reason, promise) {
   if (process.emit("unhandledRejection", reason, promise)) return;
-  const unhandled = () => coded(Error, "ERR_UNHANDLED_REJECTION", `A promise was rejected with the reason "${require("../format/inspect").format(reason)}", and nothing handled it.`);
+  const unhandled = () =>
+    coded(
+      Error,
+      "ERR_UNHANDLED_REJECTION",
+      `A promise was rejected with the reason "${require("../format/inspect").format(reason)}", and nothing handled it.`,
+    );
   onException(reason instanceof Error ? reason : unhandled(), "unhandledRejection");
 }
 
@@ -120,7 +142,12 @@ function runFile(file, { checks }) {
   if (!path) throw notFound(given);
   const source = readSource(path);
   const isModule = isEsModule(path, source);
-  if (checks) return native.evaluate(isModule ? source : wrap(source), path, (isModule ? native.flags.MODULE : 0) | native.flags.COMPILE_ONLY);
+  if (checks)
+    return native.evaluate(
+      isModule ? source : wrap(source),
+      path,
+      (isModule ? native.flags.MODULE : 0) | native.flags.COMPILE_ONLY,
+    );
   if (isModule) return follow(native.evaluate(source, path, native.flags.MODULE));
   Module.main = new Module(".", path);
   load(Module.main, path.endsWith(".json") ? undefined : source);
@@ -142,7 +169,8 @@ function main() {
     else if (option === "-h" || option === "--help") answer(HELP);
     else if (!SATISFIED.test(option)) refuse(`the option ${option}`);
   }, BAD_OPTION_STATUS);
-  if (![undefined, "module", "commonjs"].includes(settings.type)) fail('--input-type must be "commonjs" or "module"', BAD_OPTION_STATUS);
+  if (![undefined, "module", "commonjs"].includes(settings.type))
+    fail('--input-type must be "commonjs" or "module"', BAD_OPTION_STATUS);
   process.argv.push(...operands);
   process.execArgv = native.argv.slice(1, native.argv.length - operands.length);
   addGlobals();

@@ -32,7 +32,11 @@ function parse(take, status) {
     const equals = word.startsWith("--") ? word.indexOf("=") : -1;
     const option = equals < 0 ? word : word.slice(0, equals);
     const attached = equals < 0 ? undefined : word.slice(equals + 1);
-    take(option, () => attached ?? words.shift() ?? fail(`${option} requires an argument`, status), attached ?? words[0]);
+    take(
+      option,
+      () => attached ?? words.shift() ?? fail(`${option} requires an argument`, status),
+      attached ?? words[0],
+    );
   }
   return words;
 }

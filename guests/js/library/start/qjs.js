@@ -44,7 +44,12 @@ native.hooks.source = (name) => {
 };
 
 native.hooks.meta = (meta, name) =>
-  Object.assign(meta, name.startsWith("qjs:") ? { namespaces, extras: require("./extras") } : { url: `file://${name}`, main: name === mainName });
+  Object.assign(
+    meta,
+    name.startsWith("qjs:")
+      ? { namespaces, extras: require("./extras") }
+      : { url: `file://${name}`, main: name === mainName },
+  );
 
 /** @type {Map<string, { exports: unknown }>} */
 const vendored = new Map();
@@ -52,7 +57,9 @@ const vendored = new Map();
 /** Loads a CommonJS file from the vendor directory, once. @param {unknown} name */
 function requireVendor(name) {
   if (typeof name !== "string" || !/^\w[\w.-]*$/.test(name) || name.includes("..")) {
-    throw new TypeError(`requireVendor: invalid name '${String(name)}': give the name of a file in ${VENDOR_DIRECTORY}`);
+    throw new TypeError(
+      `requireVendor: invalid name '${String(name)}': give the name of a file in ${VENDOR_DIRECTORY}`,
+    );
   }
   const path = `${VENDOR_DIRECTORY}/${name.replace(/\.js$/, "")}.js`;
   if (!vendored.has(path)) {
@@ -74,7 +81,8 @@ function requireVendor(name) {
 /** @param {unknown[]} values */
 function printError(...values) {
   importNow("std").out.flush();
-  const text = (/** @type {unknown} */ value) => (Object(value) === value && !value.toString ? "[object Object]" : String(value));
+  const text = (/** @type {unknown} */ value) =>
+    Object(value) === value && !value.toString ? "[object Object]" : String(value);
   native.write(2, `${values.map(text).join(" ")}\n`, -1);
 }
 
@@ -84,7 +92,8 @@ function addGlobals() {
   Object.assign(console, { info: console.log, debug: console.log, error: printError, warn: printError });
   for (const name of ["table", "dir", "assert"]) lazy(console, name, () => require("../modules/console")[name]);
   for (const name of ["setTimeout", "setInterval"]) {
-    globals[name] = (/** @type {Function} */ callback, delay = 0, /** @type {unknown[]} */ ...values) => importNow("os")[name](() => callback(...values), delay);
+    globals[name] = (/** @type {Function} */ callback, delay = 0, /** @type {unknown[]} */ ...values) =>
+      importNow("os")[name](() => callback(...values), delay);
   }
   lazyFrom(globals, "clearTimeout clearInterval", () => importNow("os"));
   lazyFrom(globals, "gc", () => importNow("std"));
@@ -121,7 +130,8 @@ function main() {
     else if (option === "-v" || option === "--version") answer(native.engineVersion);
     else if (option === "-h" || option === "--help") answer(HELP);
     else if (option === "-q" || option === "--quit") native.exit(0);
-    else if (/^(?:-[iTdD]|--(?:interactive|trace|dump|dump-flags|memory-limit|stack-size))$/.test(option)) refuse(`the option ${option}`);
+    else if (/^(?:-[iTdD]|--(?:interactive|trace|dump|dump-flags|memory-limit|stack-size))$/.test(option))
+      refuse(`the option ${option}`);
     else if (option !== "--std") fail(`unknown option '${option}'`, 1);
   }, 1);
   globals.scriptArgs = operands;

@@ -11,7 +11,9 @@ function search(directory, takesAll) {
   return files.readdir(directory, { withFileTypes: true }).flatMap((/** @type {any} */ entry) => {
     const path = join(directory, entry.name);
     if (entry.isDirectory()) return entry.name === "node_modules" ? [] : search(path, isInTests);
-    return /\.[cm]?js$/.test(path) && (isInTests || /^test(?:-.+)?\.[cm]?js$|.[._-]test\.[cm]?js$/.test(entry.name)) ? [path] : [];
+    return /\.[cm]?js$/.test(path) && (isInTests || /^test(?:-.+)?\.[cm]?js$|.[._-]test\.[cm]?js$/.test(entry.name))
+      ? [path]
+      : [];
   });
 }
 
@@ -23,7 +25,10 @@ async function runTests(operands) {
   for (const path of paths.flatMap((path) => (files.stat(path).isDirectory() ? search(path, false) : [path])).sort()) {
     const before = test.countDeclared();
     const loading = (async () => startImport(files.realpath(path)))();
-    const hasLoaded = await loading.then(() => true, () => false);
+    const hasLoaded = await loading.then(
+      () => true,
+      () => false,
+    );
     // A file that declares no test is one itself.
     if (!hasLoaded || test.countDeclared() === before) test(path, () => loading);
   }

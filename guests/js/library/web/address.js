@@ -9,15 +9,24 @@ const SPECIAL = { "http:": "80", "https:": "443", "ws:": "80", "wss:": "443", "f
 
 /** What each part escapes. */
 const UNSAFE = {
-  opaque: /[^ -~]+/g, hash: /[^!-~]+|["<>`]/g, search: /[^!-~]+|["#<>]/g, specialSearch: /[^!-~]+|["#<>']/g,
-  path: /[^!-~]+|["#<>?`{}]/g, user: /[^!-~]+|["#<>?`{}/:;=@[\\\]^|]/g, form: /[^\w*.\- ]+/g,
+  opaque: /[^ -~]+/g,
+  hash: /[^!-~]+|["<>`]/g,
+  search: /[^!-~]+|["#<>]/g,
+  specialSearch: /[^!-~]+|["#<>']/g,
+  path: /[^!-~]+|["#<>?`{}]/g,
+  user: /[^!-~]+|["#<>?`{}/:;=@[\\\]^|]/g,
+  form: /[^\w*.\- ]+/g,
 };
 
 /** @param {string} text @param {RegExp} unsafe */
-const percentEncode = (text, unsafe) => text.replace(unsafe, (run) => /** @type {any} */ (native.encode(run)).toHex().toUpperCase().replace(/../g, "%$&"));
+const percentEncode = (text, unsafe) =>
+  text.replace(unsafe, (run) => /** @type {any} */ (native.encode(run)).toHex().toUpperCase().replace(/../g, "%$&"));
 
 /** @param {string} text */
-const percentDecode = (text) => text.replace(/(?:%[0-9a-f]{2})+/gi, (run) => native.decode(/** @type {any} */ (Uint8Array).fromHex(run.replaceAll("%", ""))));
+const percentDecode = (text) =>
+  text.replace(/(?:%[0-9a-f]{2})+/gi, (run) =>
+    native.decode(/** @type {any} */ (Uint8Array).fromHex(run.replaceAll("%", ""))),
+  );
 
 /** Tells a `URLSearchParams` its pairs, and whom to tell of changes. */
 const ATTACH = Symbol("attach");
@@ -29,7 +38,11 @@ class URLSearchParams {
   /** @param {any} [source] */
   constructor(source = "") {
     if (Object(source) !== source) this[ATTACH](`${source}`, this.#onChange);
-    else this.#pairs = Array.from(source[Symbol.iterator] ? source : Object.entries(source), ([name, value]) => [`${name}`, `${value}`]);
+    else
+      this.#pairs = Array.from(source[Symbol.iterator] ? source : Object.entries(source), ([name, value]) => [
+        `${name}`,
+        `${value}`,
+      ]);
   }
 
   /** @param {string} text @param {() => void} onChange */
@@ -40,7 +53,8 @@ class URLSearchParams {
   }
 
   /** @param {unknown} name @param {unknown} [value] */
-  #matcher = (name, value) => (/** @type {string[]} */ pair) => pair[0] === `${name}` && (value === undefined || pair[1] === `${value}`);
+  #matcher = (name, value) => (/** @type {string[]} */ pair) =>
+    pair[0] === `${name}` && (value === undefined || pair[1] === `${value}`);
 
   /** @param {string[][]} pairs */
   #replace(pairs) {
@@ -48,17 +62,31 @@ class URLSearchParams {
     this.#onChange();
   }
 
-  get size() { return this.#pairs.length; }
-  get [Symbol.toStringTag]() { return "URLSearchParams"; }
+  get size() {
+    return this.#pairs.length;
+  }
+  get [Symbol.toStringTag]() {
+    return "URLSearchParams";
+  }
   /** @param {unknown} name */
-  get(name) { return this.#pairs.find(this.#matcher(name))?.[1] ?? null; }
+  get(name) {
+    return this.#pairs.find(this.#matcher(name))?.[1] ?? null;
+  }
   /** @param {unknown} name */
-  getAll(name) { return this.#pairs.filter(this.#matcher(name)).map(([, value]) => value); }
+  getAll(name) {
+    return this.#pairs.filter(this.#matcher(name)).map(([, value]) => value);
+  }
   /** @param {unknown} name @param {unknown} [value] */
-  has(name, value) { return this.#pairs.some(this.#matcher(name, value)); }
+  has(name, value) {
+    return this.#pairs.some(this.#matcher(name, value));
+  }
   /** @param {unknown} name @param {unknown} [value] */
-  delete(name, value) { this.#replace(this.#pairs.filter((pair) => !this.#matcher(name, value)(pair))); }
-  sort() { this.#replace(this.#pairs.sort(([one], [other]) => Number(one > other) - Number(one < other))); }
+  delete(name, value) {
+    this.#replace(this.#pairs.filter((pair) => !this.#matcher(name, value)(pair)));
+  }
+  sort() {
+    this.#replace(this.#pairs.sort(([one], [other]) => Number(one > other) - Number(one < other)));
+  }
 
   /** @param {unknown} name @param {unknown} value */
   append(name, value) {
@@ -75,12 +103,26 @@ class URLSearchParams {
   }
 
   /** @param {Function} visit @param {unknown} [self] */
-  forEach(visit, self) { for (const [name, value] of this) visit.call(self, value, name, this); }
-  entries() { return this.#pairs.map((pair) => [...pair]).values(); }
-  keys() { return this.#pairs.map(([name]) => name).values(); }
-  values() { return this.#pairs.map(([, value]) => value).values(); }
-  [Symbol.iterator]() { return this.entries(); }
-  toString() { return this.#pairs.map((pair) => pair.map((text) => percentEncode(text, UNSAFE.form).replaceAll(" ", "+")).join("=")).join("&"); }
+  forEach(visit, self) {
+    for (const [name, value] of this) visit.call(self, value, name, this);
+  }
+  entries() {
+    return this.#pairs.map((pair) => [...pair]).values();
+  }
+  keys() {
+    return this.#pairs.map(([name]) => name).values();
+  }
+  values() {
+    return this.#pairs.map(([, value]) => value).values();
+  }
+  [Symbol.iterator]() {
+    return this.entries();
+  }
+  toString() {
+    return this.#pairs
+      .map((pair) => pair.map((text) => percentEncode(text, UNSAFE.form).replaceAll(" ", "+")).join("="))
+      .join("&");
+  }
 
   /** @param {number} _ @param {object} options @param {Function} inspect */
   [INSPECT](_, options, inspect) {
@@ -109,9 +151,13 @@ function normalHost(text, isSpecial) {
   if (/[\p{Cc} #/:<>?@[\\\]^|]/u.test(host) || (isSpecial && host.includes("%"))) return undefined;
   if (/[^ -~]/.test(host)) throw unsupported("a host name outside ASCII");
   if (!isSpecial || !/(?:^|\.)(?:\d+|0x[\da-f]*)\.?$/.test(host)) return host;
-  const numbers = host.replace(/\.$/, "").split(".").map((part) => Number(part.replace(/^0(?=\d)/, "0o")));
+  const numbers = host
+    .replace(/\.$/, "")
+    .split(".")
+    .map((part) => Number(part.replace(/^0(?=\d)/, "0o")));
   const last = numbers.pop();
-  if (numbers.length > 3 || !numbers.every((number) => number < 256) || !(last < 256 ** (4 - numbers.length))) return undefined;
+  if (numbers.length > 3 || !numbers.every((number) => number < 256) || !(last < 256 ** (4 - numbers.length)))
+    return undefined;
   return [0, 1, 2, 3].map((index) => numbers[index] ?? Math.floor(last / 256 ** (3 - index)) % 256).join(".");
 }
 
@@ -119,17 +165,25 @@ function normalHost(text, isSpecial) {
 
 /** @param {string} text @param {string} protocol @returns {Parts | undefined} */
 function parseAuthority(text, protocol) {
-  const [, user = "", password = "", host, digits = ""] = /^(?:([^:]*)(?::(.*))?@)?(\[.*\]|[^:@]*)(?::(\d*))?$/s.exec(text) ?? [];
+  const [, user = "", password = "", host, digits = ""] =
+    /^(?:([^:]*)(?::(.*))?@)?(\[.*\]|[^:@]*)(?::(\d*))?$/s.exec(text) ?? [];
   const hostname = host === undefined ? undefined : normalHost(host, protocol in SPECIAL);
   if (hostname === undefined || Number(digits) > 65535 || (SPECIAL[protocol] && !hostname)) return undefined;
   const port = digits && `${Number(digits)}` !== SPECIAL[protocol] ? `${Number(digits)}` : "";
   const isLocalFile = protocol === "file:" && hostname === "localhost";
-  return { username: percentEncode(user, UNSAFE.user), password: percentEncode(password, UNSAFE.user), hostname: isLocalFile ? "" : hostname, port };
+  return {
+    username: percentEncode(user, UNSAFE.user),
+    password: percentEncode(password, UNSAFE.user),
+    hostname: isLocalFile ? "" : hostname,
+    port,
+  };
 }
 
 /** @param {string} input @param {Parts} [given] @returns {Parts | undefined} */
 function parse(input, given) {
-  const [, scheme, rest, query, fragment = ""] = /^([a-z][a-z\d+.-]*:)?([^?#]*)(\?[^#]*)?(#.*)?$/is.exec(input.replace(/^[\0- ]+|[\0- ]+$|[\t\n\r]/g, ""));
+  const [, scheme, rest, query, fragment = ""] = /^([a-z][a-z\d+.-]*:)?([^?#]*)(\?[^#]*)?(#.*)?$/is.exec(
+    input.replace(/^[\0- ]+|[\0- ]+$|[\t\n\r]/g, ""),
+  );
   const protocol = scheme?.toLowerCase() ?? given?.protocol;
   if (!protocol) return undefined;
   const isSpecial = protocol in SPECIAL;
@@ -143,12 +197,19 @@ function parse(input, given) {
     return parts && { ...parts, ...ending, pathname: normalPath(path || (isSpecial ? "/" : "")) };
   }
   if (!base) {
-    const pathname = isSpecial || body.startsWith("/") ? normalPath(body.replace(/^\/?/, "/")) : percentEncode(body, UNSAFE.opaque);
+    const pathname =
+      isSpecial || body.startsWith("/") ? normalPath(body.replace(/^\/?/, "/")) : percentEncode(body, UNSAFE.opaque);
     return { username: "", password: "", hostname: isSpecial ? "" : undefined, port: "", pathname, ...ending };
   }
   if (base.hostname === undefined && !base.pathname.startsWith("/") && (body || query || !fragment)) return undefined;
   if (!body) return { ...base, ...ending, search: search ?? base.search };
-  return { ...base, ...ending, pathname: normalPath(body.startsWith("/") ? body : `${base.pathname.slice(0, Math.max(base.pathname.lastIndexOf("/"), 0))}/${body}`) };
+  return {
+    ...base,
+    ...ending,
+    pathname: normalPath(
+      body.startsWith("/") ? body : `${base.pathname.slice(0, Math.max(base.pathname.lastIndexOf("/"), 0))}/${body}`,
+    ),
+  };
 }
 
 /** @param {Parts} parts */
@@ -189,7 +250,9 @@ class URL {
           const part = this.#parts[name] ?? "";
           return (name === "search" || name === "hash") && part.length === 1 ? "" : part;
         },
-        set(value) { this.#adopt(parse(textOf({ ...this.#parts, [name]: write(`${value}`) })) ?? this.#parts); },
+        set(value) {
+          this.#adopt(parse(textOf({ ...this.#parts, [name]: write(`${value}`) })) ?? this.#parts);
+        },
         enumerable: true,
       });
     }
@@ -209,23 +272,43 @@ class URL {
   }
 
   /** @param {unknown} input @param {unknown} [base] */
-  static canParse(input, base) { return parseAgainst(input, base) !== undefined; }
-  get href() { return textOf(this.#parts); }
-  set href(text) { this.#adopt(new URL(text).#parts); }
-  get host() { return (this.#parts.hostname ?? "") + (this.#parts.port && `:${this.#parts.port}`); }
+  static canParse(input, base) {
+    return parseAgainst(input, base) !== undefined;
+  }
+  get href() {
+    return textOf(this.#parts);
+  }
+  set href(text) {
+    this.#adopt(new URL(text).#parts);
+  }
+  get host() {
+    return (this.#parts.hostname ?? "") + (this.#parts.port && `:${this.#parts.port}`);
+  }
   set host(text) {
     const [, hostname, port = this.#parts.port] = /^(.*?)(?::(\d+))?$/s.exec(text);
     Object.assign(this, { hostname, port });
   }
-  get origin() { return SPECIAL[this.#parts.protocol] ? `${this.#parts.protocol}//${this.host}` : "null"; }
-  get searchParams() { return this.#query; }
-  get [Symbol.toStringTag]() { return "URL"; }
-  toString() { return this.href; }
-  toJSON() { return this.href; }
+  get origin() {
+    return SPECIAL[this.#parts.protocol] ? `${this.#parts.protocol}//${this.host}` : "null";
+  }
+  get searchParams() {
+    return this.#query;
+  }
+  get [Symbol.toStringTag]() {
+    return "URL";
+  }
+  toString() {
+    return this.href;
+  }
+  toJSON() {
+    return this.href;
+  }
 
   /** @param {number} _ @param {object} options @param {Function} inspect */
   [INSPECT](_, options, inspect) {
-    const names = "href origin protocol username password host hostname port pathname search searchParams hash".split(" ");
+    const names = "href origin protocol username password host hostname port pathname search searchParams hash".split(
+      " ",
+    );
     return `URL ${inspect(Object.fromEntries(names.map((name) => [name, this[name]])), options)}`;
   }
 }

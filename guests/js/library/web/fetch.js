@@ -14,24 +14,43 @@ class Headers {
 
   /** @param {string} name @param {unknown} value */
   set(name, value) {
-    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[\r\n\0]/.test(`${value}`.trim())) throw new TypeError(`Headers: "${name}" has an invalid name or value.`);
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[\r\n\0]/.test(`${value}`.trim()))
+      throw new TypeError(`Headers: "${name}" has an invalid name or value.`);
     this.#fields.set(name.toLowerCase(), `${value}`.trim());
   }
 
   /** @param {string} name @param {unknown} value */
-  append(name, value) { this.set(name, this.has(name) ? `${this.get(name)}, ${`${value}`.trim()}` : value); }
+  append(name, value) {
+    this.set(name, this.has(name) ? `${this.get(name)}, ${`${value}`.trim()}` : value);
+  }
   /** @param {string} name */
-  get(name) { return this.#fields.get(name.toLowerCase()) ?? null; }
+  get(name) {
+    return this.#fields.get(name.toLowerCase()) ?? null;
+  }
   /** @param {string} name */
-  has(name) { return this.#fields.has(name.toLowerCase()); }
+  has(name) {
+    return this.#fields.has(name.toLowerCase());
+  }
   /** @param {string} name */
-  delete(name) { this.#fields.delete(name.toLowerCase()); }
+  delete(name) {
+    this.#fields.delete(name.toLowerCase());
+  }
   /** @param {Function} visit */
-  forEach(visit) { for (const [name, value] of this) visit(value, name, this); }
-  keys() { return [...this.#fields.keys()].sort().values(); }
-  values() { return [...this.keys()].map((name) => this.get(name)).values(); }
-  entries() { return [...this.keys()].map((name) => [name, this.get(name)]).values(); }
-  [Symbol.iterator]() { return this.entries(); }
+  forEach(visit) {
+    for (const [name, value] of this) visit(value, name, this);
+  }
+  keys() {
+    return [...this.#fields.keys()].sort().values();
+  }
+  values() {
+    return [...this.keys()].map((name) => this.get(name)).values();
+  }
+  entries() {
+    return [...this.keys()].map((name) => [name, this.get(name)]).values();
+  }
+  [Symbol.iterator]() {
+    return this.entries();
+  }
 }
 
 class Response {
@@ -50,7 +69,9 @@ class Response {
   }
 
   /** @returns {never} */
-  get body() { throw unsupported("Response#body"); }
+  get body() {
+    throw unsupported("Response#body");
+  }
 
   async arrayBuffer() {
     if (this.bodyUsed) throw new TypeError("Body is unusable: Body has already been read");
@@ -58,21 +79,30 @@ class Response {
     return new Uint8Array(this.#bytes).buffer;
   }
 
-  async text() { return new (require("./encoding").TextDecoder)().decode(await this.arrayBuffer()); }
-  async json() { return JSON.parse(await this.text()); }
+  async text() {
+    return new (require("./encoding").TextDecoder)().decode(await this.arrayBuffer());
+  }
+  async json() {
+    return JSON.parse(await this.text());
+  }
 }
 
 /** Splits curl's output, which has the head of every hop before the last body. @param {any} output @param {string} url @param {boolean} follows */
 function responseOf(output, url, follows) {
-  for (let [start, place] = [0, url]; ; ) {
+  for (let [start, place] = [0, url]; ;) {
     const end = output.indexOf("\r\n\r\n", start);
     const [first, ...lines] = codecOf("latin1").decode(output.subarray(start, end)).split("\r\n");
     const [, code, statusText] = /^\S+ (\d+) ?(.*)$/.exec(first);
     const headers = new Headers(lines.map((line) => /^([^:]*):(.*)$/s.exec(line).slice(1)));
     const status = Number(code);
     start = end + 4;
-    if (follows && status >= 300 && status < 400 && headers.has("location")) place = new URL(headers.get("location"), place).href;
-    else if (status >= 200) return Object.assign(new Response(output.subarray(start), { status, statusText, headers }), { url: place, redirected: place !== url });
+    if (follows && status >= 300 && status < 400 && headers.has("location"))
+      place = new URL(headers.get("location"), place).href;
+    else if (status >= 200)
+      return Object.assign(new Response(output.subarray(start), { status, statusText, headers }), {
+        url: place,
+        redirected: place !== url,
+      });
   }
 }
 
@@ -82,10 +112,16 @@ async function fetch(resource, options = {}) {
   const { method = "GET", body = null, signal } = options;
   const [url, headers, follows] = [new URL(resource).href, new Headers(options.headers), options.redirect !== "manual"];
   const isText = typeof body === "string" || body instanceof URLSearchParams;
-  const type = typeof body === "string" ? "text/plain;charset=UTF-8" : isText ? "application/x-www-form-urlencoded;charset=UTF-8" : "";
+  const type =
+    typeof body === "string"
+      ? "text/plain;charset=UTF-8"
+      : isText
+        ? "application/x-www-form-urlencoded;charset=UTF-8"
+        : "";
   const verb = method.toUpperCase();
   const words = ["-sSig", "--compressed", "-A", "node", ...(follows ? ["-L"] : []), "--url", url];
-  if (body !== null || verb === "POST") words.push("--data-binary", "@-", ...(headers.has("content-type") ? [] : ["-H", `Content-Type: ${type}`]));
+  if (body !== null || verb === "POST")
+    words.push("--data-binary", "@-", ...(headers.has("content-type") ? [] : ["-H", `Content-Type: ${type}`]));
   if (verb === "HEAD") words.push("-I");
   else if (verb !== "GET" && verb !== "POST") words.push("-X", verb);
   else if (verb === "GET" && body !== null) throw new TypeError("Request with GET/HEAD method cannot have body.");
@@ -93,10 +129,15 @@ async function fetch(resource, options = {}) {
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
     const settings = { encoding: "buffer", maxBuffer: Number.POSITIVE_INFINITY, env: {} };
-    const child = require("../modules/child_process").execFile("/usr/bin/curl", words, settings, (/** @type {unknown} */ error, /** @type {unknown} */ output, /** @type {Uint8Array} */ complaint) => {
-      if (error) reject(new TypeError("fetch failed", { cause: new Error(native.decode(complaint).trim()) }));
-      else resolve(responseOf(output, url, follows));
-    });
+    const child = require("../modules/child_process").execFile(
+      "/usr/bin/curl",
+      words,
+      settings,
+      (/** @type {unknown} */ error, /** @type {unknown} */ output, /** @type {Uint8Array} */ complaint) => {
+        if (error) reject(new TypeError("fetch failed", { cause: new Error(native.decode(complaint).trim()) }));
+        else resolve(responseOf(output, url, follows));
+      },
+    );
     child.stdin.on("error", () => {}).end(bytesOf(isText ? `${body}` : (body ?? "")));
     signal?.addEventListener("abort", () => {
       child.kill();

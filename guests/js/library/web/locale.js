@@ -5,7 +5,9 @@ const { lacking, unsupported } = require("../runtime/errors");
 function accept(owner, locales, options, known) {
   const [locale = "en"] = [locales ?? []].flat();
   if (!/^(?:en(?:-US)?|default)$/i.test(locale)) throw unsupported(`the locale '${locale}'`);
-  const stray = Object.keys(options ?? {}).find((name) => options[name] !== undefined && !known.split(" ").includes(name));
+  const stray = Object.keys(options ?? {}).find(
+    (name) => options[name] !== undefined && !known.split(" ").includes(name),
+  );
   if (stray) throw unsupported(`the option ${stray} of ${owner}`);
   return options ?? {};
 }
@@ -30,7 +32,12 @@ function sortKeys(text, isNumeric) {
         continue;
       }
       const rank = isLatin ? -1 : BEFORE_LETTERS.indexOf(part);
-      letters += rank >= 0 ? String.fromCharCode(2 * rank) : isLatin || /\p{L}/u.test(part) ? part : `${String.fromCharCode(2 * BEFORE_LETTERS.indexOf("$") - 1)}${part}`;
+      letters +=
+        rank >= 0
+          ? String.fromCharCode(2 * rank)
+          : isLatin || /\p{L}/u.test(part)
+            ? part
+            : `${String.fromCharCode(2 * BEFORE_LETTERS.indexOf("$") - 1)}${part}`;
       accents += "\x01";
       cases += lower === character ? "0" : "1";
     }
@@ -58,25 +65,39 @@ function rounded(size, shift, places) {
   const [, whole, fraction = "", exponent = "0"] = /^(\d+)(?:\.(\d+))?(?:e(.*))?$/.exec(`${size}`);
   const power = BigInt(Number(exponent) + shift + places - fraction.length);
   const digits = BigInt(whole + fraction);
-  return `${power >= 0n ? digits * 10n ** power : (digits * 2n + 10n ** -power) / (2n * 10n ** -power)}`.padStart(places + 1, "0");
+  return `${power >= 0n ? digits * 10n ** power : (digits * 2n + 10n ** -power) / (2n * 10n ** -power)}`.padStart(
+    places + 1,
+    "0",
+  );
 }
 
 /** @param {unknown} [locales] @param {object} [given] */
 function NumberFormat(locales, given) {
-  const options = accept("Intl.NumberFormat", locales, given, "style currency useGrouping minimumIntegerDigits minimumFractionDigits maximumFractionDigits");
+  const options = accept(
+    "Intl.NumberFormat",
+    locales,
+    given,
+    "style currency useGrouping minimumIntegerDigits minimumFractionDigits maximumFractionDigits",
+  );
   const { style = "decimal", currency } = options;
-  const [before, after, usualLeast, usualMost] = { decimal: ["", "", 0, 3], percent: ["", "%", 0, 0], currency: [CURRENCIES[currency], "", 2, 2] }[style] ?? [];
-  if (before === undefined) throw unsupported(style === "currency" ? `the currency '${currency}'` : `the number style '${style}'`);
+  const [before, after, usualLeast, usualMost] =
+    { decimal: ["", "", 0, 3], percent: ["", "%", 0, 0], currency: [CURRENCIES[currency], "", 2, 2] }[style] ?? [];
+  if (before === undefined)
+    throw unsupported(style === "currency" ? `the currency '${currency}'` : `the number style '${style}'`);
   const least = options.minimumFractionDigits ?? Math.min(usualLeast, options.maximumFractionDigits ?? usualLeast);
   const most = options.maximumFractionDigits ?? Math.max(usualMost, least);
   /** @param {any} value */
   const format = (value) => {
     const number = typeof value === "bigint" ? value : Number(value);
     const [sign, size] = number < 0 || Object.is(number, -0) ? ["-", -number] : ["", number];
-    if (typeof size === "number" && !Number.isFinite(size)) return `${sign}${before}${Number.isNaN(size) ? "NaN" : "∞"}${after}`;
+    if (typeof size === "number" && !Number.isFinite(size))
+      return `${sign}${before}${Number.isNaN(size) ? "NaN" : "∞"}${after}`;
     const digits = rounded(size, after ? 2 : 0, most);
     const whole = digits.slice(0, digits.length - most).padStart(options.minimumIntegerDigits ?? 1, "0");
-    const fraction = digits.slice(digits.length - most).replace(/0+$/, "").padEnd(least, "0");
+    const fraction = digits
+      .slice(digits.length - most)
+      .replace(/0+$/, "")
+      .padEnd(least, "0");
     return `${sign}${before}${options.useGrouping === false ? whole : whole.replace(/\B(?=(?:\d{3})+$)/g, ",")}${fraction && `.${fraction}`}${after}`;
   };
   return { format };
@@ -97,7 +118,9 @@ function dateText(date, { weekday, year, month, day }) {
   const [years, days] = [year && numeral(date.getUTCFullYear(), year), day && numeral(date.getUTCDate(), day)];
   const isNamed = month && month !== "numeric" && month !== "2-digit";
   const text = isNamed
-    ? [[word(MONTHS[date.getUTCMonth()], month), days].filter(Boolean).join(" "), years].filter(Boolean).join(day ? ", " : " ")
+    ? [[word(MONTHS[date.getUTCMonth()], month), days].filter(Boolean).join(" "), years]
+        .filter(Boolean)
+        .join(day ? ", " : " ")
     : [month && numeral(date.getUTCMonth() + 1, month), days, years].filter(Boolean).join("/");
   return [weekday && word(WEEKDAYS[date.getUTCDay()], weekday), text].filter(Boolean).join(", ");
 }
@@ -106,7 +129,13 @@ function dateText(date, { weekday, year, month, day }) {
 function timeText(date, { hour, minute, second, hour12 = true }) {
   const hours = date.getUTCHours();
   const first = hour && (hour12 ? numeral(hours % 12 || 12, hour) : numeral(hours || 24, "2-digit"));
-  const text = [first, minute && numeral(date.getUTCMinutes(), "2-digit"), second && numeral(date.getUTCSeconds(), "2-digit")].filter(Boolean).join(":");
+  const text = [
+    first,
+    minute && numeral(date.getUTCMinutes(), "2-digit"),
+    second && numeral(date.getUTCSeconds(), "2-digit"),
+  ]
+    .filter(Boolean)
+    .join(":");
   return hour && hour12 ? `${text} ${hours < 12 ? "AM" : "PM"}` : text;
 }
 
@@ -114,33 +143,72 @@ function timeText(date, { hour, minute, second, hour12 = true }) {
 function formatDate(date, locales, given, usual, asked = "weekday|year|month|day|hour|minute|second") {
   const own = accept("a date's format", locales, given, "weekday year month day hour minute second hour12 timeZone");
   if (own.timeZone && own.timeZone !== "UTC") throw unsupported(`the time zone '${own.timeZone}'`);
+  if (!own.timeZone && date.getTimezoneOffset()) throw unsupported("a locale's format outside UTC");
   if (Number.isNaN(date.getTime())) return "Invalid Date";
   const options = asked.split("|").some((name) => own[name]) ? own : { ...own, ...usual };
-  return [dateText(date, options), timeText(date, options)].filter(Boolean).join(options.month === "long" ? " at " : ", ");
+  return [dateText(date, options), timeText(date, options)]
+    .filter(Boolean)
+    .join(options.month === "long" ? " at " : ", ");
 }
 
 /** @param {unknown} [locales] @param {object} [options] */
 function DateTimeFormat(locales, options) {
-  return { format: (date = Date.now()) => formatDate(new Date(date), locales, options, DATE_FIELDS), resolvedOptions: () => ({ locale: "en-US", timeZone: "UTC" }) };
+  return {
+    format: (date = Date.now()) => formatDate(new Date(date), locales, options, DATE_FIELDS),
+    resolvedOptions: () => ({ locale: "en-US", timeZone: "UTC" }),
+  };
 }
 
 const plainOrder = Collator();
 
 /** @param {Date} date */
-const zonedTime = (date) => `${date.toUTCString().slice(-12)}+0000 (Coordinated Universal Time)`;
+function zonedTime(date) {
+  const ahead = -date.getTimezoneOffset();
+  const clock = (/** @type {number} */ time) => new Date(time).toUTCString().slice(-12, -4);
+  const offset =
+    (ahead < 0 ? "-" : "+") +
+    clock(Math.abs(ahead) * 6e4)
+      .slice(0, 5)
+      .replace(":", "");
+  return `${clock(date.getTime() + ahead * 6e4)} GMT${offset}${ahead === 0 ? " (Coordinated Universal Time)" : ""}`;
+}
 
-/** @type {Record<string, Record<string, (this: any, ...values: any[]) => unknown>>} */
+/** @type {Record<string, Record<string, (this: any, ...values: any[]) => unknown> & ThisType<any>>} */
 const methods = {
-  strings: { localeCompare(other, locales, options) { return (locales || options ? Collator(locales, options) : plainOrder).compare(this, other); } },
-  numbers: { toLocaleString(locales, options) { return NumberFormat(locales, options).format(this.valueOf()); } },
+  strings: {
+    localeCompare(other, locales, options) {
+      return (locales || options ? Collator(locales, options) : plainOrder).compare(this, other);
+    },
+  },
+  numbers: {
+    toLocaleString(locales, options) {
+      return NumberFormat(locales, options).format(this.valueOf());
+    },
+  },
   dates: {
-    toLocaleString(locales, options) { return formatDate(this, locales, options, { ...DATE_FIELDS, ...TIME_FIELDS }); },
-    toLocaleDateString(locales, options) { return formatDate(this, locales, options, DATE_FIELDS, "weekday|year|month|day"); },
-    toLocaleTimeString(locales, options) { return formatDate(this, locales, options, TIME_FIELDS, "hour|minute|second"); },
-    toTimeString() { return Number.isNaN(this.getTime()) ? "Invalid Date" : zonedTime(this); },
-    toString() { return Number.isNaN(this.getTime()) ? "Invalid Date" : `${this.toDateString()} ${zonedTime(this)}`; },
+    toLocaleString(locales, options) {
+      return formatDate(this, locales, options, { ...DATE_FIELDS, ...TIME_FIELDS });
+    },
+    toLocaleDateString(locales, options) {
+      return formatDate(this, locales, options, DATE_FIELDS, "weekday|year|month|day");
+    },
+    toLocaleTimeString(locales, options) {
+      return formatDate(this, locales, options, TIME_FIELDS, "hour|minute|second");
+    },
+    /** @this {Date} */
+    toTimeString() {
+      return Number.isNaN(this.getTime()) ? "Invalid Date" : zonedTime(this);
+    },
+    /** @this {Date} */
+    toString() {
+      return Number.isNaN(this.getTime()) ? "Invalid Date" : `${this.toDateString()} ${zonedTime(this)}`;
+    },
   },
 };
 
-const Intl = lacking({ Collator, DateTimeFormat, NumberFormat }, "Intl.", "DisplayNames ListFormat Locale PluralRules RelativeTimeFormat Segmenter");
+const Intl = lacking(
+  { Collator, DateTimeFormat, NumberFormat },
+  "Intl.",
+  "DisplayNames ListFormat Locale PluralRules RelativeTimeFormat Segmenter",
+);
 module.exports = { Intl, strings: methods.strings, numbers: methods.numbers, dates: methods.dates };

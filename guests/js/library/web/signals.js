@@ -12,7 +12,9 @@ class Event {
     this.cancelable = Boolean(options?.cancelable);
   }
 
-  preventDefault() { this.defaultPrevented = this.cancelable; }
+  preventDefault() {
+    this.defaultPrevented = this.cancelable;
+  }
 }
 
 class EventTarget {
@@ -20,7 +22,8 @@ class EventTarget {
 
   /** @param {string} type @param {unknown} listener @param {{ once?: boolean, signal?: AbortSignal }} [options] */
   addEventListener(type, listener, options) {
-    if (options?.signal?.aborted || this.#entries.some((entry) => entry.type === type && entry.listener === listener)) return;
+    if (options?.signal?.aborted || this.#entries.some((entry) => entry.type === type && entry.listener === listener))
+      return;
     this.#entries.push({ type, listener, once: options?.once });
     options?.signal?.addEventListener("abort", () => this.removeEventListener(type, listener));
   }
@@ -52,12 +55,19 @@ class AbortSignal extends EventTarget {
   }
 
   /** @param {unknown} [reason] */
-  static abort(reason) { return abort(new AbortSignal(), reason); }
+  static abort(reason) {
+    return abort(new AbortSignal(), reason);
+  }
 
   /** @param {number} delay */
   static timeout(delay) {
     const signal = new AbortSignal();
-    require("../modules/timers").setTimeout(() => abort(signal, new DOMException("The operation was aborted due to timeout", "TimeoutError")), delay).unref();
+    require("../modules/timers")
+      .setTimeout(
+        () => abort(signal, new DOMException("The operation was aborted due to timeout", "TimeoutError")),
+        delay,
+      )
+      .unref();
     return signal;
   }
 }
@@ -75,7 +85,9 @@ class AbortController {
   signal = new AbortSignal();
 
   /** @param {unknown} [reason] */
-  abort(reason) { abort(this.signal, reason); }
+  abort(reason) {
+    abort(this.signal, reason);
+  }
 }
 
 module.exports = { AbortController, AbortSignal, Event, EventTarget };

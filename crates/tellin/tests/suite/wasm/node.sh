@@ -61,3 +61,6 @@ emitter.once("a", console.log).on("a", () => console.log("again")); emitter.emit
 for (const attempt of [() => assert.equal(1, "1"), () => assert.strictEqual(1, "1"), () => assert.deepStrictEqual({ a: [1] }, { a: [1] }), () => assert.deepStrictEqual([1], [2]), () => assert.throws(() => {}), () => assert(0, "why")])
   try { attempt(); console.log("passed") } catch (error) { console.log(error.code, error.operator) }'
 echo 'const { test } = require("node:test"); test("good", () => {}); test("bad", () => require("assert").fail())' > a.test.js; node --test > out; echo $?; grep -E '^(# (pass|fail)|ok|not ok)' out
+
+for zone in UTC Asia/Kolkata America/St_Johns; do TZ=$zone node -p 'const date = new Date(1e12); [date.getHours(), String(date).slice(0, 33)]'; done
+TZ=UTC node -p '[new Date(1e12).toLocaleString("en-US"), new Date(1e12).toTimeString()]'
