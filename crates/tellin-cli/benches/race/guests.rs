@@ -11,7 +11,11 @@ const PROGRAMS: [(&str, usize, &str); 7] = [
     ("start", 200, "pass"),
     ("imports", 21, "import argparse, collections, json, pathlib, re, subprocess"),
     ("calls", 5, "def f(n): return n if n < 2 else f(n - 1) + f(n - 2)\nprint(f(32))"),
-    ("integers", 5, "def f():\n total = 0\n for i in range(5_000_000): total = (total + i * 3) % 1_000_003\n return total\nprint(f())"),
+    (
+        "integers",
+        5,
+        "def f():\n total = 0\n for i in range(5_000_000): total = (total + i * 3) % 1_000_003\n return total\nprint(f())",
+    ),
     ("floats", 5, "def f():\n x = 0.3\n for _ in range(5_000_000): x = 3.7 * x * (1.0 - x)\n return x\nprint(f())"),
     (
         "tables",

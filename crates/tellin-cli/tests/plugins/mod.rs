@@ -16,9 +16,22 @@ fn a_plugin_is_listed_pinned_and_called_on_a_mount() {
 
     let call = |grants: &str| {
         let (plugin, input) = (format!("{REPLACER}:{grants}"), r#"{"search": "old", "replace": "new"}"#);
-        place.tellin(&["plugin", "call", "--mount", "project:/repo", "--cwd", "/repo", "--apply", &plugin, "replace", input])
+        place.tellin(&[
+            "plugin",
+            "call",
+            "--mount",
+            "project:/repo",
+            "--cwd",
+            "/repo",
+            "--apply",
+            &plugin,
+            "replace",
+            input,
+        ])
     };
-    for (grants, status, cause) in [("", 1, "`shell'"), ("shell", 1, "`write'"), ("shell,write,sha256=00", 2, "SHA-256")] {
+    for (grants, status, cause) in
+        [("", 1, "`shell'"), ("shell", 1, "`write'"), ("shell,write,sha256=00", 2, "SHA-256")]
+    {
         let refused = call(grants);
         assert!(refused.0 == status && refused.2.contains(cause), "{refused:?}");
     }
