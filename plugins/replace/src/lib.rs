@@ -20,7 +20,7 @@ const SCHEMA: &str = r#"{
   "additionalProperties": false
 }"#;
 // `rg` exits 1 if it finds nothing, and `diff` if it finds something. A type, unlike a glob, leaves ignore files in force.
-const FIND: &str = r#"rg --files-with-matches --null --sort path --multiline --fixed-strings \
+const FIND: &str = r#"rg --files-with-matches --null --sort path --multiline --fixed-strings --encoding none \
     ${2+--type-add "chosen:$2" --type chosen} --regexp "$1" . || [[ $? == 1 ]]"#;
 const READ: &str = r#"cat -- "./$1""#;
 const COMPARE: &str = r#"diff --text -u --label "a/$1" --label "b/$1" -- "./$1" - || [[ $? == 1 ]]"#;
