@@ -40,10 +40,8 @@ class FileHandle {
 
   /** The stream takes the descriptor over. @param {string} maker @param {object} [options] */
   #stream(maker, options) {
-    return require("../runtime/pipes")
-      // eslint-disable-next-line no-unexpected-multiline
-      [maker](undefined, { ...options, fd: this.fd })
-      .once("close", () => Object.assign(this, { fd: -1 }));
+    const pipes = require("../runtime/pipes");
+    return pipes[maker](undefined, { ...options, fd: this.fd }).once("close", () => Object.assign(this, { fd: -1 }));
   }
 
   /** @param {object} [options] */
