@@ -1,6 +1,6 @@
 // Deep equality, as `assert` and `util` have it.
 const { className } = require("../native");
-const { isBoxedPrimitive } = require("./types");
+const { isBoxedPrimitive } = /** @type {any} */ (require("./types"));
 
 /** @param {any} value @param {boolean} isStrict */
 function keysOf(value, isStrict) {

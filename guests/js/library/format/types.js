@@ -24,4 +24,4 @@ for (const name of CLASSES.split(" ")) types[`is${name}`] = (value) => className
 for (const name of ["Number", "String", "Boolean", "BigInt", "Symbol"])
   types[`is${name}Object`] = (value) => className(value) === name;
 
-module.exports = /** @type {any} */ (types);
+module.exports = types;

@@ -3,7 +3,7 @@ const native = require("../native");
 const { bytesOf, present } = require("../runtime/codecs");
 const { check, coded, expect, lacking, outOfRange, unsupported } = require("../runtime/errors");
 const { Buffer } = require("./buffer");
-const { Transform } = require("./stream");
+const { Transform } = /** @type {any} */ (require("./stream"));
 
 /** The size of each hash's block. @type {Record<string, number>} */
 const BLOCK_SIZES = { md5: 64, sha1: 64, sha224: 64, sha256: 64, sha384: 128, sha512: 128 };

@@ -113,4 +113,4 @@ lazy(process, "stdout", () => require("../runtime/pipes").standardOutput(1), tru
 lazy(process, "stderr", () => require("../runtime/pipes").standardOutput(2), true);
 lacking(process, "process.", "abort binding cpuUsage dlopen loadEnvFile resourceUsage");
 
-module.exports = /** @type {any} */ (process);
+module.exports = process;

@@ -474,4 +474,4 @@ Object.assign(Stream, {
   promises,
   consumers,
 });
-module.exports = /** @type {any} */ (lacking(Stream, "stream.", "addAbortSignal compose"));
+module.exports = lacking(Stream, "stream.", "addAbortSignal compose");

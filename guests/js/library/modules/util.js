@@ -50,7 +50,7 @@ function deprecate(original, message) {
 
 /** @param {string} section */
 function debuglog(section) {
-  const { env, pid, stderr } = require("./process");
+  const { env, pid, stderr } = /** @type {any} */ (require("./process"));
   const enabled = (env.NODE_DEBUG ?? "").toLowerCase().split(",").includes(section.toLowerCase());
   return Object.assign(
     (/** @type {unknown[]} */ ...values) =>
@@ -62,7 +62,7 @@ function debuglog(section) {
 /** @param {any} [configuration] */
 function parseArgs(configuration = {}) {
   refuseOptions("util.parseArgs", configuration, "tokens", "allowNegative");
-  const { argv, execArgv } = require("./process");
+  const { argv, execArgv } = /** @type {any} */ (require("./process"));
   const isEvaluated = execArgv.some((/** @type {string} */ word) => /^(?:-e|-p|-pe|--eval|--print)(?:=|$)/.test(word));
   const {
     args = argv.slice(isEvaluated ? 1 : 2),

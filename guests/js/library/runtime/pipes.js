@@ -1,6 +1,6 @@
 // Streams over descriptors: the standard ones, files, and the pipes of children.
 const native = require("../native");
-const { Readable, Writable } = require("../modules/stream");
+const { Readable, Writable } = /** @type {any} */ (require("../modules/stream"));
 const { bytesOf, present } = require("./codecs");
 const { check, refuseOptions } = require("./errors");
 const loop = require("./loop");
