@@ -1,4 +1,5 @@
-//! Packs the recipe for the guests into one block of bytes, so that an installed binary can build them.
+//! Packs the recipe for the guests into one block of bytes, so that an installed binary can build them,
+//! and chooses how the binary is linked.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 use std::path::{Path, PathBuf};
@@ -27,7 +28,18 @@ fn pack(root: &Path, directory: &Path, packed: &mut Vec<u8>) -> io::Result<()> {
     Ok(())
 }
 
+/// Relocating the binary's tables takes about a quarter of `tellin -c true`. SECURITY.md gives the price of not doing so.
+fn link_at_a_fixed_address() {
+    println!("cargo::rerun-if-env-changed=TELLIN_PIE");
+    let target = env::var("TARGET").unwrap_or_default();
+    let is_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
+    if target.ends_with("-linux-gnu") && !is_static && env::var_os("TELLIN_PIE").is_none() {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
+}
+
 fn main() -> io::Result<()> {
+    link_at_a_fixed_address();
     let (root, mut packed) = (Path::new("guests"), Vec::new());
     println!("cargo::rerun-if-changed={}", root.display());
     pack(root, root, &mut packed)?;
