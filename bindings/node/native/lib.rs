@@ -23,8 +23,10 @@ pub struct Returned {
     pub object: Option<Handle>,
 }
 
+type Settlement = Result<Answer, Fault>;
+
 /// A promise, and what fulfils it from any thread.
-fn promise(env: &Env) -> napi::Result<(JsObject<'_>, impl FnOnce(Result<Answer, Fault>) + Send + 'static)> {
+fn promise(env: &Env) -> napi::Result<(JsObject<'_>, impl FnOnce(Settlement) + Send + 'static)> {
     let (deferred, promise) = env.create_deferred()?;
     let fulfil = move |result: Result<Answer, Fault>| {
         let result = result.map(|Answer { value, blocks, object }| (value.to_string(), blocks, object));

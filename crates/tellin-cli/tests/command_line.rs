@@ -2,6 +2,8 @@
 
 mod check;
 mod faults;
+#[cfg(feature = "git")]
+mod git;
 #[cfg(target_os = "linux")]
 mod host_programs;
 #[cfg(feature = "http")]

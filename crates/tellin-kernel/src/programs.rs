@@ -26,9 +26,11 @@ pub struct WasmSupport {
     pub library: Arc<dyn Provider>,
     /// What `/data_js` starts with.
     pub vendor: Arc<dyn Provider>,
-    /// Why these bytes are not a module that can run, if they are not.
-    pub check: fn(&Process, &[u8]) -> Result<Result<(), String>>,
+    pub check: ModuleCheck,
 }
+
+/// Says why these bytes are not a module that can run, if they are not.
+type ModuleCheck = fn(&Process, &[u8]) -> Result<Result<(), String>>;
 
 #[derive(Clone)]
 pub(crate) struct Programs {

@@ -4,6 +4,7 @@
 //! Whatever can run long takes [`Fuel`], recursion stops at [`MAX_DEPTH`], and output that can be much larger than
 //! its input streams to a writer.
 
+pub mod base85;
 pub mod characters;
 pub mod condition;
 pub mod diff;

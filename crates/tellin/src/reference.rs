@@ -19,6 +19,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("departures", DEPARTURES),
     ("filesystem", include_str!("../docs/filesystem.md")),
     ("formats", include_str!("../docs/formats.md")),
+    ("git-guide", include_str!("../docs/git-guide.md")),
     ("host-programs", include_str!("../docs/host-programs.md")),
     ("javascript", include_str!("../docs/javascript.md")),
     ("json-rpc", include_str!("../docs/json-rpc.md")),
@@ -48,8 +49,13 @@ impl Shelf for Shell {
     fn pages() -> impl Iterator<Item = Page> {
         let notes = "  This is a builtin of the shell. It follows bash 5.2, and `man bash` lists the departures.\n";
         let builtins = tellin_shell::builtins().map(move |(name, usage, summary)| Page { name, usage, summary, notes });
-        #[cfg(feature = "wasm")]
-        let builtins = builtins.chain(tellin_wasm::PAGES.iter().map(|&(name, usage, summary, notes)| Page {
+        let others: [&[(&str, &str, &str, &str)]; _] = [
+            #[cfg(feature = "git")]
+            tellin_git::PAGES,
+            #[cfg(feature = "wasm")]
+            tellin_wasm::PAGES,
+        ];
+        let builtins = builtins.chain(others.into_iter().flatten().map(|&(name, usage, summary, notes)| Page {
             name,
             usage,
             summary,

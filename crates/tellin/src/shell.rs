@@ -15,6 +15,8 @@ static BASE: LazyLock<Kernel> = LazyLock::new(|| {
         tellin_shell::PROGRAMS,
         tellin_commands::PROGRAMS,
         crate::reference::PROGRAMS,
+        #[cfg(feature = "git")]
+        tellin_git::PROGRAMS,
         #[cfg(feature = "wasm")]
         tellin_wasm::PROGRAMS,
     ];

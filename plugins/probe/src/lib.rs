@@ -48,7 +48,7 @@ impl Guest for Probe {
             "hog" => loop {
                 black_box(vec![1u8; 1 << 20].leak());
             },
-            _ => std::process::abort(),
+            _ => panic!("asked to trap"),
         }
     }
 }

@@ -2,6 +2,8 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod data;
+#[cfg(feature = "git")]
+mod git;
 #[cfg(feature = "wasm")]
 mod guests;
 mod host_programs;
@@ -16,20 +18,35 @@ use std::{env, fs, hint};
 use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
+const GROUPS: [&str; 12] =
+    ["start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "python", "host"];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
 const SANDBOXES: usize = 10_000;
 
 fn main() {
     let wanted: Vec<String> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|prefix| name.starts_with(prefix));
-    // First, while no freed memory is resident.
+    let is_wanted = |name: &str| wanted.iter().any(|prefix| name.starts_with(prefix));
+    if wanted.is_empty() {
+        // A process for each, since memory that one group has freed would hide what the next one takes.
+        for group in GROUPS {
+            assert!(Command::new(env::current_exe().unwrap()).arg(group).status().unwrap().success());
+        }
+        return;
+    }
     if is_wanted("state") {
         state::run();
+    }
+    if is_wanted("storing") {
+        state::storing();
     }
     if is_wanted("start") {
         embedding();
         start_up();
+    }
+    #[cfg(feature = "git")]
+    if is_wanted("git") {
+        git::run();
     }
     if is_wanted("stream") {
         streaming();

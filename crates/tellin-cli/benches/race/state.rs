@@ -37,7 +37,6 @@ pub fn median(mut times: Vec<f64>) -> f64 {
 
 pub fn run() {
     forks();
-    storing();
     let sandboxes =
         [10, 100_000].map(|count| sandbox_after(&format!("for i in {{1..{count}}}; do echo $i > f$i; done")));
     let snapshot: fn(&Sandbox) -> f64 = |sandbox| microseconds(|| sandbox.snapshot());
@@ -65,12 +64,12 @@ fn cost(body: impl FnOnce()) -> (f64, f64) {
     (started.elapsed().as_secs_f64() * 1000.0, (memory("VmHWM:") - before) * 1024.0 / 1e6)
 }
 
-fn storing() {
+pub fn storing() {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("state");
     // All stay alive, so that no import reuses memory that is already resident.
     let mut kept = Vec::new();
-    for size in [50, 500] {
+    for size in [125, 250, 500] {
         let (source, mut target) = (with_megabytes(size), Sandbox::new());
         let export = cost(|| source.export_state_to_file(&path).unwrap());
         let import = cost(|| target.import_state_from(File::open(&path).unwrap()).unwrap());

@@ -74,7 +74,10 @@ impl Server {
             Err(error) => wire::refuse(wire::PARSE_ERROR, &format!("not valid JSON: {error}"), None),
             Ok(Value::Array(requests)) if !requests.is_empty() => {
                 let batch = Arc::new(Batch::default());
-                requests.into_iter().filter_map(|request| self.accept(request, Some(batch.clone()))).last()
+                requests
+                    .into_iter()
+                    .filter_map(|request| self.accept(request, Some(batch.clone())))
+                    .reduce(|_, later| later)
             }
             Ok(request) => self.accept(request, None),
         }

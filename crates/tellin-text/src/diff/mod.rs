@@ -4,12 +4,15 @@
 //! the common ends, setting aside lines that confuse the search, the order of the search, and sliding the changes.
 
 mod classes;
+pub mod git;
+mod histogram;
 mod print;
 mod search;
 mod slide;
 mod thin;
 
 use crate::{Fuel, Meter, Stopped};
+use search::Patience;
 use std::ops::Range;
 
 pub use classes::{Equality, Spacing, is_space};
@@ -92,11 +95,15 @@ pub fn compare(texts: &[Lines; 2], options: Options, fuel: Fuel, memory: Memory)
         true => classes.each_ref().map(|side| vec![false; side.len()]),
         false => thin::set_aside(&classes, class_count),
     };
-    search::mark(&classes, &mut changed, options.minimal, meter)?;
+    search::mark(&classes, &mut changed, if options.minimal { Patience::Endless } else { Patience::Gnu }, meter)?;
     let [old_changed, new_changed] = &mut changed;
     slide::settle(&classes[0], old_changed, new_changed, meter)?;
     slide::settle(&classes[1], new_changed, old_changed, meter)?;
+    Ok(changes_of(&changed, prefix))
+}
 
+/// The marks start after `prefix` lines.
+fn changes_of(changed: &[Vec<bool>; 2], prefix: usize) -> Vec<Change> {
     let (mut changes, mut at) = (Vec::new(), [0, 0]);
     while at[0] < changed[0].len() || at[1] < changed[1].len() {
         let ends = [0, 1].map(|side| slide::run_end(&changed[side], at[side]));
@@ -105,7 +112,7 @@ pub fn compare(texts: &[Lines; 2], options: Options, fuel: Fuel, memory: Memory)
         }
         at = ends.map(|end| end + 1);
     }
-    Ok(changes)
+    changes
 }
 
 /// Changes that are close enough to share their context.

@@ -14,6 +14,14 @@ struct Region {
     exact: bool,
 }
 
+/// When a search settles for a good guess.
+#[derive(PartialEq)]
+pub(super) enum Patience {
+    Gnu,
+    Git,
+    Endless,
+}
+
 struct Search<'a> {
     old: &'a [u32],
     new: &'a [u32],
@@ -28,7 +36,7 @@ struct Search<'a> {
 pub(super) fn mark(
     classes: &[Vec<u32>; 2],
     changed: &mut [Vec<bool>; 2],
-    minimal: bool,
+    patience: Patience,
     meter: &mut Meter,
 ) -> Result<(), Stopped> {
     let places = changed.each_ref().map(|marks| (0..marks.len() as u32).filter(|&line| !marks[line as usize]));
@@ -36,7 +44,8 @@ pub(super) fn mark(
     let [old, new]: [Vec<u32>; 2] =
         [0, 1].map(|side| places[side].iter().map(|&line| classes[side][line as usize]).collect());
     let diagonals = old.len() + new.len() + 3;
-    let patience = (2 << (diagonals.ilog2() / 2)).max(4096);
+    let minimal = patience == Patience::Endless;
+    let patience = super::git::rough_root(diagonals).max(if patience == Patience::Git { 256 } else { 4096 }) as i32;
     let mut search =
         Search { old: &old, new: &new, forward: vec![0; diagonals], backward: vec![0; diagonals], patience };
     let mut pending = vec![Region { start: (0, 0), end: (old.len() as i32, new.len() as i32), exact: minimal }];

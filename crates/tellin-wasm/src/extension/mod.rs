@@ -34,9 +34,7 @@ macro_rules! functions {
     ($($file:ident::$name:ident $signature:literal,)*) => {
         /// Made on demand, since a static table of pointers would cost every start-up its relocations.
         pub fn functions() -> Vec<Function> {
-            let mut functions = Vec::new();
-            $(functions.push(Function { name: stringify!($name), signature: $signature, body: $file::$name });)*
-            functions
+            vec![$(Function { name: stringify!($name), signature: $signature, body: $file::$name },)*]
         }
     };
 }

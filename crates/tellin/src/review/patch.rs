@@ -17,7 +17,6 @@ const CONTEXT: usize = 3;
 /// Git takes a file for binary if it has a NUL this early.
 const BINARY_PROBE: usize = 8000;
 const HEADING_LENGTH: usize = 80;
-const BASE_85: &[u8; 85] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 
 /// From one `diff --git` line to the next.
 #[derive(Clone, Debug, Default)]
@@ -155,17 +154,7 @@ fn write_binary(process: &Process, body: &mut Vec<u8>, texts: [&[u8]; 2]) -> io:
             process.tick(block.len() / 8)?;
             encoder.write_all(block)?;
         }
-        for line in encoder.finish()?.chunks(52) {
-            let length = line.len() as u8;
-            body.push(if length <= 26 { b'A' + length - 1 } else { b'a' + length - 27 });
-            for group in line.chunks(4) {
-                let mut word = [0; 4];
-                word[..group.len()].copy_from_slice(group);
-                let word = u32::from_be_bytes(word);
-                body.extend((0..5).rev().map(|place| BASE_85[(word / 85u32.pow(place) % 85) as usize]));
-            }
-            body.push(b'\n');
-        }
+        body.extend(tellin_text::base85::lines(&encoder.finish()?).flatten());
         body.push(b'\n');
     }
     Ok(())

@@ -1,0 +1,69 @@
+//! Remotes over smart HTTP, against real `git http-backend` on loopback.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, thread};
+
+use super::repository;
+
+fn answer(mut stream: &TcpStream, root: &Path) {
+    let mut reader = BufReader::new(stream);
+    let head = Vec::from_iter(reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()));
+    let fields: HashMap<_, _> = head.iter().filter_map(|line| line.split_once(": ")).collect();
+    let mut body = vec![0; fields.get("Content-Length").map_or(0, |length| length.parse().unwrap())];
+    reader.read_exact(&mut body).unwrap();
+    let request = Vec::from_iter(head[0].split([' ', '?']));
+    let mut backend = Command::new("git");
+    backend
+        .arg("http-backend")
+        .env("GIT_PROJECT_ROOT", root)
+        .env("GIT_HTTP_EXPORT_ALL", "1")
+        .env("REMOTE_USER", "tester");
+    backend.env("REQUEST_METHOD", request[0]).env("PATH_INFO", request[1]).env("QUERY_STRING", request[2]);
+    backend.env("CONTENT_TYPE", fields.get("Content-Type").unwrap_or(&""));
+    let mut backend = backend.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    backend.stdin.take().unwrap().write_all(&body).unwrap();
+    let output = backend.wait_with_output().unwrap().stdout;
+    _ = stream.write_all(&[b"HTTP/1.1 200 OK\r\nConnection: close\r\n", &output[..]].concat());
+}
+
+fn serve(root: PathBuf) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    thread::spawn(move || listener.incoming().for_each(|stream| answer(&stream.unwrap(), &root)));
+    address
+}
+
+#[test]
+fn clone_fetch_and_push_work_only_as_far_as_granted() {
+    let place = repository("git clone -q --bare . ../../served");
+    let address = serve(place.path().to_owned());
+    let run = |rules: &[&str], script: &str| {
+        let grants = rules.iter().flat_map(|rule| ["--allow-net", rule]);
+        place.tellin(&Vec::from_iter(grants.chain(["--state", "state", "--audit", "audit", "-c", script])))
+    };
+    let denials = || {
+        fs::read_to_string(place.path().join("audit"))
+            .unwrap()
+            .lines()
+            .filter(|line| line.contains("capability.denied"))
+            .count()
+    };
+    let (get, post) = (format!("GET {address}/served"), format!("POST {address}/served/git-upload-pack"));
+    let clone = format!("git clone -q http://{address}/served copy && cd copy && git log --format=%s && git tag");
+
+    assert_eq!(run(&[], &clone).0, 126);
+    assert_eq!(denials(), 1);
+    assert_eq!(run(&[&get, &post], &clone), (0, "second\nfirst\nv1\n".into(), String::new()));
+
+    place.bash("cd project/work; echo 3 >> b.txt; git -c user.name=T -c user.email=t@t commit -qam third; git push -q ../../served main");
+    assert_eq!(run(&[&get, &post], "git pull -q; git log -1 --format=%s"), (0, "third\n".into(), String::new()));
+
+    assert_eq!(run(&[&get, &post], "echo 4 >> b.txt; git commit -qam fourth; git push -q").0, 126);
+    assert_eq!(denials(), 2);
+    assert_eq!(run(&[&address], "git push -q"), (0, String::new(), String::new()));
+    assert_eq!(place.bash("cd served; git fsck --strict 2>&1; git log -1 --format=%s main"), "fourth\n");
+}
