@@ -1,4 +1,5 @@
 //! `componentize MODULE COMPONENT` does what `wasm-tools component new` does, with far less to build.
+#![allow(clippy::disallowed_methods)]
 
 use std::{env, fs};
 
