@@ -74,7 +74,7 @@ export interface Options extends Limits, Security {
   mounts?: Record<string, Mount> | readonly (string | { host: string; guest: string; mode?: Mode })[];
   cwd?: string;
   env?: Record<string, string>;
-  dialect?: "bash" | "posix";
+  dialect?: "bash" | "posix" | "zsh";
   seed?: number;
   timeoutMs?: number;
   fsLimitBytes?: number;
@@ -158,7 +158,7 @@ export interface RunOptions {
   timeoutMs?: number;
   /** Names for `set -o`. */
   options?: readonly string[];
-  dialect?: "bash" | "posix";
+  dialect?: "bash" | "posix" | "zsh";
   /** Undoes the call unless it exits 0. */
   atomic?: boolean;
   /** The script waits for it. If it throws, the call is cancelled and rejects with that. */

@@ -54,7 +54,7 @@ class Options(TypedDict, total=False):
     mounts: Mapping[str, Mount] | Iterable[str]
     cwd: str
     env: Mapping[str, str]
-    dialect: Literal["bash", "posix"]
+    dialect: Literal["bash", "posix", "zsh"]
     seed: int
     policy: Path
     hide: Names

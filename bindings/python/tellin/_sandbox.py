@@ -164,7 +164,7 @@ class Sandbox:
         timeout: float | None = None,
         timeout_ms: float | None = None,
         options: Iterable[str] | None = None,
-        dialect: Literal["bash", "posix"] | None = None,
+        dialect: Literal["bash", "posix", "zsh"] | None = None,
         atomic: bool = False,
         on_output: Listener | None = None,
         cancel: CancelToken | None = None,

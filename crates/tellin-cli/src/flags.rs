@@ -79,7 +79,7 @@ pub(crate) fn command() -> Command {
             ),
             key("cwd", "DIR", "Start in this directory of the sandbox"),
             list("env", "NAME=VALUE", "Export a variable"),
-            setting("dialect", "NAME", "The script's language").value_parser(["bash", "posix"]),
+            setting("dialect", "NAME", "The script's language").value_parser(["bash", "posix", "zsh"]),
             setting("seed", "N", "Seed randomness, and use a virtual clock").value_parser(value_parser!(u64)),
             file("state", "Load the sandbox from FILE if it exists, and save it there afterwards"),
             long_switch("atomic", "Undo the script's changes to the sandbox unless it exits 0"),
@@ -231,4 +231,8 @@ impl Parsed {
         }
         Ok(policy)
     }
+}
+
+pub(crate) fn dialect(matches: &ArgMatches) -> Option<tellin::Dialect> {
+    tellin_door::dialect(matches.get_one::<String>("dialect")?).ok()
 }

@@ -5,16 +5,14 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 
 use clap::ArgMatches;
-use tellin::{Call, Dialect};
+use tellin::Call;
 
 use crate::{Refusal, flags, reason};
 
 /// Adds what the flags say of how a script runs.
 pub(crate) fn with_flags(mut call: Call, matches: &ArgMatches) -> Call {
     call = flags::shell_options(matches).fold(call, Call::option).inherit_stdin();
-    if matches.get_one::<String>("dialect").is_some_and(|dialect| dialect == "posix") {
-        call = call.dialect(Dialect::Posix);
-    }
+    call = flags::dialect(matches).into_iter().fold(call, Call::dialect);
     with_handling(call, matches)
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, Command};
-use tellin::{Dialect, Persistence, Policy};
+use tellin::{Persistence, Policy};
 use tellin_door::Setup;
 
 use crate::{Refusal, arguments, flags};
@@ -48,9 +48,7 @@ pub(crate) fn settings(name: &'static str, about: &'static str, own: Vec<Arg>) -
         matches.get_one::<u64>("seed").into_iter().fold(shared.builder, |builder, seed| builder.seed(*seed));
     let file = |flag| matches.get_one::<PathBuf>(flag).into_iter();
     shared.builder = file("audit").fold(shared.builder, |builder, path| builder.audit_file(path));
-    if matches.get_one::<String>("dialect").is_some_and(|dialect| dialect == "posix") {
-        shared.dialect = Dialect::Posix;
-    }
+    shared.dialect = crate::flags::dialect(matches).unwrap_or(shared.dialect);
     matches.get_many::<String>("plugin").into_iter().flatten().try_for_each(|spec| shared.add_plugin(spec))?;
     let mut first = shared.clone();
     first.builder = file("state").fold(first.builder, |builder, path| builder.persistence(Persistence::file(path)));

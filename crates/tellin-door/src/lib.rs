@@ -17,5 +17,5 @@ pub mod tool;
 pub use callbacks::Callbacks;
 pub use command::Link;
 pub use door::{Answer, Door, Hooks, Object};
-pub use options::Setup;
+pub use options::{Setup, dialect};
 pub use params::{Fault, Params};

@@ -36,11 +36,12 @@ impl Door {
 
     /// The call that `run` and `check` describe.
     fn read_call(&self, params: &mut Params) -> Result<Call, Fault> {
+        let dialect = params.text("dialect")?.map_or(Ok(self.setup.dialect), |name| options::dialect(&name))?;
         let script = match params.group("template")? {
-            Some(template) => fill(template)?,
+            Some(template) => fill(template, dialect == tellin::Dialect::Zsh)?,
             None => params.required("command")?,
         };
-        let dialect = params.text("dialect")?.map_or(Ok(self.setup.dialect), |name| options::dialect(&name))?;
+
         let mut call = Call::new(script).dialect(dialect);
         call = params.texts("args")?.into_iter().flatten().fold(call, Call::arg);
         call = params.texts("options")?.iter().flatten().fold(call, |call, name| call.option(name));
@@ -186,7 +187,7 @@ pub(crate) fn unknown(method: &str) -> Fault {
 }
 
 /// `{texts, values}`, where a value is a string or a list of them.
-fn fill(mut given: Params) -> Result<String, Fault> {
+fn fill(mut given: Params, is_zsh: bool) -> Result<String, Fault> {
     let value = |value: Value| match value {
         Value::String(word) => Some(template::Value::Word(word)),
         words => serde_json::from_value(words).ok().map(template::Value::Words),
@@ -198,5 +199,5 @@ fn fill(mut given: Params) -> Result<String, Fault> {
     let values = values.ok_or_else(|| Fault::invalid("values must be strings, and lists of them"))?;
     let texts = given.texts("texts")?.unwrap_or_default();
     given.finish()?;
-    template::fill(&texts, &values).map_err(Fault::invalid)
+    template::fill(&texts, &values, is_zsh).map_err(Fault::invalid)
 }

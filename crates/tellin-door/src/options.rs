@@ -58,11 +58,12 @@ fn read_packages(mut policy: Policy, mut given: Params) -> Result<Policy, Fault>
     given.finish().map(|()| policy)
 }
 
-pub(crate) fn dialect(name: &str) -> Result<Dialect, Fault> {
+pub fn dialect(name: &str) -> Result<Dialect, Fault> {
     match name {
         "bash" => Ok(Dialect::Bash),
         "posix" => Ok(Dialect::Posix),
-        _ => Err(Fault::invalid("dialect must be bash or posix")),
+        "zsh" => Ok(Dialect::Zsh),
+        _ => Err(Fault::invalid("dialect must be bash, posix or zsh")),
     }
 }
 

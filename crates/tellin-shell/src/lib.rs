@@ -26,4 +26,4 @@ pub use builtins::builtins;
 pub use history::{History, HistoryEntry};
 pub use program::PROGRAMS;
 pub use state::{Invocation, Source, State};
-pub use survey::lacking;
+pub use survey::{is_builtin, lacking};

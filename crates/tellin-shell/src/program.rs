@@ -1,4 +1,4 @@
-//! `bash` and `sh` as programs: a new shell in the same process, made from its command line and environment.
+//! `bash`, `sh` and `zsh` as programs: a new shell in the same process, made from its command line and environment.
 
 use tellin_kernel::memory::Counted;
 use tellin_kernel::{Errno, NoticeKind, Process, ProgramTable, STDERR, STDOUT};
@@ -10,7 +10,7 @@ use crate::options::{self, Flag};
 use crate::value::Value;
 use crate::variables::Slot;
 
-pub const PROGRAMS: ProgramTable = &[("bash", shell), ("sh", shell)];
+pub const PROGRAMS: ProgramTable = &[("bash", shell), ("sh", shell), ("zsh", shell)];
 
 const USAGE: &str = "Usage: bash [OPTION]... [-c SCRIPT [NAME] | FILE] [ARGUMENT]...
 Run a script: the text after -c, a file, or standard input.
@@ -46,11 +46,18 @@ fn read_command_line(shell: &mut Shell<'_>, argv: &[&[u8]]) -> Run<Result<Startu
     if program == b"sh" || program.ends_with(b"/sh") {
         options.extend(["-o".into(), "posix".into()]);
     }
+    if program == b"zsh" || program.ends_with(b"/zsh") {
+        shell.enter_zsh()?;
+    }
     let (mut rest, mut has_command, mut reads_input) = (&argv[1..], false, false);
     while let [word @ [sign @ (b'-' | b'+'), letters @ ..], after @ ..] = rest {
         rest = after;
         match *word {
             b"-" | b"--" => break,
+            b"--version" if shell.is_zsh() => return show("zsh 5.9 (x86_64-pc-linux-gnu), as tellin implements it\n"),
+            [b'-', b'-', name @ ..] if shell.is_zsh() && name != b"help" => {
+                options.extend(["-o".into(), Value::from(bstr::ByteSlice::replace(name, "-", ""))])
+            }
             b"--version" => {
                 return show("GNU bash, version 5.2.15(1)-release (x86_64-pc-linux-gnu), as tellin implements it\n");
             }
@@ -72,6 +79,7 @@ fn read_command_line(shell: &mut Shell<'_>, argv: &[&[u8]]) -> Run<Result<Startu
                         b's' => reads_input = true,
                         b'l' => shell.options.set(Flag::LoginShell, true),
                         b'i' | b'r' | b'D' => return unsupported(&option),
+                        _ if shell.is_zsh() && letter != b'o' => options.push(Value::new(&option)),
                         b'o' | b'O' => {
                             let Some(&name) = rest.split_off_first() else {
                                 return fail(text!(option, ": option requires an argument"), 2);
@@ -99,6 +107,7 @@ fn read_command_line(shell: &mut Shell<'_>, argv: &[&[u8]]) -> Run<Result<Startu
         let text = process.read_file(name).or_else(|errno| process.read_file(&on_path().ok_or(errno)?));
         match text {
             Ok(text) => (Script::File { name: Value::new(name), text: text.into_vec().into() }, name),
+            Err(_) if shell.is_zsh() => return fail(text!("can't open input file: ", name), 127),
             Err(errno) => {
                 return fail(text!(name, ": ", errno.message()), if errno == Errno::ENOENT { 127 } else { 126 });
             }

@@ -3,7 +3,10 @@
 use crate::options::{self, Flag};
 
 /// What the builtin `name` would refuse as unsupported, if anything.
-pub fn lacking(name: &[u8], arguments: &[&[u8]]) -> Option<String> {
+pub fn lacking(name: &[u8], arguments: &[&[u8]], is_zsh: bool) -> Option<String> {
+    if is_zsh {
+        return lacking_in_zsh(name, arguments);
+    }
     let refused = |flag: Option<Flag>, on: bool, shown: &[u8]| {
         flag.filter(|flag| flag.is_unsupported(on)).map(|_| format!("option {}", String::from_utf8_lossy(shown)))
     };
@@ -36,5 +39,24 @@ pub fn lacking(name: &[u8], arguments: &[&[u8]]) -> Option<String> {
             None
         }
         _ => None,
+    }
+}
+
+pub fn is_builtin(name: &[u8], is_zsh: bool) -> bool {
+    crate::builtins::BuiltinId::find_in(name, is_zsh).is_some()
+}
+
+fn lacking_in_zsh(name: &[u8], arguments: &[&[u8]]) -> Option<String> {
+    let is_lacking = |word: &&&[u8]| {
+        options::zsh::ZshOption::find(word)
+            .is_some_and(|(option, on)| options::Options::default().lacks(option, on == (name == b"setopt")))
+    };
+    match name {
+        b"setopt" | b"unsetopt" => {
+            arguments.iter().find(is_lacking).map(|word| format!("option {}", word.escape_ascii()))
+        }
+        _ => crate::builtins::BuiltinId::find_in(name, true)
+            .filter(|builtin| builtin.is_refused())
+            .map(|_| "this builtin".to_owned()),
     }
 }

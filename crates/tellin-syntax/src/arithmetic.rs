@@ -104,7 +104,7 @@ pub fn parse(
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-enum Token {
+pub(crate) enum Token {
     End,
     Number(i64),
     Hole(usize),
@@ -353,7 +353,7 @@ impl Parser<'_> {
     }
 }
 
-fn operator_at(text: &[u8], at: usize) -> Option<(Token, usize)> {
+pub(crate) fn operator_at(text: &[u8], at: usize) -> Option<(Token, usize)> {
     use Binary::*;
     let (operator, length) = match text[at..] {
         [b'=', b'=', ..] => return Some((Token::Binary(Equal), 2)),

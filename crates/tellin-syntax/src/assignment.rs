@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::error::{ErrorKind, Result};
-use crate::lexer::{Mode, name_length};
+use crate::lexer::{Mode, target_length};
 use crate::reader::{RawWord, Reader};
 use crate::scan::Group;
 use crate::tree::{Argument, AssignedValue, Assignment, Element};
@@ -24,7 +24,7 @@ impl Reader<'_> {
     /// Reads `name[subscript]+=` in sealed text, where each piece but the `=` is optional.
     pub fn assignment_target(&mut self) -> Result<Option<Target>> {
         let start = self.input.position;
-        self.advance(name_length(self.input.ahead()));
+        self.advance(target_length(self.input.ahead(), self.is_zsh()));
         let name = start..self.input.position;
         let mut subscript = None;
         if self.eat(b'[') {
@@ -40,7 +40,7 @@ impl Reader<'_> {
 
     /// Whether `word` has the form of an assignment.
     pub fn is_assignment(&mut self, word: &mut RawWord) -> Result<bool> {
-        match word.text.split_at(name_length(&word.text)) {
+        match word.text.split_at(target_length(&word.text, self.is_zsh())) {
             ([_, ..], [b'=', ..] | [b'+', b'=', ..]) => Ok(true),
             ([_, ..], [b'[', ..]) => {
                 let lent = RawWord { text: word.text.clone(), nested: std::mem::take(&mut word.nested), ..*word };
@@ -62,14 +62,24 @@ impl Reader<'_> {
             let Some(target) = reader.assignment_target()? else {
                 return reader.word_at(range, Quoting::Unquoted(Tildes::AtStart)).map(Argument::Word);
             };
-            let subscript = target.subscript.map(|range| reader.word_at(range, Quoting::Subscript)).transpose()?;
+            let (subscript, selection) = match target.subscript {
+                Some(range) if reader.is_zsh() => (None, Some(reader.subscript(range)?)),
+                range => (range.map(|range| reader.word_at(range, Quoting::Subscript)).transpose()?, None),
+            };
             let value = if array && text.get(target.value) == Some(&b'(') {
                 AssignedValue::Array(reader.elements(target.value + 1..range.end - 1)?)
             } else {
                 AssignedValue::Scalar(reader.word_at(target.value..range.end, VALUE)?)
             };
             let name = text.slice(target.name);
-            Ok(Argument::Assignment(Box::new(Assignment { name, subscript, append: target.append, value, text })))
+            Ok(Argument::Assignment(Box::new(Assignment {
+                name,
+                subscript,
+                selection,
+                append: target.append,
+                value,
+                text,
+            })))
         })
     }
 

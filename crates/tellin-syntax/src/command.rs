@@ -14,14 +14,17 @@ use crate::word::literal;
 impl Token {
     pub fn starts_compound(&self) -> bool {
         matches!(self, Self::Arithmetic(_))
-            || matches!(self.symbol(), "{" | "(" | "if" | "while" | "until" | "for" | "select" | "case" | "[[")
+            || matches!(
+                self.symbol(),
+                "{" | "(" | "if" | "while" | "until" | "for" | "select" | "case" | "[[" | "foreach" | "repeat"
+            )
     }
 
-    fn starts_pipeline(&self) -> bool {
+    pub fn starts_pipeline(&self) -> bool {
         matches!(self, Self::Word(_))
             || self.starts_compound()
             || self.starts_redirect()
-            || matches!(self.symbol(), "!" | "time" | "function" | "coproc")
+            || matches!(self.symbol(), "!" | "time" | "function" | "coproc" | "()" | "nocorrect")
     }
 
     fn ends_line(&self) -> bool {
@@ -29,19 +32,38 @@ impl Token {
     }
 }
 
+/// Whether this is `emulate zsh`, with any options, and nothing else.
+fn is_switch_to_zsh(item: &Item) -> bool {
+    let [Command { kind: CommandKind::Simple { arguments, .. }, .. }] = &item.first.stages[..] else { return false };
+    let is = |argument: &Argument, text: &str| matches!(argument, Argument::Word(word) if word.text == text);
+    item.rest.is_empty()
+        && arguments.first().is_some_and(|name| is(name, "emulate"))
+        && arguments.iter().any(|each| is(each, "zsh"))
+}
+
 fn is_declaration(name: &[u8]) -> bool {
     matches!(name, b"declare" | b"typeset" | b"local" | b"export" | b"readonly" | b"alias")
 }
 
 impl Reader<'_> {
+    /// zsh lets a `;` stand alone.
+    fn skip_empty_commands(&mut self) -> Result<()> {
+        if self.is_zsh() { self.skip_separators(Mode::Command) } else { self.skip_newlines(Mode::Command).map(drop) }
+    }
+
     pub fn complete_command(&mut self) -> Result<Option<List>> {
-        self.skip_newlines(Mode::Command)?;
+        self.skip_empty_commands()?;
         if matches!(self.token, Some(Token::End)) {
             return Ok(None);
         }
         let mut items = Vec::with_capacity(1);
         loop {
             let separated = self.item(&mut items)?;
+            // What follows is to be read as zsh.
+            if separated && !self.is_zsh() && self.token.is_none() && items.last().is_some_and(is_switch_to_zsh) {
+                return Ok(Some(List { items }));
+            }
+            while self.is_zsh() && self.accept(Mode::Command, ";")? {}
             if self.peek_token(Mode::Command)?.ends_line() {
                 return Ok(Some(List { items }));
             }
@@ -55,7 +77,7 @@ impl Reader<'_> {
     pub fn optional_list(&mut self) -> Result<List> {
         let mut items = Vec::with_capacity(1);
         loop {
-            self.skip_newlines(Mode::Command)?;
+            self.skip_empty_commands()?;
             if !self.peek_token(Mode::Command)?.starts_pipeline() || !self.item(&mut items)? {
                 return Ok(List { items });
             }
@@ -64,11 +86,22 @@ impl Reader<'_> {
 
     pub fn list(&mut self) -> Result<List> {
         let list = self.optional_list()?;
-        if list.items.is_empty() { Err(self.unexpected()) } else { Ok(list) }
+        if list.items.is_empty() && !self.is_zsh() { Err(self.unexpected()) } else { Ok(list) }
     }
 
     /// Adds an item, and tells whether a separator follows it. A newline is left to be read.
     fn item(&mut self, items: &mut Vec<Item>) -> Result<bool> {
+        let mut item = self.chain()?;
+        item.ends_line = matches!(self.token, Some(Token::Newline));
+        item.disowned = self.accept_if(Mode::Command, |token| matches!(token.symbol(), "&|" | "&!"))?;
+        item.background = item.disowned || self.accept(Mode::Command, "&")?;
+        let is_separated = item.ends_line || item.background;
+        items.push(item);
+        Ok(is_separated || self.accept(Mode::Command, ";")?)
+    }
+
+    /// An item without what ends it.
+    pub fn chain(&mut self) -> Result<Item> {
         self.charge(2 * size_of::<Item>())?;
         let first = self.pipeline()?;
         let mut rest = Vec::new();
@@ -82,13 +115,10 @@ impl Reader<'_> {
             self.skip_newlines(Mode::Command)?;
             rest.push((connector, self.pipeline()?));
         }
-        let ends_line = matches!(self.token, Some(Token::Newline));
-        let background = self.accept(Mode::Command, "&")?;
-        items.push(Item { first, rest, background, ends_line });
-        Ok(ends_line || background || self.accept(Mode::Command, ";")?)
+        Ok(Item { first, rest, background: false, disowned: false, ends_line: false })
     }
 
-    fn pipeline(&mut self) -> Result<Pipeline> {
+    pub fn pipeline(&mut self) -> Result<Pipeline> {
         let mut pipeline = Pipeline { negated: false, timing: None, stages: Vec::with_capacity(1) };
         if self.pipeline_prefix(&mut pipeline)? {
             let token = self.peek_token(Mode::Command)?;
@@ -123,7 +153,7 @@ impl Reader<'_> {
                 "time" if !(self.options.posix && self.skip_blanks() == Some(b'-')) => {
                     self.token = None;
                     pipeline.timing.get_or_insert(Timing::Formatted);
-                    for option in ["-p", "--"] {
+                    for option in ["-p", "--"].into_iter().take(if self.is_zsh() { 0 } else { 2 }) {
                         if self.accept_if(Mode::Command, |token| token.is_word(option))? {
                             pipeline.timing = Some(Timing::Posix);
                         }
@@ -135,8 +165,11 @@ impl Reader<'_> {
         }
     }
 
-    fn command(&mut self) -> Result<Command> {
+    pub fn command(&mut self) -> Result<Command> {
         self.charge(size_of::<Command>() + 2 * size_of::<Pipeline>())?;
+        if self.is_zsh() {
+            return self.zsh_command();
+        }
         let token = self.peek_token(Mode::Command)?;
         match token.symbol() {
             _ if token.starts_compound() => self.compound(),
@@ -179,22 +212,37 @@ impl Reader<'_> {
                 continue;
             }
             if names_command {
-                declares = is_declaration(&word.text);
-                names_command = self.options.posix && word.text == "command";
+                declares =
+                    is_declaration(&word.text) || (self.is_zsh() && matches!(&*word.text, b"integer" | b"float"));
+                names_command =
+                    (self.options.posix && word.text == "command") || (self.is_zsh() && word.text == "nocorrect");
+                if self.is_zsh() && names_command {
+                    continue;
+                }
             }
             if matches!(mode, Mode::Command | Mode::Prefix) {
-                let takes_arrays = declares || word.text == "eval" || word.text == "let";
+                let takes_arrays = declares || (!self.is_zsh() && (word.text == "eval" || word.text == "let"));
                 mode = if takes_arrays { Mode::Declaration } else { Mode::Argument };
             }
             if line.is_none() {
                 if self.accept(mode, "(")? {
                     self.expect(Mode::Argument, ")")?;
+                    if self.is_zsh() {
+                        let name = self.word(word)?;
+                        return self.zsh_function(vec![name], false);
+                    }
                     return self.function(word.text);
                 }
                 line = Some(self.token_line);
             }
             word.line = line.unwrap_or(word.line);
             arguments.push(Argument::Word(self.argument(word)?));
+        }
+        if assignments.is_empty() && redirects.is_empty() && self.is_zsh() && self.accept(mode, "()")? {
+            let names = arguments
+                .into_iter()
+                .filter_map(|argument| if let Argument::Word(word) = argument { Some(word) } else { None });
+            return self.zsh_function(names.collect(), false);
         }
         let Some(line) = line else { return Err(self.unexpected()) };
         // A long list of short commands would otherwise be mostly spare room.

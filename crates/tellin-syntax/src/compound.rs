@@ -27,6 +27,10 @@ impl Reader<'_> {
         let (kind, line) = self.deeper(|reader| match opener {
             Token::Arithmetic(word) => reader.arithmetic_command(word),
             _ => match opener.symbol() {
+                "{" if reader.is_zsh() => reader.zsh_group().map(|kind| (kind, None)),
+                "if" if reader.is_zsh() => reader.zsh_if().map(|kind| (kind, None)),
+                "repeat" => reader.repeat_command().map(|kind| (kind, None)),
+                "foreach" => reader.zsh_iteration(true).map(|iteration| (CommandKind::For(iteration), None)),
                 "{" => reader.list_until("}").map(|list| (CommandKind::Group(list), None)),
                 "(" => reader.list_until(")").map(|list| (CommandKind::Subshell(list), Some(reader.token_line))),
                 "if" => reader.if_command(),
@@ -48,7 +52,7 @@ impl Reader<'_> {
         Ok(Command { kind, redirects, line })
     }
 
-    fn list_until(&mut self, end: &str) -> Result<List> {
+    pub fn list_until(&mut self, end: &str) -> Result<List> {
         let list = self.list()?;
         self.expect(Mode::Command, end)?;
         Ok(list)
@@ -73,6 +77,9 @@ impl Reader<'_> {
     }
 
     fn while_command(&mut self, until: bool) -> Parsed {
+        if self.is_zsh() {
+            return Ok((CommandKind::While { until, condition: self.list()?, body: self.zsh_loop_body(false)? }, None));
+        }
         Ok((CommandKind::While { until, condition: self.list_until("do")?, body: self.list_until("done")? }, None))
     }
 
@@ -108,10 +115,16 @@ impl Reader<'_> {
     }
 
     fn iteration(&mut self, kind: fn(Iteration) -> CommandKind) -> Parsed {
+        if self.is_zsh() {
+            return Ok((kind(self.zsh_iteration(false)?), None));
+        }
         let RawWord { text: name, line, .. } = self.expect_word()?;
         let mut words = None;
         if self.accept_if(Mode::Argument, |token| token.is_word("do"))? {
-            return Ok((kind(Iteration { name, words, body: self.list_until("done")? }), Some(line)));
+            return Ok((
+                kind(Iteration { name, further: Vec::new(), words, body: self.list_until("done")? }),
+                Some(line),
+            ));
         }
         if !self.accept(Mode::Argument, ";")? {
             self.skip_newlines(Mode::Command)?;
@@ -123,10 +136,13 @@ impl Reader<'_> {
                 self.accept(Mode::Argument, ";")?;
             }
         }
-        Ok((kind(Iteration { name, words, body: self.loop_body()? }), Some(line)))
+        Ok((kind(Iteration { name, further: Vec::new(), words, body: self.loop_body()? }), Some(line)))
     }
 
     fn loop_body(&mut self) -> Result<List> {
+        if self.is_zsh() {
+            return self.zsh_loop_body(false);
+        }
         self.skip_newlines(Mode::Command)?;
         if self.accept(Mode::Command, "{")? {
             return self.list_until("}");
@@ -140,21 +156,27 @@ impl Reader<'_> {
         let line = subject.line;
         let subject = self.argument(subject)?;
         self.skip_newlines(Mode::Argument)?;
-        if !self.accept_if(Mode::Argument, |token| token.is_word("in"))? {
+        let is_braced = self.is_zsh() && self.accept_if(Mode::Argument, |token| token.is_word("{"))?;
+        if !is_braced && !self.accept_if(Mode::Argument, |token| token.is_word("in"))? {
             return Err(self.unexpected());
         }
+        let last = if is_braced { "}" } else { "esac" };
         let mut arms = Vec::new();
         loop {
+            while self.is_zsh() && matches!(self.skip_blanks(), Some(b'\n' | b';')) {
+                self.next_token(Mode::Argument)?;
+            }
+            let is_open = self.is_zsh() && self.open_case_patterns()?;
             self.skip_newlines(Mode::Argument)?;
-            if self.accept_if(Mode::Argument, |token| token.is_word("esac"))? {
+            if !is_open && self.accept_if(Mode::Argument, |token| token.text() == last.as_bytes())? {
                 break;
             }
             let (patterns, body) = (self.case_patterns()?, self.optional_list()?);
             let end = match self.peek_token(Mode::Command)?.symbol() {
                 ";;" => Some(CaseEnd::Break),
                 ";&" => Some(CaseEnd::FallThrough),
-                ";;&" => Some(CaseEnd::Continue),
-                "esac" => None,
+                ";;&" | ";|" => Some(CaseEnd::Continue),
+                symbol if symbol == last => None,
                 _ => return Err(self.unexpected()),
             };
             self.token = None;
@@ -170,8 +192,19 @@ impl Reader<'_> {
         self.accept(Mode::Argument, "(")?;
         let mut patterns = Vec::new();
         loop {
-            let pattern = self.expect_word()?;
+            // zsh lets an alternative be empty.
+            if self.is_zsh() && self.token.is_none() && self.skip_blanks() == Some(b'|') {
+                self.advance(1);
+                patterns.push(Word::default());
+                continue;
+            }
+            let is_empty = self.is_zsh() && matches!(self.peek_token(Mode::Pattern)?.symbol(), "|" | ")");
+            let pattern = if is_empty { RawWord::default() } else { self.expect_word()? };
             patterns.push(self.argument(pattern)?);
+            if self.is_zsh() && self.skip_blanks() == Some(b'|') {
+                self.advance(1);
+                continue;
+            }
             if !self.accept(Mode::Argument, "|")? {
                 self.expect(Mode::Argument, ")")?;
                 return Ok(patterns);

@@ -5,7 +5,7 @@ use crate::lexer::{Mode, Token};
 use crate::reader::{RawWord, Reader};
 use crate::tree::{Comparison, Condition};
 
-const UNARY_LETTERS: &[u8] = b"abcdefghknoprstuvwxzGLNORS";
+pub(crate) const UNARY_LETTERS: &[u8] = b"abcdefghknoprstuvwxzGLNORS";
 
 pub(crate) const COMPARISONS: [(&str, Comparison); 15] = [
     ("=", Comparison::Is),
@@ -29,12 +29,13 @@ impl Reader<'_> {
     /// Reads on from after `[[`.
     pub fn conditional(&mut self) -> Result<Condition> {
         let line = self.token_line;
-        let condition = self.alternatives()?;
+        let (condition, is_zsh) = (self.alternatives()?, self.is_zsh());
         let message = match self.peek_token(Mode::Argument)? {
             token if token.is_word("]]") => {
                 self.token = None;
                 return Ok(condition);
             }
+            _ if is_zsh => return Err(self.unexpected()),
             Token::End => b"unexpected EOF while looking for `]]'".to_vec(),
             Token::Word(_) => b"syntax error in conditional expression".to_vec(),
             token => quoting("syntax error in conditional expression: unexpected token ", token.text(), ""),
@@ -88,12 +89,16 @@ impl Reader<'_> {
 
     fn term(&mut self) -> Result<Condition> {
         let mut negated = false;
-        self.skip_newlines(Mode::Argument)?;
-        while self.accept_if(Mode::Argument, |token| token.is_word("!"))? {
+        self.skip_newlines(Mode::Term)?;
+        while self.accept_if(Mode::Term, |token| token.is_word("!"))? {
             negated ^= true;
-            self.skip_newlines(Mode::Argument)?;
+            self.skip_newlines(Mode::Term)?;
         }
-        let term = if self.accept(Mode::Argument, "(")? { self.deeper(Self::parenthesized)? } else { self.primary()? };
+        let term = match self.accept(Mode::Term, "(")? {
+            true => self.deeper(Self::parenthesized)?,
+            false if self.is_zsh() => self.zsh_primary()?,
+            false => self.primary()?,
+        };
         self.skip_newlines(Mode::Argument)?;
         Ok(if negated { Condition::Not(Box::new(term)) } else { term })
     }
@@ -101,7 +106,7 @@ impl Reader<'_> {
     fn parenthesized(&mut self) -> Result<Condition> {
         let line = self.token_line;
         let inner = self.alternatives().map_err(|mut error| {
-            if error.kind == ErrorKind::Syntax {
+            if error.kind == ErrorKind::Syntax && !self.is_zsh() {
                 error.messages.push(b"expected `)'".to_vec());
             }
             error

@@ -32,6 +32,20 @@ impl Error {
         Self::syntax(line, quoting("unexpected EOF while looking for matching ", &[close], ""))
     }
 
+    /// zsh gives one status for all of them, reads no further, and has its own words for what is left open.
+    pub(crate) fn for_zsh(mut self) -> Self {
+        for message in &mut self.messages {
+            if let Some([close, _]) = message.strip_prefix(b"unexpected EOF while looking for matching `") {
+                *message = match close {
+                    b'}' => b"closing brace expected".to_vec(),
+                    b')' | b']' => quoting("parse error: missing ", &[*close], ""),
+                    _ => [b"unmatched ", &[*close][..]].concat(),
+                };
+            }
+        }
+        Self { status: 1, recoverable: false, ..self }
+    }
+
     pub(crate) fn too_deep(line: u32) -> Self {
         Self { kind: ErrorKind::TooDeep, ..Self::syntax(line, "syntax is nested too deeply") }
     }

@@ -6,6 +6,7 @@ use crate::error::{Error, Result, quoting};
 use crate::reader::{RawWord, Reader};
 use crate::scan::Group;
 use crate::tree::Descriptor;
+use crate::zsh;
 
 /// In the order of `compgen -k`.
 pub const RESERVED_WORDS: [&str; 22] = [
@@ -34,6 +35,11 @@ pub(crate) fn name_length(text: &[u8]) -> usize {
     text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count()
 }
 
+/// The same for the target of an assignment, which in zsh may be a number.
+pub(crate) fn target_length(text: &[u8], is_zsh: bool) -> usize {
+    name_length(text).max(if is_zsh { text.iter().take_while(|byte| byte.is_ascii_digit()).count() } else { 0 })
+}
+
 pub(crate) const fn is_metacharacter(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
 }
@@ -56,6 +62,8 @@ pub(crate) enum Mode {
     Pattern,
     /// The right side of `=~`: `|` and groups belong to the word.
     Regex,
+    /// The start of a test in `[[`, where `(` is no pattern.
+    Term,
 }
 
 #[derive(Debug)]
@@ -153,6 +161,15 @@ impl Reader<'_> {
 
     /// The error for the token that has been peeked at.
     pub fn unexpected(&mut self) -> Error {
+        if self.is_zsh() {
+            let near = match self.token.take() {
+                None | Some(Token::End) => self.last_token.to_vec(),
+                Some(Token::Newline) if self.input.gave_last_newline => self.last_token.to_vec(),
+                Some(Token::Newline) => b"\\n".to_vec(),
+                Some(token) => token.text().to_vec(),
+            };
+            return Error::syntax(self.input.line(), quoting("parse error near ", &near, ""));
+        }
         match self.token.take() {
             None | Some(Token::End) if self.in_substitution => Error::unmatched(self.token_line, b')'),
             None | Some(Token::End) => Error::syntax(self.token_line, "syntax error: unexpected end of file"),
@@ -173,7 +190,7 @@ impl Reader<'_> {
             self.advance_while(|byte| byte == b' ' || byte == b'\t');
         }
         self.edits.truncate(edits);
-        if self.peek() == Some(b'#') {
+        if self.peek() == Some(b'#') && self.has_comments {
             self.input.position = self.input.line_end(self.input.position);
         }
         self.peek()
@@ -189,7 +206,7 @@ impl Reader<'_> {
             let token = if self.starts_word(byte, mode) {
                 let word = self.raw_word(mode)?;
                 let may_be_alias = matches!(mode, Mode::Command | Mode::Prefix) || follows_alias;
-                if may_be_alias && self.expand_alias(&word, start, mode)? {
+                if (may_be_alias || self.is_zsh()) && self.expand_alias(&word, start, mode, may_be_alias)? {
                     continue;
                 }
                 self.classify(word, mode)
@@ -198,6 +215,13 @@ impl Reader<'_> {
             };
             self.edits.truncate(edits);
             self.token_line = self.input.line();
+            if self.is_zsh() {
+                self.last_token = if let Token::Word(word) = &token {
+                    word.text.clone()
+                } else {
+                    Bytes::from_static(token.symbol().as_bytes())
+                };
+            }
             return Ok(token);
         }
     }
@@ -206,6 +230,7 @@ impl Reader<'_> {
         match byte {
             // Before an operator, it is an empty word.
             _ if mode == Mode::Regex => true,
+            b'(' | b'<' if self.is_zsh() && self.starts_pattern(byte, mode) => true,
             b'<' | b'>' => self.peek_at(1) == Some(b'('),
             _ => !is_metacharacter(byte),
         }
@@ -227,11 +252,12 @@ impl Reader<'_> {
         Ok(Token::Newline)
     }
 
-    fn expand_alias(&mut self, word: &RawWord, start: usize, mode: Mode) -> Result<bool> {
+    fn expand_alias(&mut self, word: &RawWord, start: usize, mode: Mode, names_command: bool) -> Result<bool> {
         if !self.expands_aliases || (!word.plain && word.text.iter().any(|byte| b"'\"\\".contains(byte))) {
             return Ok(false);
         }
-        let Some(value) = self.context.alias(&word.text) else { return Ok(false) };
+        let value = if names_command { self.context.alias(&word.text) } else { self.context.global_alias(&word.text) };
+        let Some(value) = value else { return Ok(false) };
         self.charge(value.len() + size_of::<Bytes>() + self.input.alias_depth())?;
         let is_reserved = self.options.posix && mode == Mode::Command && is_reserved_word(&word.text);
         if is_reserved || self.input.is_expanding(&word.text) {
@@ -245,17 +271,31 @@ impl Reader<'_> {
     fn classify(&mut self, word: RawWord, mode: Mode) -> Token {
         if matches!(self.peek(), Some(b'<' | b'>'))
             && !self.input.at_alias_end()
+            && !(self.is_zsh() && matches!(*word.text, [b'0'..=b'9', _, ..]))
             && let Some(descriptor) = descriptor(&word.text)
         {
             return Token::Descriptor(descriptor, word);
         }
-        match if mode == Mode::Command { reserved_word(&word.text) } else { None } {
+        let reserved = match (self.options.zsh, mode) {
+            (None, Mode::Command) => reserved_word(&word.text),
+            (Some(_), Mode::Command) => zsh::RESERVED_WORDS.into_iter().find(|known| word.text == known),
+            (Some(syntax), Mode::Prefix | Mode::Declaration | Mode::Argument) if !syntax.plain_close_brace => {
+                (word.text == "}").then_some("}")
+            }
+            _ => None,
+        };
+        match reserved {
             Some(symbol) => Token::Symbol(symbol),
             None => Token::Word(word),
         }
     }
 
     fn operator(&mut self, byte: u8, mode: Mode) -> Result<Token> {
+        if self.is_zsh()
+            && let Some(symbol) = self.zsh_operator()
+        {
+            return Ok(Token::Symbol(symbol));
+        }
         self.advance(1);
         Ok(Token::Symbol(match byte {
             b';' if self.eat(b';') => self.either(b'&', ";;&", ";;"),

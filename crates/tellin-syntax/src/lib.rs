@@ -24,6 +24,7 @@ mod scan;
 pub mod template;
 pub mod tree;
 mod word;
+pub mod zsh;
 
 pub use error::{Error, ErrorKind};
 pub use lexer::{RESERVED_WORDS, is_name, is_reserved_word};

@@ -88,6 +88,11 @@ impl Walk<'_> {
                 }
             }
             CommandKind::Coprocess { body, .. } => self.command(body),
+            // zsh keeps the lines as written.
+            CommandKind::Functions { .. }
+            | CommandKind::Anonymous { .. }
+            | CommandKind::Repeat { .. }
+            | CommandKind::Always { .. } => {}
         }
     }
 
@@ -95,6 +100,7 @@ impl Walk<'_> {
         match condition {
             Condition::Unary(_, word) => self.word(word),
             Condition::Binary(left, _, right) => [left, right].into_iter().for_each(|word| self.word(word)),
+            Condition::Unknown(_) => {}
             Condition::Not(inner) | Condition::Parenthesized(inner) => self.condition(inner),
             Condition::All(all) | Condition::Any(all) => all.iter_mut().for_each(|inner| self.condition(inner)),
         }

@@ -67,7 +67,7 @@ impl Reader<'_> {
         Ok(operation.map(|operation| Box::new(Parameter { name, subscript, indirect, operation, text })))
     }
 
-    fn parameter_name(&mut self) -> Option<Name> {
+    pub fn parameter_name(&mut self) -> Option<Name> {
         let start = self.input.position;
         match self.peek()? {
             b'0'..=b'9' => {

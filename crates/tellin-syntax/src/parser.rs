@@ -15,13 +15,15 @@ use crate::word::{Quoting, Tildes};
 pub struct Options {
     pub extglob: bool,
     pub posix: bool,
+    /// Given for the zsh dialect.
+    pub zsh: Option<crate::zsh::Syntax>,
     /// How many levels of compound commands and expansions may nest.
     pub max_depth: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { extglob: false, posix: false, max_depth: 200 }
+        Self { extglob: false, posix: false, zsh: None, max_depth: 200 }
     }
 }
 
@@ -29,6 +31,11 @@ impl Default for Options {
 pub trait Context {
     /// The value of an alias, if aliases are to be expanded.
     fn alias(&self, _name: &[u8]) -> Option<Bytes> {
+        None
+    }
+
+    /// zsh: the value of an alias that is expanded in any place.
+    fn global_alias(&self, _name: &[u8]) -> Option<Bytes> {
         None
     }
 
@@ -66,6 +73,7 @@ impl Parser {
     pub fn next_command(&mut self, options: Options, context: &mut dyn Context) -> Result<Option<List>, Error> {
         let mut reader = Reader::new(take(&mut self.input), options, context);
         let result = reader.complete_command();
+        let result = result.map_err(|error| if options.zsh.is_some() { error.for_zsh() } else { error });
         self.input = reader.input;
         self.consumed = self.input.finish_command();
         if reader.stopped { Err(Error::stopped(self.line())) } else { result }

@@ -302,6 +302,12 @@ impl<'a> Printer<'a> {
                 }
                 self.command(body);
             }
+            CommandKind::Functions { .. }
+            | CommandKind::Anonymous { .. }
+            | CommandKind::Repeat { .. }
+            | CommandKind::Always { .. } => {
+                self.put(crate::zsh::print::kind(kind));
+            }
         }
     }
 
@@ -421,6 +427,7 @@ impl<'a> Printer<'a> {
             }
             Condition::All(operands) => self.separated(operands, " && ", Self::condition),
             Condition::Any(operands) => self.separated(operands, " || ", Self::condition),
+            Condition::Unknown(words) => self.separated(words, " ", Self::word),
         }
     }
 
@@ -507,7 +514,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-fn spelling<T: PartialEq>(table: &[(&'static str, T)], wanted: &T) -> &'static str {
+pub(crate) fn spelling<T: PartialEq>(table: &[(&'static str, T)], wanted: &T) -> &'static str {
     table.iter().find(|(_, value)| value == wanted).map_or("", |(text, _)| text)
 }
 

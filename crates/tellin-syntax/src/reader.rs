@@ -52,6 +52,9 @@ pub(crate) struct Reader<'a> {
     pub options: Options,
     pub context: &'a mut dyn Context,
     pub expands_aliases: bool,
+    pub has_comments: bool,
+    /// zsh names it when the text ends too soon.
+    pub last_token: Bytes,
     pub token: Option<Token>,
     /// Where the latest token ended.
     pub token_line: u32,
@@ -75,6 +78,8 @@ impl<'a> Reader<'a> {
             options,
             context,
             expands_aliases: true,
+            has_comments: true,
+            last_token: Bytes::new(),
             token: None,
             token_line: 0,
             documents: Vec::new(),
@@ -90,7 +95,7 @@ impl<'a> Reader<'a> {
 
     /// Runs `read` on a copy of `text`, to find where things in it end.
     pub fn scan<T>(text: &[u8], read: impl FnOnce(&mut Reader) -> Result<T>) -> Result<T> {
-        let options = Options { extglob: true, posix: false, max_depth: UNWATCHED_DEPTH };
+        let options = Options { extglob: true, posix: false, zsh: None, max_depth: UNWATCHED_DEPTH };
         let word = RawWord { text: Bytes::copy_from_slice(text), ..RawWord::default() };
         Reader::new(Input::default(), options, &mut ()).inside(word, |reader, _| read(reader))
     }

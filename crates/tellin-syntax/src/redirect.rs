@@ -11,7 +11,7 @@ use crate::reader::{RawWord, Reader};
 use crate::tree::{Descriptor, HereDocument, Part, Redirect, RedirectKind, RedirectOperator, Word};
 use crate::word::{Quoting, Tildes, literal};
 
-pub(crate) const OPERATORS: [(&str, RedirectOperator); 10] = [
+pub(crate) const OPERATORS: [(&str, RedirectOperator); 22] = [
     ("<", RedirectOperator::Read),
     (">", RedirectOperator::Write),
     (">|", RedirectOperator::Clobber),
@@ -22,6 +22,19 @@ pub(crate) const OPERATORS: [(&str, RedirectOperator); 10] = [
     ("<&", RedirectOperator::DuplicateInput),
     (">&", RedirectOperator::DuplicateOutput),
     ("<<<", RedirectOperator::HereString),
+    // Only zsh has the rest.
+    (">!", RedirectOperator::Clobber),
+    (">>|", RedirectOperator::ClobberAppend),
+    (">>!", RedirectOperator::ClobberAppend),
+    (">>&", RedirectOperator::AppendBoth),
+    ("&>|", RedirectOperator::ClobberBoth),
+    ("&>!", RedirectOperator::ClobberBoth),
+    (">&|", RedirectOperator::ClobberBoth),
+    (">&!", RedirectOperator::ClobberBoth),
+    ("&>>|", RedirectOperator::ClobberAppendBoth),
+    ("&>>!", RedirectOperator::ClobberAppendBoth),
+    (">>&|", RedirectOperator::ClobberAppendBoth),
+    (">>&!", RedirectOperator::ClobberAppendBoth),
 ];
 
 /// A here-document whose body starts after the next newline.
@@ -122,6 +135,7 @@ impl Reader<'_> {
             }
             // Bash lets the `)` of a substitution share the delimiter's line.
             if self.in_substitution
+                && !self.is_zsh()
                 && let Some(rest) = line[tabs..].strip_prefix(delimiter)
                 && rest.contains(&b')')
             {
@@ -131,7 +145,7 @@ impl Reader<'_> {
             text.extend_from_slice(&line[tabs..]);
             text.push(b'\n');
         };
-        if !terminated {
+        if !terminated && !self.is_zsh() {
             let before = format!("warning: here-document at line {first_line} delimited by end-of-file (wanted ");
             let line = self.input.line_at(self.input.position.saturating_sub(1));
             self.context.warn(line, &quoting(&before, delimiter, ")"));

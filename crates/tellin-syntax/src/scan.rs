@@ -8,7 +8,7 @@ use bytes::Bytes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::escape;
 use crate::input::Input;
-use crate::lexer::{Mode, is_metacharacter, is_name, name_length};
+use crate::lexer::{Mode, is_metacharacter, is_name, target_length};
 use crate::reader::{Nested, RawWord, Reader};
 use crate::tree::List;
 
@@ -32,6 +32,8 @@ pub(crate) enum Group {
     Arithmetic,
     /// Parentheses in an extended glob or a regular expression.
     Pattern,
+    /// Parentheses in a word of zsh.
+    Glob,
 }
 
 impl Group {
@@ -42,7 +44,7 @@ impl Group {
             Self::Backquotes => (None, b'`'),
             Self::Parameter { .. } => (None, b'}'),
             Self::Subscript | Self::Brackets => (Some(b'['), b']'),
-            Self::Arithmetic | Self::Pattern => (Some(b'('), b')'),
+            Self::Arithmetic | Self::Pattern | Self::Glob => (Some(b'('), b')'),
         }
     }
 }
@@ -57,14 +59,14 @@ pub(crate) enum Shape {
 
 /// Whether no scan needs to stop at `byte`.
 #[inline]
-fn is_ordinary(byte: u8) -> bool {
+pub(crate) fn is_ordinary(byte: u8) -> bool {
     static TABLE: [bool; 256] = {
         let mut table = [false; 256];
         let mut index = 0;
         while index < table.len() {
             let byte = index as u8;
-            table[index] =
-                !is_metacharacter(byte) && !matches!(byte, b'\\' | b'\'' | b'"' | b'`' | b'$' | b'[' | b']' | b'}');
+            table[index] = !is_metacharacter(byte)
+                && !matches!(byte, b'\\' | b'\'' | b'"' | b'`' | b'$' | b'[' | b']' | b'{' | b'}');
             index += 1;
         }
         table
@@ -81,6 +83,9 @@ impl Reader<'_> {
     }
 
     pub fn skip_word(&mut self, mode: Mode) -> Result<Shape> {
+        if self.is_zsh() {
+            return self.skip_zsh_word(mode);
+        }
         let start = self.input.position;
         let assigns = matches!(mode, Mode::Command | Mode::Prefix);
         let extglob = self.options.extglob || mode == Mode::Pattern;
@@ -110,7 +115,7 @@ impl Reader<'_> {
                 }
                 b'(' if (assigns || mode == Mode::Declaration)
                     && array_end.is_none()
-                    && is_assignment_target(&self.input.tape()[before.clone()]) =>
+                    && is_assignment_target(&self.input.tape()[before.clone()], false) =>
                 {
                     self.advance(1);
                     self.deeper(|reader| reader.skip_elements(Some(b')')))?;
@@ -198,6 +203,7 @@ impl Reader<'_> {
             let Some(byte) = self.peek() else { return Err(Error::unmatched(self.input.line_at(start), b'\'')) };
             self.advance(1);
             match byte {
+                b'\'' if !escapes && self.zsh().doubled_quotes && self.peek() == Some(b'\'') => self.advance(1),
                 b'\'' => return Ok(()),
                 b'\\' if escapes => self.skip_escaped(),
                 _ => {}
@@ -224,6 +230,11 @@ impl Reader<'_> {
                 let inner = if byte == b'{' { Group::Parameter { quoted } } else { Group::Brackets };
                 self.deeper(|reader| reader.skip_group(inner))?;
             }
+            Some(b'\'') if self.is_zsh() && !quoted => {
+                self.advance(1);
+                self.skip_single_quotes(true)?;
+            }
+            Some(b'\'' | b'"') if self.is_zsh() => {}
             Some(b'\'') if group != Some(Group::DoubleQuotes) && (requotes || !self.options.posix) => {
                 self.advance(1);
                 let start = self.input.position;
@@ -248,7 +259,10 @@ impl Reader<'_> {
             self.input.position = end;
             return Ok(());
         }
-        let (open, close) = group.delimiters();
+        let (mut open, close) = group.delimiters();
+        if self.is_zsh() && group == (Group::Parameter { quoted: false }) {
+            open = Some(b'{');
+        }
         let mut unclosed = 1usize;
         // In a quoted `${…}`, whether single quotes quote depends on the operator.
         let quotes_quote = group != Group::Parameter { quoted: true } || self.has_pattern_operator();
@@ -266,8 +280,9 @@ impl Reader<'_> {
                 b'$' => self.skip_dollar(Some(group), quotes_quote)?,
                 _ if group == Group::DoubleQuotes => {}
                 b'"' => self.skip_group(Group::DoubleQuotes)?,
+                b'\'' if self.is_zsh() && matches!(group, Group::Parameter { quoted: true } | Group::Arithmetic) => {}
                 b'\'' if quotes_quote || !self.options.posix => self.skip_single_quotes(false)?,
-                b'<' | b'>' if matches!(group, Group::Parameter { .. }) && self.eat(b'(') => {
+                b'<' | b'>' if matches!(group, Group::Parameter { .. }) && !self.is_zsh() && self.eat(b'(') => {
                     match self.peek() {
                         Some(b'(') => self.deeper(|reader| reader.skip_group(Group::Arithmetic))?,
                         _ => self.skip_substitution()?,
@@ -343,7 +358,7 @@ impl Reader<'_> {
 }
 
 /// Whether `text` is `name=`, `name+=` or the same with a subscript.
-fn is_assignment_target(text: &[u8]) -> bool {
+pub(crate) fn is_assignment_target(text: &[u8], is_zsh: bool) -> bool {
     let Some(target) = text.strip_suffix(b"+=").or(text.strip_suffix(b"=")) else { return false };
-    matches!(target.split_at(name_length(target)), ([_, ..], [] | [b'[', .., b']']))
+    matches!(target.split_at(target_length(target, is_zsh)), ([_, ..], [] | [b'[', .., b']']))
 }

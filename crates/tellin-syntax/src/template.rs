@@ -48,7 +48,11 @@ struct Finder<'a> {
     /// The holes whose values would end their here-document, or lose tabs in it.
     spoiled: Vec<usize>,
     is_in_document: bool,
+    is_zsh: bool,
 }
+
+/// The builtins of zsh whose operands are arithmetic.
+const ZSH_ARITHMETIC: [&[u8]; 7] = [b"integer", b"float", b"shift", b"return", b"exit", b"break", b"continue"];
 
 impl Value {
     fn joined(&self) -> String {
@@ -60,7 +64,7 @@ impl Value {
 }
 
 /// The script, with each value between two of `texts`. The error says which value was refused, and why.
-pub fn fill(texts: &[String], values: &[Value]) -> Result<String, String> {
+pub fn fill(texts: &[String], values: &[Value], is_zsh: bool) -> Result<String, String> {
     if texts.len() != values.len() + 1 {
         return Err("a template has one more text than values".to_owned());
     }
@@ -69,14 +73,14 @@ pub fn fill(texts: &[String], values: &[Value]) -> Result<String, String> {
         stem = format!("{stem}{}", stem.len());
     }
     let mut finder =
-        Finder { stem, values, places: vec![None; values.len()], spoiled: Vec::new(), is_in_document: false };
+        Finder { stem, values, places: vec![None; values.len()], spoiled: Vec::new(), is_in_document: false, is_zsh };
     let (mut probe, mut starts) = (texts[0].clone(), Vec::new());
     for (index, text) in texts[1..].iter().enumerate() {
         starts.push(probe.len());
         probe.extend([&*finder.mark(index), text]);
     }
     let mut parser = Parser::new(probe.clone().into(), 1);
-    let options = Options { extglob: true, ..Options::default() };
+    let options = Options { extglob: true, zsh: is_zsh.then(Default::default), ..Options::default() };
     // With no value, the shell may as well report an error itself.
     while let Some(list) = (!values.is_empty()).then(|| parser.next_command(options, &mut ()).transpose()).flatten() {
         let message = |error: crate::Error| {
@@ -174,11 +178,15 @@ impl Finder<'_> {
         match &command.kind {
             CommandKind::Simple { assignments, arguments } => {
                 assignments.iter().for_each(|assignment| self.assignment(assignment));
-                let is_let = matches!(arguments.first(), Some(Argument::Word(name)) if *name.text == *b"let");
+                let counts = |name: &[u8]| name == b"let" || (self.is_zsh && ZSH_ARITHMETIC.contains(&name));
+                let is_let = matches!(arguments.first(), Some(Argument::Word(name)) if counts(&name.text));
                 for argument in arguments {
                     match argument {
                         Argument::Word(word) => self.word(word, if is_let { Role::Arithmetic } else { Role::Argument }),
-                        Argument::Assignment(assignment) => self.assignment(assignment),
+                        Argument::Assignment(assignment) => match &assignment.value {
+                            AssignedValue::Scalar(word) if is_let => self.word(word, Role::Arithmetic),
+                            _ => self.assignment(assignment),
+                        },
                     }
                 }
             }
@@ -205,7 +213,16 @@ impl Finder<'_> {
             }
             CommandKind::Conditional(condition) => self.condition(condition),
             CommandKind::Arithmetic(word) => self.word(word, Role::Arithmetic),
-            CommandKind::Function(function) => self.command(&function.body),
+            CommandKind::Function(function) | CommandKind::Functions { function, .. } => self.command(&function.body),
+            CommandKind::Anonymous { function, arguments } => {
+                self.command(&function.body);
+                arguments.iter().for_each(|word| self.word(word, Role::Argument));
+            }
+            CommandKind::Repeat { count, body } => {
+                self.word(count, Role::Arithmetic);
+                self.list(body);
+            }
+            CommandKind::Always { body, cleanup } => [body, cleanup].into_iter().for_each(|list| self.list(list)),
             CommandKind::Coprocess { body, .. } => self.command(body),
         }
     }
@@ -221,6 +238,7 @@ impl Finder<'_> {
                 let role = if counts { Role::Arithmetic } else { Role::Single };
                 [left, right].into_iter().for_each(|word| self.word(word, role));
             }
+            Condition::Unknown(_) => {}
             Condition::Not(inner) | Condition::Parenthesized(inner) => self.condition(inner),
             Condition::All(parts) | Condition::Any(parts) => parts.iter().for_each(|part| self.condition(part)),
         }
@@ -277,6 +295,13 @@ impl Finder<'_> {
     fn parts(&mut self, parts: &[Part], place: Place) {
         let inner = |quoting| Place { quoting, is_alone: false, ..place };
         for part in parts {
+            // In zsh, parentheses in a word may be qualifiers, which run code whether or not it is quoted.
+            if self.is_zsh
+                && place.quoting == Quoting::Bare
+                && matches!(part, Part::Literal(text) if text.contains(&b'('))
+            {
+                return;
+            }
             match part {
                 Part::Literal(text) => self.note(text, place),
                 Part::Quoted(text) if place.quoting == Quoting::Bare => self.note(text, inner(Quoting::Single)),

@@ -8,6 +8,8 @@ use std::sync::{Arc, OnceLock};
 
 pub use bytes::Bytes;
 
+use crate::zsh::tree as zsh;
+
 /// Commands joined by `;`, `&` or newlines.
 #[derive(Debug, Default)]
 pub struct List {
@@ -20,6 +22,8 @@ pub struct Item {
     pub first: Pipeline,
     pub rest: Vec<(Connector, Pipeline)>,
     pub background: bool,
+    /// zsh: `&|`
+    pub disowned: bool,
     /// A newline follows, not `;`. Bash keeps the difference when it prints a substitution.
     pub ends_line: bool,
 }
@@ -93,12 +97,34 @@ pub enum CommandKind {
         name: Option<Word>,
         body: Box<Command>,
     },
+    /// zsh: a definition whose names are expanded.
+    Functions {
+        names: Vec<Word>,
+        function: Arc<Function>,
+    },
+    /// zsh: `() { … } arguments`
+    Anonymous {
+        function: Arc<Function>,
+        arguments: Vec<Word>,
+    },
+    /// zsh: `repeat count`
+    Repeat {
+        count: Word,
+        body: List,
+    },
+    /// zsh: `{ … } always { … }`
+    Always {
+        body: List,
+        cleanup: List,
+    },
 }
 
 #[derive(Debug)]
 pub struct Iteration {
     /// As written: bash checks it when the loop runs.
     pub name: Bytes,
+    /// zsh: the names after the first.
+    pub further: Vec<Bytes>,
     /// `None` without `in`.
     pub words: Option<Vec<Word>>,
     pub body: List,
@@ -139,6 +165,8 @@ pub enum Condition {
     Parenthesized(Box<Condition>),
     All(Vec<Condition>),
     Any(Vec<Condition>),
+    /// zsh: a test that only a module could know.
+    Unknown(Vec<Word>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -178,6 +206,8 @@ pub enum Argument {
 pub struct Assignment {
     pub name: Bytes,
     pub subscript: Option<Word>,
+    /// zsh has this in the place of `subscript`.
+    pub selection: Option<zsh::Subscript>,
     pub append: bool,
     pub value: AssignedValue,
     pub text: Bytes,
@@ -245,6 +275,12 @@ pub enum RedirectOperator {
     DuplicateOutput,
     /// `<<<`
     HereString,
+    /// zsh: `>>|`
+    ClobberAppend,
+    /// zsh: `&>|`
+    ClobberBoth,
+    /// zsh: `&>>|`
+    ClobberAppendBoth,
 }
 
 #[derive(Debug)]
@@ -275,6 +311,12 @@ pub enum Part {
     /// A tilde prefix in a place where it expands, without the `~`.
     Tilde(Bytes),
     Parameter(Box<Parameter>),
+    /// zsh has this in the place of `Parameter`.
+    Expansion(Box<zsh::Expansion>),
+    /// zsh: `=( … )`
+    File(Box<Substitution>),
+    /// zsh: the text of `$'…'`, whose escapes depend on the locale.
+    Escaped(Bytes),
     /// `$( … )`
     Substitution(Box<Substitution>),
     /// The text between backquotes with its escapes removed. Bash parses it only when it runs.

@@ -37,6 +37,10 @@ pub(crate) enum Quoting {
     Operand,
     /// Double quotes in such a word, where a backslash escapes any byte.
     OperandQuotes,
+    /// zsh: a subscript, in which quotes are ordinary bytes.
+    Key,
+    /// zsh: the same for a pattern, which keeps its backslashes.
+    Search,
 }
 
 impl Quoting {
@@ -50,6 +54,8 @@ impl Quoting {
             Self::HereDocument => b"$`\\".contains(&byte),
             Self::DoubleQuotes | Self::Arithmetic => b"$`\\\"".contains(&byte),
             Self::Operand => b"$`\\\"}".contains(&byte),
+            Self::Key => b"$`\\[](){}".contains(&byte),
+            Self::Search => b"$`".contains(&byte),
         }
     }
 }
@@ -69,7 +75,7 @@ impl Reader<'_> {
 
     /// A word that, if it looks like an assignment, has its tildes expanded like one.
     pub fn argument(&mut self, word: RawWord) -> Result<Word> {
-        if self.options.posix || !word.text.contains(&b'~') || name_length(&word.text) == 0 {
+        if self.options.posix || self.is_zsh() || !word.text.contains(&b'~') || name_length(&word.text) == 0 {
             return self.word(word);
         }
         self.inside(word, |reader, range| {
@@ -86,7 +92,10 @@ impl Reader<'_> {
     fn parts(&mut self, quoting: Quoting) -> Result<Vec<Part>> {
         let start = self.input.position;
         let mut parts = Vec::with_capacity((start < self.input.limit).into());
-        let mut literal_start = start;
+        if self.is_zsh() {
+            parts.extend(self.leading_equals(quoting)?);
+        }
+        let mut literal_start = self.input.position;
         loop {
             self.advance_while(|byte| !matches!(byte, b'\\' | b'\'' | b'"' | b'`' | b'$' | b'~' | b'<' | b'>'));
             let here = self.input.position;
@@ -121,7 +130,7 @@ impl Reader<'_> {
     }
 
     /// The part that `byte` has opened, or `None` if the byte is literal. The word began at `start`.
-    fn part(&mut self, byte: u8, quoting: Quoting, start: usize, literal_start: usize) -> Result<Option<Part>> {
+    pub fn part(&mut self, byte: u8, quoting: Quoting, start: usize, literal_start: usize) -> Result<Option<Part>> {
         let after = self.input.position;
         Ok(Some(match (byte, quoting) {
             (b'\\', _) => match self.peek() {
@@ -141,9 +150,21 @@ impl Reader<'_> {
             },
             (b'\'', _) if !quoting.is_quoted() => {
                 let end = self.quotation_end(|reader| reader.skip_single_quotes(false))?;
-                Part::Quoted(self.input.slice(after..end))
+                let text = self.input.slice(after..end);
+                // Under `RC_QUOTES` a pair stands for one.
+                let mut is_second = true;
+                let single = |byte: &u8| {
+                    *byte != b'\'' || {
+                        is_second ^= true;
+                        is_second
+                    }
+                };
+                Part::Quoted(if text.contains(&b'\'') { text.into_iter().filter(single).collect() } else { text })
             }
-            (b'"', Quoting::HereDocument | Quoting::DoubleQuotes | Quoting::OperandQuotes) => return Ok(None),
+            (
+                b'"',
+                Quoting::HereDocument | Quoting::DoubleQuotes | Quoting::OperandQuotes | Quoting::Key | Quoting::Search,
+            ) => return Ok(None),
             (b'"', _) => self.double_quoted(quoting)?,
             (b'`', _) if self.peek().is_some() => {
                 let part = self.backquoted(quoting);
@@ -183,7 +204,8 @@ impl Reader<'_> {
     fn double_quoted(&mut self, outer: Quoting) -> Result<Part> {
         let start = self.input.position;
         let end = self.quotation_end(|reader| reader.skip_group(Group::DoubleQuotes))?;
-        let quoting = if outer == Quoting::Operand { Quoting::OperandQuotes } else { Quoting::DoubleQuotes };
+        let quoting =
+            if outer == Quoting::Operand && !self.is_zsh() { Quoting::OperandQuotes } else { Quoting::DoubleQuotes };
         Ok(Part::DoubleQuoted(self.within(start..end, |reader| reader.parts(quoting))?))
     }
 
@@ -235,6 +257,9 @@ impl Reader<'_> {
     fn dollar(&mut self, quoting: Quoting, word_start: usize) -> Result<Option<Part>> {
         let start = self.input.position;
         let Some(byte) = self.peek() else { return Ok(None) };
+        if self.is_zsh() && !matches!(byte, b'(' | b'[' | b'\'') {
+            return self.expansion(quoting);
+        }
         self.advance(1);
         let name = match byte {
             b'{' => return self.deeper(|reader| reader.braced_parameter(quoting, word_start)).map(Some),
@@ -252,6 +277,9 @@ impl Reader<'_> {
             }
             b'\'' if !quoting.is_quoted() => {
                 let end = self.quotation_end(|reader| reader.skip_single_quotes(true))?;
+                if self.is_zsh() {
+                    return Ok(Some(Part::Escaped(self.input.slice(start + 1..end))));
+                }
                 return Ok(Some(Part::Quoted(escape::decode(&self.input.tape()[start + 1..end]).into())));
             }
             b'"' if !quoting.is_quoted() => return self.double_quoted(quoting).map(Some),
@@ -290,12 +318,14 @@ impl Reader<'_> {
         Ok(Part::Backquoted(self.input.slice(start..self.input.position - 1)))
     }
 
-    fn substitution(&mut self) -> Result<Box<Substitution>> {
+    pub fn substitution(&mut self) -> Result<Box<Substitution>> {
         let start = self.input.position;
         self.skip_substitution()?;
         let mut body = self.nested.remove(&start).map(|nested| nested.body).unwrap_or_default();
         self.charge(self.input.position - start)?;
-        crate::lines::renumber(&mut body, self.input.first_line);
+        if !self.is_zsh() {
+            crate::lines::renumber(&mut body, self.input.first_line);
+        }
         Ok(Box::new(Substitution { body, text: self.input.slice(start..self.input.position - 1) }))
     }
 

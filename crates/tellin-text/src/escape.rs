@@ -119,7 +119,7 @@ pub fn decode_one(text: &mut &[u8], flavour: Flavour, utf8: bool, output: &mut V
 }
 
 /// bash encodes any 31-bit code, surrogates included, in the original six-byte scheme of UTF-8.
-fn push_code(code: u32, utf8: bool, output: &mut Vec<u8>) {
+pub(crate) fn push_code(code: u32, utf8: bool, output: &mut Vec<u8>) {
     match code {
         0..0x80 => output.push(code as u8),
         0x8000_0000.. => {}

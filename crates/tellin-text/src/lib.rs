@@ -18,6 +18,7 @@ pub mod quote;
 pub mod regex;
 mod set;
 pub mod time;
+pub mod zsh;
 
 pub use set::Class;
 

@@ -14,6 +14,8 @@ pub enum Dialect {
     Bash,
     /// bash in its posix mode.
     Posix,
+    /// zsh 5.9.
+    Zsh,
 }
 
 /// One of a script's two output streams.

@@ -57,6 +57,7 @@ pub(crate) fn run(state: &mut State, process: &Process, script: Script) -> u8 {
         options: script.options,
         environment: script.environment,
         posix: script.dialect == Dialect::Posix,
+        zsh: script.dialect == Dialect::Zsh,
     };
     state.run(process, invocation)
 }

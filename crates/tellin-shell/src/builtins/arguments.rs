@@ -23,7 +23,8 @@ struct Given<'a> {
 }
 
 impl<'a> Flags<'a> {
-    /// `letters` is as for `getopts`, after a `+` if that sign is taken too. The error is bash's message.
+    /// `letters` is as for `getopts`, after a `+` if that sign is taken too. A `%` follows one that may take a number.
+    /// The error is bash's message.
     pub fn parse(mut words: &'a [Value], letters: &str) -> Result<Flags<'a>, Vec<u8>> {
         let (letters, mut given) = (letters.as_bytes(), SmallVec::new());
         while let Some(&[sign, ref cluster @ ..]) = words.first().map(|word| &**word)
@@ -43,6 +44,14 @@ impl<'a> Flags<'a> {
                     let missing = || text!([sign, letter], ": option requires an argument");
                     value = if rest.is_empty() { words.split_off_first().ok_or_else(missing)? } else { rest };
                     rest = b"";
+                }
+                if letters.get(place + 1) == Some(&b'%') {
+                    let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+                    let follows = rest.is_empty()
+                        && words.first().is_some_and(|word| word.first().is_some_and(u8::is_ascii_digit));
+                    value =
+                        if follows { words.split_off_first().map(|word| &**word) } else { rest.split_off(..digits) }
+                            .unwrap_or_default();
                 }
                 given.push(Given { letter, on: sign == b'-', value });
             }
@@ -82,12 +91,28 @@ impl Shell<'_> {
     #[inline]
     pub(super) fn flags<'a>(&self, words: &'a [Value], letters: &str) -> Outcome<Flags<'a>> {
         match words.first() {
+            Some(_) if self.is_zsh() => self.zsh_flags(words, letters),
             Some(word) if word == "--help" => Err(self.own_help()),
             Some(word) if matches!(**word, [b'-' | b'+', _, ..]) => {
                 Flags::parse(words, letters).map_err(|message| self.misuse(message))
             }
             _ => Ok(Flags { given: SmallVec::new(), operands: words }),
         }
+    }
+
+    fn zsh_flags<'a>(&self, words: &'a [Value], letters: &str) -> Outcome<Flags<'a>> {
+        let mut flags = Flags::parse(words, letters).map_err(|message| {
+            self.failure(text!(
+                if message.ends_with(b"argument") { "argument expected: " } else { "bad option: " },
+                message[..2]
+            ))
+        })?;
+        // A lone `-` ends the options too.
+        let is_ended = words[..words.len() - flags.operands.len()].last().is_some_and(|last| last == "--");
+        if !is_ended && flags.operands.first().is_some_and(|first| first == "-") {
+            flags.operands = &flags.operands[1..];
+        }
+        Ok(flags)
     }
 
     /// Reports a fault in the words, and the usage line.
@@ -142,7 +167,7 @@ impl Shell<'_> {
 
     /// The slot of a word that must be a variable's name.
     pub(super) fn identifier(&self, name: &[u8]) -> Outcome<crate::variables::Slot> {
-        if tellin_syntax::is_name(name) { Ok(self.shared.slot(name)?) } else { Err(self.bad_identifier(name)) }
+        if tellin_syntax::is_name(name) { Ok(self.slot(name)?) } else { Err(self.bad_identifier(name)) }
     }
 
     pub(super) fn bad_identifier(&self, name: &[u8]) -> Early {

@@ -111,6 +111,10 @@ pub fn source(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         Err(Early::Status(status)) if shell.errors_are_fatal() => return end_shell(shell, status),
         read => read?,
     };
+    run_file(shell, path, &text, arguments)
+}
+
+pub(super) fn run_file(shell: &mut Shell<'_>, path: Value, text: &Value, arguments: &[Value]) -> Outcome {
     let given = (!arguments.is_empty()).then(|| Counted::collect(arguments.iter().cloned())).transpose()?;
     let given = given.map(|list| Positional::new(list, 0));
     let listed =
@@ -121,16 +125,19 @@ pub fn source(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         name: "source".into(),
         source: path.clone(),
         call_line: context.line,
+        first_line: 0,
+        zero: None,
         arguments: (given.is_none() || shell.options.has(Flag::ExtDebug)).then_some(listed),
     })?;
     let outer_arguments = given.clone().map(|given| std::mem::replace(&mut context.positional, given));
     let outer_source = context.source.replace(path);
-    let debug_trap = shell.traps.listed(Trap::Debug).cloned().filter(|_| !shell.options.has(Flag::FuncTrace));
+    let debug_trap =
+        shell.traps.listed(Trap::Debug).cloned().filter(|_| !shell.options.has(Flag::FuncTrace) && !shell.is_zsh());
     if debug_trap.is_some() {
         shell.set_trap(Trap::Debug, None);
     }
-    let outcome = shell.evaluate_source(&text, Origin::File);
-    if outcome == Err(Jump::Exit.into()) {
+    let outcome = shell.evaluate_source(text, Origin::File);
+    if outcome == Err(Jump::Exit.into()) && !shell.is_zsh() {
         shell.run_exit_trap();
     }
     let context = &mut shell.context;
@@ -138,7 +145,9 @@ pub fn source(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     context.source = outer_source;
     // Outside a function, arguments that the file set with `set` stay.
     if let Some((outer, given)) = outer_arguments.zip(given)
-        && (context.positional.is_same_list(&given) || shell.variables.function_scope() > 0)
+        && (context.positional.is_same_list(&given)
+            || shell.variables.function_scope() > 0
+            || shell.options.has(Flag::Zsh))
     {
         context.positional = outer;
     }

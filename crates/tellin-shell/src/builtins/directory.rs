@@ -52,7 +52,7 @@ pub fn change_to_operand(shell: &mut Shell<'_>, target: &Value, physical: bool) 
 }
 
 /// Goes there and sets `PWD` and `OLDPWD`. The status is 1 if either is read-only.
-fn enter(shell: &mut Shell<'_>, target: &[u8], physical: bool) -> Outcome<Result<u8, Errno>> {
+pub(super) fn enter(shell: &mut Shell<'_>, target: &[u8], physical: bool) -> Outcome<Result<u8, Errno>> {
     let process = shell.process;
     let here = &shell.definitions.directory;
     let absolute = if target.starts_with(b"/") {

@@ -16,6 +16,9 @@ enum Found {
 
 pub fn getopts(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let [letters, name, given @ ..] = shell.flags(words, "")?.operands else { return Err(shell.usage()) };
+    if shell.is_zsh() && shell.variables.get(Slot::OPTIND).scope < shell.variables.function_scope() {
+        shell.restart_options()?;
+    }
     let positional = shell.context.positional.clone();
     let arguments = if given.is_empty() { &positional } else { given };
     let (silent, letters) = letters.strip_prefix(b":").map_or((false, &**letters), |letters| (true, letters));
@@ -28,7 +31,14 @@ pub fn getopts(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let warns =
         !silent && shell.setting(Slot::OPTERR).is_none_or(|setting| setting.is_empty() || decimal(&setting) != Some(0));
     let warn = |fault: &str, letter: u8| {
-        if warns {
+        if warns && shell.is_zsh() {
+            let option = [b'-', letter];
+            shell.report(if fault == "illegal option" {
+                text!("bad option: ", option)
+            } else {
+                text!("argument expected after ", option, " option")
+            });
+        } else if warns {
             shell.process.write(STDERR, &text!(shell.context.name, ": ", fault, " -- ", [letter], "\n")).ok();
         }
         (b'?', None)
@@ -44,6 +54,7 @@ pub fn getopts(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     };
     match argument {
         Some(argument) => shell.assign(Slot::OPTARG, argument)?,
+        None if shell.is_zsh() => shell.assign(Slot::OPTARG, Value::EMPTY)?,
         None => shell.unset(Slot::OPTARG)?,
     };
     let slot = shell.identifier(name)?;
@@ -77,5 +88,15 @@ fn next(arguments: &[Value], letters: &[u8], index: &mut usize, offset: &mut usi
             *index += 1;
             Found::Option(letter, Some(argument.clone()))
         }
+    }
+}
+
+impl Shell<'_> {
+    /// Gives a function of zsh's an `OPTIND` of its own.
+    pub fn restart_options(&mut self) -> crate::interrupt::Run {
+        if !self.options.has(crate::options::Flag::PosixBuiltins) && self.declare_local(Slot::OPTIND, false)? {
+            self.variables.get_mut(Slot::OPTIND)?.content = crate::variables::Content::Integer(1);
+        }
+        Ok(())
     }
 }

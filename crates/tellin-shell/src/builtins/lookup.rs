@@ -1,6 +1,6 @@
 //! What a name runs: `type`, `command`, `builtin`, `hash` and `enable`.
 
-use tellin_kernel::{Access, DEFAULT_PATH};
+use tellin_kernel::DEFAULT_PATH;
 use tellin_syntax::is_reserved_word;
 
 use super::{BuiltinId, Outcome, aliases, listing};
@@ -37,10 +37,7 @@ fn meanings(shell: &Shell<'_>, name: &Value, search: &Search<'_>) -> Outcome<Vec
         found.extend(function.map(|function| Meaning::Function(listing::function_text(name, function))));
         found.extend(shell.enabled_builtin(name).map(Meaning::Builtin));
     }
-    let runs = |path: &Value| {
-        shell.process.access(path, Access::EXECUTE).is_ok()
-            && shell.process.stat(path).is_ok_and(|file| !file.is_directory())
-    };
+    let runs = |path: &Value| shell.is_runnable(path);
     if name.contains(&b'/') {
         found.extend(runs(name).then(|| Meaning::File(name.clone())));
     } else if search.all {

@@ -22,6 +22,7 @@ mod signals;
 mod table;
 mod test;
 mod unset;
+mod zsh;
 
 use tellin_kernel::{Errno, STDOUT};
 
@@ -36,7 +37,10 @@ pub fn builtins() -> impl Iterator<Item = (&'static str, &'static str, &'static 
     BUILTINS.iter().map(|builtin| (builtin.name, builtin.usage, builtin.summary))
 }
 
-/// A builtin's place in the table.
+/// The builtins of zsh are numbered from here.
+const FIRST_OF_ZSH: u8 = 128;
+
+/// A builtin's place in its dialect's table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct BuiltinId(u8);
 
@@ -73,21 +77,41 @@ impl BuiltinId {
         BUILTINS.binary_search_by(|builtin| builtin.name.as_bytes().cmp(name)).ok().map(|index| BuiltinId(index as u8))
     }
 
+    pub fn find_in(name: &[u8], is_zsh: bool) -> Option<BuiltinId> {
+        if !is_zsh {
+            return BuiltinId::find(name);
+        }
+        zsh::BUILTINS
+            .binary_search_by(|builtin| builtin.name.as_bytes().cmp(name))
+            .ok()
+            .map(|index| BuiltinId(FIRST_OF_ZSH + index as u8))
+    }
+
+    pub fn all_of_zsh() -> impl Iterator<Item = BuiltinId> {
+        (0..zsh::BUILTINS.len() as u8).map(|index| BuiltinId(FIRST_OF_ZSH + index))
+    }
+
     pub fn all() -> impl Iterator<Item = BuiltinId> {
         (0..BUILTINS.len() as u8).map(BuiltinId)
     }
 
     /// Its bit among the disabled builtins.
     pub fn bit(self) -> u64 {
-        1 << self.0
+        1_u64.unbounded_shl(self.0.into())
     }
 
     fn entry(self) -> &'static Builtin {
-        &BUILTINS[usize::from(self.0)]
+        self.0
+            .checked_sub(FIRST_OF_ZSH)
+            .map_or_else(|| &BUILTINS[usize::from(self.0)], |index| &zsh::BUILTINS[usize::from(index)])
     }
 
     pub fn name(self) -> &'static str {
         self.entry().name
+    }
+
+    pub fn is_refused(self) -> bool {
+        self.entry().summary.ends_with("Not supported.")
     }
 
     /// Whether POSIX lists it among the special builtins.
@@ -116,7 +140,7 @@ impl Shell<'_> {
     }
 
     fn enabled_builtin(&self, name: &[u8]) -> Option<BuiltinId> {
-        BuiltinId::find(name).filter(|&builtin| self.is_enabled(builtin))
+        BuiltinId::find_in(name, self.is_zsh()).filter(|&builtin| self.is_enabled(builtin))
     }
 
     /// `words` start with the builtin's name.
@@ -150,7 +174,7 @@ impl Shell<'_> {
     /// Reports a kernel call that failed on `subject`.
     #[cold]
     fn refusal(&self, subject: impl AsRef<[u8]>, errno: Errno) -> Early {
-        if errno == Errno::Stopped { errno.into() } else { self.failure(text!(subject, ": ", errno.message())) }
+        if errno == Errno::Stopped { errno.into() } else { self.failure(self.fault(subject, errno)) }
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use crate::options::Flag;
 use crate::value::Value;
 
 /// Output beyond this is written as it comes.
-const LARGEST_HELD: usize = 64 << 10;
+pub(super) const LARGEST_HELD: usize = 64 << 10;
 
 pub fn echo(shell: &mut Shell<'_>, mut words: &[Value]) -> Outcome {
     let (mut newline, mut escapes) = (true, shell.options.has(Flag::XpgEcho));

@@ -13,18 +13,19 @@ use crate::value::Value;
 use crate::variables::Slot;
 
 /// What has been read, without the backslashes.
-struct Line {
-    text: Buffer,
+pub(super) struct Line {
+    pub text: Buffer,
     /// The offsets of the bytes that a backslash protected, rising.
-    escaped: Counted<usize>,
+    pub escaped: Counted<usize>,
 }
 
-struct Source {
-    fd: Fd,
+pub(super) struct Source {
+    pub fd: Fd,
     /// `-N` has none.
-    delimiter: Option<u8>,
-    raw: bool,
-    wait: Wait,
+    pub delimiter: Option<u8>,
+    pub raw: bool,
+    pub keeps_nul: bool,
+    pub wait: Wait,
 }
 
 pub fn read(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
@@ -52,6 +53,7 @@ pub fn read(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         fd,
         delimiter: (!flags.has(b'N')).then_some(delimiter),
         raw: flags.has(b'r'),
+        keeps_nul: false,
         wait: Wait {
             deadline: timeout.map(|timeout| shell.process.monotonic().saturating_add(timeout)),
             interruptible: true,
@@ -120,7 +122,7 @@ impl Source {
         }
     }
 
-    fn read_line(&self, shell: &mut Shell<'_>, line: &mut Line) -> Outcome {
+    pub fn read_line(&self, shell: &mut Shell<'_>, line: &mut Line) -> Outcome {
         loop {
             let start = line.text.len();
             let stopped = self.fetch(shell, usize::MAX, &mut line.text)?;
@@ -150,7 +152,8 @@ impl Source {
         for at in start + first..line.text.len() {
             let byte = line.text[at];
             match (std::mem::take(&mut protects), byte) {
-                (_, 0) | (true, b'\n') => continue,
+                (_, 0) if !self.keeps_nul => continue,
+                (true, b'\n') => continue,
                 (false, b'\\') if !self.raw => {
                     protects = true;
                     continue;
@@ -165,7 +168,7 @@ impl Source {
         Ok(protects)
     }
 
-    fn read_characters(&self, shell: &mut Shell<'_>, mut count: usize, line: &mut Line) -> Outcome {
+    pub fn read_characters(&self, shell: &mut Shell<'_>, mut count: usize, line: &mut Line) -> Outcome {
         let (utf8, mut protects) = (shell.utf8(), false);
         while count > 0 {
             if let Some(status) = self.fetch(shell, 1, &mut line.text)? {
@@ -179,7 +182,7 @@ impl Source {
                     continue;
                 }
                 (false, _) if Some(byte) == self.delimiter => break,
-                (_, 0) => continue,
+                (_, 0) if !self.keeps_nul => continue,
                 (true, _) => line.push_escaped(byte)?,
                 (false, _) => line.text.push(byte)?,
             }
@@ -204,10 +207,10 @@ impl Line {
     }
 }
 
-struct Fields<'a> {
-    line: &'a Line,
-    separators: Separators,
-    at: usize,
+pub(super) struct Fields<'a> {
+    pub line: &'a Line,
+    pub separators: Separators,
+    pub at: usize,
 }
 
 impl Fields<'_> {
@@ -220,14 +223,14 @@ impl Fields<'_> {
     }
 
     #[inline]
-    fn skip_blanks(&mut self) {
+    pub fn skip_blanks(&mut self) {
         while let Some((Some(Separator::Blank), length)) = self.classify(self.at) {
             self.at += length;
         }
     }
 
     /// The next field. Moves past it and the one separator that follows, with the blanks around that.
-    fn next(&mut self) -> Range<usize> {
+    pub fn next(&mut self) -> Range<usize> {
         let start = self.at;
         loop {
             self.at += self.separators.field_length(&self.line.text[self.at..]);
@@ -246,14 +249,21 @@ impl Fields<'_> {
     }
 
     /// What the last variable gets: one field without its separator, or several with theirs.
-    fn rest(&mut self) -> Range<usize> {
-        let (field, mut end) = (self.next(), self.line.text.len());
-        if self.at == end {
+    pub fn rest(&mut self) -> Range<usize> {
+        let field = self.next();
+        if self.at == self.line.text.len() {
             return field;
         }
-        while end > field.start && self.separators.classify(&self.line.text[end - 1..]).0 == Some(Separator::Blank) {
+        self.at = field.start;
+        self.remainder()
+    }
+
+    /// All that is left, without the blanks at its end.
+    pub fn remainder(&self) -> Range<usize> {
+        let mut end = self.line.text.len();
+        while end > self.at && self.separators.classify(&self.line.text[end - 1..]).0 == Some(Separator::Blank) {
             end -= 1;
         }
-        field.start..end
+        self.at..end
     }
 }

@@ -10,14 +10,16 @@ pub struct Builtin {
     pub summary: &'static str,
 }
 
-macro_rules! builtins {
+macro_rules! declare_builtins {
     ($($name:literal => $run:expr, $usage:literal, $summary:literal;)*) => {
         &[$(Builtin { name: $name, run: $run, usage: $usage, summary: $summary },)*]
     };
 }
 
+pub(super) use declare_builtins;
+
 /// Sorted by name. There is room for 64, since `enable` keeps a bit for each.
-pub static BUILTINS: &[Builtin] = builtins! {
+pub static BUILTINS: &[Builtin] = declare_builtins! {
     "." => control::source, "filename [arguments]", "Run the commands in a file, in this shell.";
     ":" => |_, _| Ok(0), "", "Do nothing, and succeed.";
     "[" => test::bracket, "arg... ]", "Evaluate a condition, as `test` does.";

@@ -9,21 +9,21 @@ use tellin_syntax::arithmetic::{self, Binary, Place, Refusal, Step, Unary};
 use tellin_syntax::tree::{Part, Word};
 
 use super::{Compiler, Pending};
-use crate::code::{Address, Expression, Hole, Mode, Op, Quoting};
+use crate::code::{Address, Expression, Hole, Math, Mode, Op, Quoting};
 use crate::interrupt::{Interrupt, Run};
 use crate::machine::too_deep;
 use crate::value::Value;
 use crate::variables::Slot;
 
 /// One expression on its way to ops.
-struct Lowering<'a> {
-    text: &'a [u8],
+pub(super) struct Lowering<'a> {
+    pub text: &'a [u8],
     holes: &'a [Hole],
     index: u32,
-    branches: Vec<Pending>,
+    pub branches: Vec<Pending>,
     /// Whether the previous step was a constant, which the next operator may absorb.
     after_number: bool,
-    holes_used: usize,
+    pub holes_used: usize,
     /// The text has a fault that the holes' values might mend, or might change the wording of.
     irregular: bool,
 }
@@ -31,6 +31,9 @@ struct Lowering<'a> {
 impl Compiler<'_> {
     /// Leaves the value on the integer stack. Returns the ops that evaluate, as opposed to those that expand.
     pub(super) fn arithmetic(&mut self, word: &Word, traced: bool) -> Run<Range<Address>> {
+        if self.is_zsh {
+            return self.number(word, traced, Math::AsTruth);
+        }
         let (mut text, mut holes) = (Vec::new(), Vec::new());
         self.outline(&word.parts, &mut text, &mut holes, &mut 0)?;
         self.expression(text.into(), holes, traced)
@@ -38,6 +41,9 @@ impl Compiler<'_> {
 
     /// A clause of `for (( ; ; ))`, which `set -x` shows without its leading blanks.
     pub(super) fn clause_arithmetic(&mut self, word: &Word) -> Run<Range<Address>> {
+        if self.is_zsh {
+            return self.number(word, true, Math::AsTruth);
+        }
         let (mut text, mut holes) = (Vec::new(), Vec::new());
         self.outline(&word.parts, &mut text, &mut holes, &mut 0)?;
         let trimmed = text.trim_ascii_start();
@@ -46,7 +52,13 @@ impl Compiler<'_> {
     }
 
     /// Gathers the literal text, and pushes the value of each expansion.
-    fn outline(&mut self, parts: &[Part], text: &mut Vec<u8>, holes: &mut Vec<Hole>, brackets: &mut i64) -> Run {
+    pub(super) fn outline(
+        &mut self,
+        parts: &[Part],
+        text: &mut Vec<u8>,
+        holes: &mut Vec<Hole>,
+        brackets: &mut i64,
+    ) -> Run {
         self.process.check_stack()?;
         for part in parts {
             match part {
@@ -72,15 +84,7 @@ impl Compiler<'_> {
         let subscripts = self.code.subscripts.len();
         let guarded = traced || !holes.is_empty();
         let guard = guarded.then(|| self.emit_pending(Op::Guard { expression: index, next: 0, traced })).transpose()?;
-        let mut lowering = Lowering {
-            text: &text,
-            holes: &holes,
-            index,
-            branches: Vec::new(),
-            after_number: false,
-            holes_used: 0,
-            irregular: false,
-        };
+        let mut lowering = Lowering::new(&text, &holes, index);
         let offsets: Vec<usize> = holes.iter().map(|hole| hole.offset).collect();
         let depth = self.shared.syntax_depth.checked_sub(self.subscript_depth).ok_or_else(|| too_deep(self.process))?;
         match arithmetic::parse(&text, &offsets, depth, &mut |step| self.step(step, &mut lowering).is_ok()) {
@@ -178,7 +182,7 @@ impl Compiler<'_> {
         self.emit(op)
     }
 
-    fn branch(&mut self, op: Op, lowering: &mut Lowering<'_>) -> Run {
+    pub(super) fn branch(&mut self, op: Op, lowering: &mut Lowering<'_>) -> Run {
         lowering.branches.push(self.emit_pending(op)?);
         Ok(())
     }
@@ -188,27 +192,35 @@ impl Compiler<'_> {
         let slot = self.slot(&lowering.text[place.name.clone()])?;
         let Some(range) = place.subscript.clone() else { return Ok((slot, false)) };
         let subscript = &lowering.text[range.clone()];
-        let before = |end: usize| lowering.holes.partition_point(|hole| hole.offset < end);
-        let holes = &lowering.holes[before(range.start)..before(range.end)];
+        let holes = lowering.holes_in(&range);
         if subscript.is_empty() || subscript.iter().any(|byte| b"$`'\"\\".contains(byte)) {
             self.emit_text(|text| Op::KeyFromText(slot, text), subscript)?;
         } else if holes.is_empty() {
             self.constant_key(slot, subscript, subscript)?;
         } else {
-            lowering.holes_used += holes.len();
-            let append = |text| Op::Append(text, Quoting::Quoted);
-            let mut from = range.start;
-            self.emit(Op::OpenWord(Mode::Text))?;
-            for hole in holes {
-                self.emit_text(append, &lowering.text[from..hole.offset])?;
-                self.emit(Op::AppendCopy(lowering.distance(hole.offset)))?;
-                from = hole.offset + 1;
-            }
-            self.emit_text(append, &lowering.text[from..range.end])?;
-            self.emit(Op::CloseWord)?;
+            self.subscript_text(range, lowering)?;
             self.emit(Op::KeyFromValue(slot))?;
         }
         Ok((slot, true))
+    }
+
+    /// Pushes a range of the text with its holes filled.
+    pub(super) fn subscript_text(&mut self, range: Range<usize>, lowering: &mut Lowering<'_>) -> Run {
+        let holes = lowering.holes_in(&range);
+        if holes.is_empty() {
+            return self.emit_text(Op::Push, &lowering.text[range]);
+        }
+        lowering.holes_used += holes.len();
+        let append = |text| Op::Append(text, Quoting::Quoted);
+        let mut from = range.start;
+        self.emit(Op::OpenWord(Mode::Text))?;
+        for hole in holes {
+            self.emit_text(append, &lowering.text[from..hole.offset])?;
+            self.emit(Op::AppendCopy(lowering.distance(hole.offset)))?;
+            from = hole.offset + 1;
+        }
+        self.emit_text(append, &lowering.text[from..range.end])?;
+        self.emit(Op::CloseWord)
     }
 
     /// A subscript that is `key` for an associative array and `expression` for any other.
@@ -227,9 +239,18 @@ impl Compiler<'_> {
     }
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    pub fn new(text: &'a [u8], holes: &'a [Hole], index: u32) -> Lowering<'a> {
+        Lowering { text, holes, index, branches: Vec::new(), after_number: false, holes_used: 0, irregular: false }
+    }
+
+    fn holes_in(&self, range: &Range<usize>) -> &'a [Hole] {
+        let before = |end: usize| self.holes.partition_point(|hole| hole.offset < end);
+        &self.holes[before(range.start)..before(range.end)]
+    }
+
     /// How far below the top of the value stack the hole at this offset lies.
-    fn distance(&self, offset: usize) -> u32 {
+    pub fn distance(&self, offset: usize) -> u32 {
         (self.holes.len() - 1 - self.holes.partition_point(|hole| hole.offset < offset)) as u32
     }
 }

@@ -10,7 +10,7 @@ use tellin_syntax::{is_name, print};
 use triomphe::Arc;
 
 use super::{Compiler, Pending, not_an_identifier};
-use crate::code::{Address, Definition, Mode, Op, SiteKind};
+use crate::code::{Address, Definition, Mode, Op, SiteKind, Zsh};
 use crate::interrupt::Run;
 
 /// Roughly what the tree of a function weighs for each op that it compiles to.
@@ -20,8 +20,12 @@ impl Compiler<'_> {
     pub(super) fn list(&mut self, list: &List, last: bool) -> Run {
         self.process.check_stack()?;
         for (index, item) in list.items.iter().enumerate() {
+            self.starts_item = true;
             if item.background {
                 self.background(item)?;
+                if item.disowned {
+                    self.zsh(Zsh::Disown)?;
+                }
             } else {
                 self.chain(item, last && index + 1 == list.items.len())?;
             }
@@ -59,7 +63,7 @@ impl Compiler<'_> {
         }
         let whole = self.emit_pending(Op::Pipeline { next: 0, background: true })?;
         let site = self.site(line, SiteKind::Silent, Vec::new())?;
-        self.child(Op::Stage { next: 0, site, last: true }, |this| this.chain(item, true))?;
+        self.child(Op::Stage { next: 0, site, last: true, is_subshell: false }, |this| this.chain(item, true))?;
         self.land([whole]);
         Ok(())
     }
@@ -94,18 +98,20 @@ impl Compiler<'_> {
     fn stages(&mut self, stages: &[Command], background: bool) -> Run {
         let whole = self.emit_pending(Op::Pipeline { next: 0, background })?;
         for (index, stage) in stages.iter().enumerate() {
-            let last = index + 1 == stages.len();
+            let (last, is_subshell) = (index + 1 == stages.len(), matches!(stage.kind, CommandKind::Subshell(_)));
+            self.piped = [index > 0, !last].map(|is_piped| is_piped && self.is_zsh && !stage.redirects.is_empty());
             if let CommandKind::Simple { assignments, arguments } = &stage.kind {
                 let site = self.site(stage.line, SiteKind::Command, print::command(stage))?;
-                self.child(Op::Stage { next: 0, site, last }, |this| this.simple(stage, assignments, arguments, true))?;
+                self.child(Op::Stage { next: 0, site, last, is_subshell }, |this| {
+                    this.simple(stage, assignments, arguments, true)
+                })?;
             } else {
-                let is_subshell = matches!(stage.kind, CommandKind::Subshell(_));
                 let site = self.site(
                     stage.line,
                     SiteKind::Silent,
                     if is_subshell { print::command(stage) } else { Vec::new() },
                 )?;
-                self.child(Op::Stage { next: 0, site, last }, |this| this.command_in_child(stage))?;
+                self.child(Op::Stage { next: 0, site, last, is_subshell }, |this| this.command_in_child(stage))?;
             }
         }
         self.land([whole]);
@@ -135,6 +141,14 @@ impl Compiler<'_> {
                 self.check_status()
             }
             CommandKind::Function(function) => self.function(function),
+            CommandKind::Functions { names, function } => self.functions(names, function),
+            CommandKind::Anonymous { function, arguments } => {
+                self.redirected(command, |this| this.anonymous(function, arguments))
+            }
+            CommandKind::Repeat { count, body } => {
+                self.redirected(command, |this| this.counted_loop(line, count, body))
+            }
+            CommandKind::Always { body, cleanup } => self.redirected(command, |this| this.always(body, cleanup)),
             CommandKind::Coprocess { name, body } => {
                 self.begin_silently(line, print::command(command))?;
                 match name {
@@ -178,6 +192,11 @@ impl Compiler<'_> {
 
     /// A compound command, inside its redirections and the lifetime of its process substitutions.
     fn redirected(&mut self, command: &Command, body: impl FnOnce(&mut Self) -> Run) -> Run {
+        if self.is_zsh
+            && matches!(command.kind, CommandKind::Group(_) | CommandKind::If { .. } | CommandKind::Always { .. })
+        {
+            self.begin_silently(command.line, Vec::new())?;
+        }
         if command.redirects.is_empty() && !super::simple::may_substitute_process(command) {
             return body(self);
         }
@@ -199,15 +218,27 @@ impl Compiler<'_> {
             self.emit_text(Op::Complain, &not_an_identifier(&function.name))?;
             return self.check_status();
         }
+        let index = self.definition(function)?;
+        self.emit(Op::Define(index))?;
+        self.check_status()
+    }
+
+    /// Compiles a function, and gives its index.
+    pub(super) fn definition(&mut self, function: &std::sync::Arc<Function>) -> Run<u32> {
         let before = tellin_kernel::memory::used();
-        let mut compiler = Compiler::new(self.process, self.shared);
+        let mut compiler = Compiler::new(self.process, self.shared, self.is_zsh);
         compiler.command(&function.body, false)?;
         let code = compiler.finish()?;
         let charge = Charge::new(code.ops.len() * TREE_BYTES_PER_OP)?;
         let footprint = tellin_kernel::memory::used().saturating_sub(before);
-        self.code.functions.push(Arc::new(Definition { tree: function.clone(), code, footprint, _charge: charge }))?;
-        self.emit(Op::Define(self.code.functions.len() as u32 - 1))?;
-        self.check_status()
+        self.code.functions.push(Arc::new(Definition {
+            tree: function.clone(),
+            code,
+            is_zsh: self.is_zsh,
+            footprint,
+            _charge: charge,
+        }))?;
+        Ok(self.code.functions.len() as u32 - 1)
     }
 
     fn branches(&mut self, branches: &[(List, List)], otherwise: Option<&List>) -> Run {
@@ -232,6 +263,10 @@ impl Compiler<'_> {
         let again = self.here() + 1;
         let enter = self.emit_pending(Op::EnterLoop { again, end: 0 })?;
         let done = head(self)?;
+        self.loop_tail(enter, again, done, body)
+    }
+
+    pub(super) fn loop_tail(&mut self, enter: Pending, again: Address, done: Pending, body: &List) -> Run {
         self.list(body, false)?;
         self.emit(Op::Repeat(again))?;
         self.land([done]);
@@ -250,13 +285,13 @@ impl Compiler<'_> {
     }
 
     fn iteration(&mut self, line: u32, iteration: &Iteration, select: bool) -> Run {
-        let Iteration { name, words, body } = iteration;
+        let Iteration { name, further, words, body } = iteration;
         let mut text = [if select { &b"select "[..] } else { b"for " }, name, b" in"].concat();
         match words {
             Some(words) => words.iter().for_each(|word| text.extend([b" ", &word.text[..]].concat())),
             None => text.extend(b" \"$@\""),
         }
-        if !is_name(name) {
+        if let Some(name) = [name].into_iter().chain(further).find(|name| !is_name(name)) {
             self.begin_silently(line, Vec::new())?;
             return self.emit_text(Op::Complain, &not_an_identifier(name));
         }
@@ -271,7 +306,11 @@ impl Compiler<'_> {
                 None => this.positional_fields()?,
             }
             let next = if select { Op::NextChoice { slot, done: 0 } } else { Op::NextItem { slot, done: 0, header } };
-            this.repeat(|this| this.emit_pending(next), body)
+            let head = |this: &mut Self| {
+                let done = this.emit_pending(next)?;
+                further.iter().try_for_each(|name| this.zsh(Zsh::NextItem(this.slot(name)?))).map(|()| done)
+            };
+            this.repeat(head, body)
         })
     }
 

@@ -20,10 +20,15 @@ impl Compiler<'_> {
                 self.test_operand(left, is_numeric)?;
                 let literal = match comparison {
                     Is | Matches | Differs => self.pattern_or_text(right)?,
+                    Regex if self.is_zsh => self.parts(&right.parts, Mode::Text).map(|()| false)?,
                     Regex => self.parts(&right.parts, Mode::Regex).map(|()| false)?,
                     _ => self.test_operand(right, is_numeric).map(|()| false)?,
                 };
                 return self.emit(Op::TestBinary { comparison: *comparison, literal, negated });
+            }
+            Condition::Unknown(words) => {
+                let name = words.iter().find(|word| word.text.starts_with(b"-")).map_or(&[][..], |word| &word.text);
+                return self.emit_text(Op::Fail, &text!("unknown condition: ", name));
             }
             Condition::Not(inner) => return self.condition(inner, !negated),
             Condition::Parenthesized(inner) => self.condition(inner, false)?,
@@ -34,6 +39,9 @@ impl Compiler<'_> {
     }
 
     fn test_operand(&mut self, word: &Word, names_variable: bool) -> Run {
+        if self.is_zsh {
+            return self.condition_operand(word);
+        }
         let parts = if let [Part::DoubleQuoted(inner)] = &word.parts[..] { inner } else { &word.parts };
         if names_variable && self.array_reference(parts)? { Ok(()) } else { self.parts(&word.parts, Mode::Text) }
     }

@@ -1,4 +1,4 @@
-//! From syntax tree to bytecode. Nothing here depends on the shell's options or the values of its variables.
+//! From syntax tree to bytecode. Nothing here depends on the shell's variables, or on any option but the dialect.
 
 mod arithmetic;
 mod commands;
@@ -6,6 +6,7 @@ mod conditions;
 mod parameters;
 mod simple;
 mod words;
+mod zsh;
 
 use tellin_kernel::Process;
 use tellin_syntax::tree::{Element, List, Word};
@@ -25,6 +26,11 @@ pub struct Compiler<'a> {
     tested: bool,
     /// How deep subscripts are nested inside arithmetic, which the shell's parser does not see.
     subscript_depth: usize,
+    is_zsh: bool,
+    /// zsh runs the `DEBUG` trap once for each item of a list, and the next site is the first of one.
+    starts_item: bool,
+    /// zsh: whether the next command's standard input and output are pipes of its pipeline.
+    piped: [bool; 2],
 }
 
 /// An op whose target is not known yet.
@@ -32,8 +38,17 @@ pub struct Compiler<'a> {
 struct Pending(Address);
 
 impl<'a> Compiler<'a> {
-    pub fn new(process: &'a Process, shared: &'a Shared) -> Compiler<'a> {
-        Compiler { process, shared, code: Code::default(), tested: false, subscript_depth: 0 }
+    pub fn new(process: &'a Process, shared: &'a Shared, is_zsh: bool) -> Compiler<'a> {
+        Compiler {
+            process,
+            shared,
+            code: Code::default(),
+            tested: false,
+            subscript_depth: 0,
+            is_zsh,
+            starts_item: false,
+            piped: [false; 2],
+        }
     }
 
     /// With `last`, the process ends after these commands.
@@ -63,6 +78,19 @@ impl<'a> Compiler<'a> {
     /// Code that leaves the value of already expanded arithmetic on the integer stack.
     pub fn lone_expression(mut self, text: &[u8]) -> Run<Arc<Code>> {
         self.expression(Value::new(text), Vec::new(), false)?;
+        self.finish()
+    }
+
+    pub fn lone_definition(
+        mut self,
+        function: &std::sync::Arc<tellin_syntax::tree::Function>,
+    ) -> Run<Arc<crate::code::Definition>> {
+        self.definition(function).map(|index| self.code.functions[index as usize].clone())
+    }
+
+    /// Code that runs the collected words.
+    pub fn lone_call(mut self) -> Run<Arc<Code>> {
+        self.emit(Op::Run { builtin: None, redirected: false, bound: false, last: false })?;
         self.finish()
     }
 
@@ -112,11 +140,20 @@ impl<'a> Compiler<'a> {
     }
 
     fn slot(&self, name: &[u8]) -> Run<Slot> {
-        self.shared.slot(name)
+        self.shared.slot_in(name, self.is_zsh)
     }
 
     fn site(&mut self, line: u32, kind: SiteKind, text: Vec<u8>) -> Run<u32> {
-        self.code.sites.push(Site { line, tested: self.tested, negated: false, kind, text: text.into(), end: 0 })?;
+        let is_announced = if self.is_zsh { std::mem::take(&mut self.starts_item) } else { kind != SiteKind::Silent };
+        self.code.sites.push(Site {
+            line,
+            tested: self.tested,
+            negated: false,
+            kind,
+            is_announced,
+            text: text.into(),
+            end: 0,
+        })?;
         Ok(self.code.sites.len() as u32 - 1)
     }
 

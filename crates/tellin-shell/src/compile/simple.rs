@@ -5,10 +5,9 @@ use tellin_syntax::tree::{
     RedirectKind, RedirectOperator, Word,
 };
 
-use super::words::constant_text;
 use super::{Compiler, Pending, not_an_identifier};
 use crate::builtins::BuiltinId;
-use crate::code::{Mode, Op, Quoting, RedirectTarget};
+use crate::code::{Mode, Op, Quoting, RedirectTarget, Zsh};
 use crate::interrupt::Run;
 
 impl Compiler<'_> {
@@ -24,7 +23,17 @@ impl Compiler<'_> {
         if substitutes_process {
             self.emit(Op::OpenRedirects)?;
         }
-        self.arguments(arguments)?;
+        let is_unglobbed = self.is_zsh && matches!(arguments, [Argument::Word(name), _, ..] if name.text == "noglob");
+        let arguments = &arguments[is_unglobbed.into()..];
+        self.arguments(arguments, is_unglobbed)?;
+        let is_null = self.is_zsh && arguments.is_empty() && assignments.is_empty();
+        if is_null {
+            let reads = matches!(
+                &command.redirects[..],
+                [Redirect { kind: RedirectKind::Word(RedirectOperator::Read, _), .. }]
+            );
+            self.zsh(Zsh::NullCommand { reads })?;
+        }
         let has_words = !arguments.is_empty();
         let has_bindings = has_words && !assignments.is_empty();
         if has_bindings {
@@ -35,9 +44,12 @@ impl Compiler<'_> {
         }
         let redirected = !command.redirects.is_empty();
         let finish = match arguments.first() {
+            None if is_null => Op::Run { builtin: None, redirected, bound: false, last },
             None => Op::Finish,
             Some(Argument::Word(name)) => {
-                let builtin = constant_text(&name.parts, Mode::Fields).and_then(|name| BuiltinId::find(&name));
+                let builtin = self
+                    .constant_word(&name.parts, Mode::Fields)
+                    .and_then(|name| BuiltinId::find_in(&name, self.is_zsh));
                 Op::Run { builtin, redirected, bound: has_bindings, last }
             }
             Some(Argument::Assignment(_)) => Op::Run { builtin: None, redirected, bound: has_bindings, last },
@@ -60,9 +72,9 @@ impl Compiler<'_> {
         blocks.into_iter().filter(|&opened| opened).try_for_each(|_| self.emit(Op::Close))
     }
 
-    fn arguments(&mut self, arguments: &[Argument]) -> Run {
+    fn arguments(&mut self, arguments: &[Argument], is_unglobbed: bool) -> Run {
         let (mut may_glob, mut keyed) = (false, false);
-        let unsets = matches!(arguments.first(), Some(Argument::Word(name)) if name.text == "unset");
+        let unsets = !self.is_zsh && matches!(arguments.first(), Some(Argument::Word(name)) if name.text == "unset");
         for argument in arguments {
             match argument {
                 Argument::Word(word) if unsets && self.array_reference(&word.parts)? => {}
@@ -78,6 +90,13 @@ impl Compiler<'_> {
                         self.land(braces);
                     }
                     AssignedValue::Array(_) if assignment.subscript.is_some() => self.list_to_member(assignment)?,
+                    AssignedValue::Array(elements) if self.is_zsh => {
+                        self.emit(Op::Glob)?;
+                        self.emit(Op::OpenArray { slot: self.slot(&assignment.name)?, keyed: false })?;
+                        self.elements(elements)?;
+                        let target = assignment.text.split(|&byte| byte == b'(').next().unwrap_or_default();
+                        self.emit_text(|name| Op::Zsh(Zsh::DeclareArray { name }), target)?;
+                    }
                     AssignedValue::Array(elements) => {
                         let slot = self.slot(&assignment.name)?;
                         self.emit(Op::Glob)?;
@@ -88,7 +107,7 @@ impl Compiler<'_> {
                 },
             }
         }
-        if may_glob { self.emit(Op::Glob) } else { Ok(()) }
+        if may_glob { self.emit(if is_unglobbed { Op::Zsh(Zsh::DropPatterns) } else { Op::Glob }) } else { Ok(()) }
     }
 
     /// `name=value` as one unsplit word.
@@ -97,6 +116,10 @@ impl Compiler<'_> {
         let operator: &[u8] = if assignment.append { b"+=" } else { b"=" };
         self.emit(Op::OpenWord(Mode::Text))?;
         match &assignment.subscript {
+            // `typeset` expands the subscript itself.
+            None if assignment.selection.is_some() => {
+                self.emit_text(append, &assignment.text[..assignment.text.len() - value.text.len()])?
+            }
             None => self.emit_text(append, &[&assignment.name, operator].concat())?,
             Some(subscript) => {
                 self.emit_text(append, &[&assignment.name[..], b"["].concat())?;
@@ -113,6 +136,9 @@ impl Compiler<'_> {
     }
 
     fn assignment(&mut self, assignment: &Assignment, prefix: bool) -> Run {
+        if self.is_zsh && self.zsh_assignment(assignment, prefix)? {
+            return Ok(());
+        }
         let (slot, append) = (self.slot(&assignment.name)?, assignment.append);
         match (&assignment.subscript, &assignment.value) {
             (Some(_), _) if prefix => self.emit_text(Op::Complain, &not_an_identifier(&target_text(assignment))),
@@ -131,6 +157,11 @@ impl Compiler<'_> {
                 self.emit(Op::Assign { slot, append, prefix })
             }
             // The environment holds no arrays: bash passes the literal as text.
+            (None, AssignedValue::Array(elements)) if prefix && self.is_zsh => {
+                self.emit(Op::OpenArray { slot, keyed: false })?;
+                self.elements(elements)?;
+                self.zsh(Zsh::BindArray(slot))
+            }
             (None, AssignedValue::Array(elements)) if prefix => {
                 let text = &assignment.text[assignment.name.len() + 1 + usize::from(append)..];
                 self.literal_as_text(elements, text)?;
@@ -164,7 +195,7 @@ impl Compiler<'_> {
     pub(super) fn elements(&mut self, elements: &[Element]) -> Run {
         for element in elements {
             let may_glob = match element {
-                Element::Word(word) => self.field_word(word, Mode::Element)?,
+                Element::Word(word) => self.field_word(word, if self.is_zsh { Mode::Fields } else { Mode::Element })?,
                 Element::Keyed { subscript, append, value, text } => {
                     let braces = self.braces(&value.parts, text, false)?;
                     let may_glob = braces.is_some();
@@ -185,6 +216,10 @@ impl Compiler<'_> {
     /// Opens a block of redirections. Returns the ops that jump when one fails.
     pub(super) fn redirects(&mut self, redirects: &[Redirect]) -> Run<Vec<Pending>> {
         self.emit(Op::OpenRedirects)?;
+        if self.is_zsh {
+            let [input, output] = std::mem::take(&mut self.piped);
+            self.zsh(Zsh::Piped { input, output })?;
+        }
         redirects.iter().map(|redirect| self.redirect(redirect)).collect()
     }
 
@@ -241,12 +276,13 @@ fn target_text(assignment: &Assignment) -> Vec<u8> {
 /// Whether the command's own words may hold `<( … )` or `>( … )`. A false alarm costs only an empty block.
 pub(super) fn may_substitute_process(command: &Command) -> bool {
     fn text(text: &[u8]) -> bool {
-        memchr::memchr_iter(b'(', text).any(|at| at > 0 && matches!(text[at - 1], b'<' | b'>'))
+        memchr::memchr_iter(b'(', text).any(|at| matches!(text[..at], [.., b'<' | b'>'] | [b'='] | [.., b'=', b'=']))
     }
     fn condition(tested: &Condition) -> bool {
         match tested {
             Condition::Unary(_, word) => text(&word.text),
             Condition::Binary(left, _, right) => text(&left.text) || text(&right.text),
+            Condition::Unknown(_) => false,
             Condition::Not(inner) | Condition::Parenthesized(inner) => condition(inner),
             Condition::All(terms) | Condition::Any(terms) => terms.iter().any(condition),
         }
@@ -262,6 +298,7 @@ pub(super) fn may_substitute_process(command: &Command) -> bool {
         CommandKind::For(iteration) | CommandKind::Select(iteration) => {
             iteration.words.iter().flatten().any(|word| text(&word.text))
         }
+        CommandKind::Anonymous { arguments, .. } => arguments.iter().any(|word| text(&word.text)),
         CommandKind::Case { subject, .. } => text(&subject.text),
         CommandKind::Conditional(tested) => condition(tested),
         _ => false,

@@ -5,8 +5,8 @@ use tellin_syntax::brace::Braces;
 use tellin_syntax::is_name;
 use tellin_syntax::tree::{Name, Operation, Parameter, Part, Subscript, TestKind, Word};
 
-use super::{Compiler, Pending};
-use crate::code::{BraceWord, Mode, Op, Quoting};
+use super::{Compiler, Pending, zsh};
+use crate::code::{BraceWord, Destination, Math, Mode, Op, Quoting, Zsh};
 use crate::interrupt::Run;
 use crate::machine::too_deep;
 
@@ -33,7 +33,7 @@ impl Compiler<'_> {
     pub(super) fn field_word(&mut self, word: &Word, mode: Mode) -> Run<bool> {
         let plain = matches!(&word.parts[..], [Part::Literal(text)] if *text == word.text);
         let braces = self.braces(&word.parts, &word.text, plain)?;
-        let may_glob = braces.is_some() || !is_one_field(&word.parts);
+        let may_glob = braces.is_some() || !is_one_field(&word.parts, self.is_zsh);
         self.parts(&word.parts, mode)?;
         self.land(braces);
         Ok(may_glob)
@@ -41,7 +41,8 @@ impl Compiler<'_> {
 
     /// Bash expands braces in a word's text, before it knows where names and quotes end, and so must we.
     pub(super) fn braces(&mut self, parts: &[Part], text: &[u8], literal: bool) -> Run<Option<Pending>> {
-        if !parts.iter().any(|part| matches!(part, Part::Literal(literal) if literal.contains(&b'{'))) {
+        // zsh expands them last, in the finished field.
+        if self.is_zsh || !parts.iter().any(|part| matches!(part, Part::Literal(literal) if literal.contains(&b'{'))) {
             return Ok(None);
         }
         self.process.tick(text.len() / 16)?;
@@ -60,6 +61,7 @@ impl Compiler<'_> {
     /// A pattern to match against. Returns true if it was pushed as plain text, since nothing in it is special.
     pub(super) fn pattern_or_text(&mut self, word: &Word) -> Run<bool> {
         let literal = word.parts.iter().all(|part| match part {
+            Part::Literal(text) if self.is_zsh => !text.iter().any(|byte| b"*?[(|<#^~".contains(byte)),
             Part::Literal(text) => !text.iter().any(|byte| b"*?[(\\".contains(byte)),
             Part::Quoted(_) | Part::DoubleQuoted(_) => true,
             _ => false,
@@ -88,13 +90,20 @@ impl Compiler<'_> {
         self.text(&word.parts, Quoting::Quoted, false)
     }
 
+    /// The word's value, if nothing in it is expanded.
+    pub(super) fn constant_word(&self, parts: &[Part], mode: Mode) -> Option<Vec<u8>> {
+        let makes_fields = matches!(mode, Mode::Fields | Mode::Element);
+        (!makes_fields || is_one_field(parts, self.is_zsh)).then(|| constant_text(parts, mode)).flatten()
+    }
+
     pub(super) fn parts(&mut self, parts: &[Part], mode: Mode) -> Run {
-        if let Some(text) = constant_text(parts, mode) {
+        let mode = if self.is_zsh && mode == Mode::Pattern { Mode::Glob } else { mode };
+        if let Some(text) = self.constant_word(parts, mode) {
             return self.emit_text(Op::Push, &text);
         }
         match mode {
             Mode::Text => self.text(parts, Quoting::Literal, false),
-            Mode::Fields | Mode::Element if is_one_field(parts) => {
+            Mode::Fields | Mode::Element if is_one_field(parts, self.is_zsh) => {
                 self.text(parts, Quoting::Literal, mode == Mode::Fields)
             }
             _ => self.built(parts, mode, Quoting::Literal),
@@ -107,6 +116,11 @@ impl Compiler<'_> {
             [] => self.emit_text(Op::Push, b""),
             [Part::Literal(text) | Part::Quoted(text)] => self.emit_text(Op::Push, text),
             [Part::DoubleQuoted(inner)] => self.text(inner, Quoting::Quoted, fields),
+            [Part::Arithmetic(expression)] if self.is_zsh => self.number(expression, false, Math::AsValue).map(drop),
+            [Part::Expansion(expansion)] => match expansion.bare_name() {
+                Some(name) => self.emit(Op::PushVariable { slot: self.slot(name)?, fields: false }),
+                None => self.expansion(expansion, quoting == Quoting::Quoted, Destination::Value),
+            },
             [Part::Arithmetic(expression)] => {
                 self.arithmetic(expression, false)?;
                 self.emit(Op::PushInteger)
@@ -126,16 +140,29 @@ impl Compiler<'_> {
         }
     }
 
-    fn built(&mut self, parts: &[Part], mode: Mode, quoting: Quoting) -> Run {
+    pub(super) fn built(&mut self, parts: &[Part], mode: Mode, quoting: Quoting) -> Run {
         self.emit(Op::OpenWord(mode))?;
         self.append_parts(parts, quoting)?;
         self.emit(Op::CloseWord)
     }
 
+    fn append_output(&mut self, quoting: Quoting) -> Run {
+        if self.is_zsh {
+            self.output(quoting == Quoting::Quoted, Destination::Word)
+        } else {
+            self.emit(Op::AppendOperand(quoting))
+        }
+    }
+
     /// `quoting` is how the literal parts are treated.
     pub(super) fn append_parts(&mut self, parts: &[Part], quoting: Quoting) -> Run {
         self.process.check_stack()?;
-        let expanded = if quoting == Quoting::Quoted { Quoting::Quoted } else { Quoting::Split };
+        let is_quoted = quoting == Quoting::Quoted;
+        let expanded = match (is_quoted, self.is_zsh) {
+            (true, _) => Quoting::Quoted,
+            (false, true) => Quoting::Whole,
+            (false, false) => Quoting::Split,
+        };
         for part in parts {
             match part {
                 Part::Literal(text) => self.emit_text(|text| Op::Append(text, quoting), text)?,
@@ -150,13 +177,30 @@ impl Compiler<'_> {
                 }
                 Part::Tilde(user) => self.emit_text(Op::AppendTilde, user)?,
                 Part::Parameter(parameter) => self.append_parameter(parameter, expanded)?,
+                Part::Expansion(expansion) => match expansion.bare_name() {
+                    Some(name) => self.emit(Op::AppendVariable(self.slot(name)?, expanded))?,
+                    None => self.expansion(expansion, is_quoted, Destination::Word)?,
+                },
+                Part::Escaped(text) => {
+                    self.emit_text(|text| Op::Append(text, Quoting::Quoted), &unescaped(text))?;
+                    self.emit(Op::EndQuotes)?;
+                }
                 Part::Substitution(substitution) => {
                     self.child(Op::Substitute { next: 0 }, |this| this.substitution(&substitution.body))?;
-                    self.emit(Op::AppendOperand(expanded))?;
+                    self.append_output(expanded)?;
                 }
                 Part::Backquoted(text) => {
                     self.emit_text(Op::SubstituteText, text)?;
-                    self.emit(Op::AppendOperand(expanded))?;
+                    self.append_output(expanded)?;
+                }
+                Part::File(body) => {
+                    self.child(Op::Zsh(Zsh::SubstituteFile { next: 0 }), |this| this.substitution(&body.body))?;
+                    self.emit(Op::AppendOperand(Quoting::Quoted))?;
+                }
+                Part::Arithmetic(expression) if self.is_zsh => {
+                    self.number(expression, false, Math::AsValue)?;
+                    self.emit(Op::AppendCopy(0))?;
+                    self.emit(Op::Pop)?;
                 }
                 Part::Arithmetic(expression) => {
                     self.arithmetic(expression, false)?;
@@ -172,6 +216,13 @@ impl Compiler<'_> {
         }
         Ok(())
     }
+}
+
+/// The value of zsh's `$'…'`.
+fn unescaped(text: &[u8]) -> Vec<u8> {
+    let mut value = Vec::new();
+    tellin_text::zsh::escape::Escapes::QUOTED.decode(text, true, &mut value);
+    value
 }
 
 /// The name in `$name` or `${name}`.
@@ -190,15 +241,18 @@ fn has_inline_word(parameter: &Parameter) -> bool {
 }
 
 /// Whether the parts make exactly one field that is no pattern, whatever the variables hold.
-fn is_one_field(parts: &[Part]) -> bool {
+fn is_one_field(parts: &[Part], is_zsh: bool) -> bool {
     let mut bracket = false;
     !parts.is_empty()
         && parts.iter().all(|part| match part {
+            Part::Literal(text) if is_zsh => {
+                zsh::is_inert(text) && (parts.len() == 1 || !matches!(**text, [b'[' | b'=']))
+            }
             Part::Literal(text) => text.iter().all(|&byte| {
                 bracket |= byte == b'[';
                 !(matches!(byte, b'*' | b'?' | b'(') || (bracket && byte == b']'))
             }),
-            Part::Quoted(_) | Part::Tilde(_) | Part::Process { .. } => true,
+            Part::Quoted(_) | Part::Escaped(_) | Part::Tilde(_) | Part::Process { .. } => true,
             Part::DoubleQuoted(inner) => !may_be_list(inner),
             _ => false,
         })
@@ -207,6 +261,7 @@ fn is_one_field(parts: &[Part]) -> bool {
 fn may_be_list(parts: &[Part]) -> bool {
     parts.iter().any(|part| match part {
         Part::DoubleQuoted(inner) => may_be_list(inner),
+        Part::Expansion(expansion) => zsh::may_be_list(expansion),
         Part::Parameter(parameter) => match &parameter.operation {
             Operation::Length => false,
             Operation::Keys | Operation::Names { .. } => true,
@@ -230,7 +285,7 @@ pub(super) fn constant_text(parts: &[Part], mode: Mode) -> Option<Vec<u8>> {
                 Part::Literal(literal) | Part::Quoted(literal) => {
                     let special = literal.iter().any(|&byte| mode.escapes(byte));
                     // Whether these are escaped depends on `patsub_replacement`, or on being inside brackets.
-                    if special && mode != Mode::Pattern {
+                    if special && !matches!(mode, Mode::Pattern | Mode::Glob) {
                         return None;
                     }
                     for &byte in &literal[..] {
@@ -238,14 +293,13 @@ pub(super) fn constant_text(parts: &[Part], mode: Mode) -> Option<Vec<u8>> {
                     }
                 }
                 Part::DoubleQuoted(inner) => collect(inner, mode, true, text)?,
+                Part::Escaped(escaped) => collect(&[Part::Quoted(unescaped(escaped).into())], mode, true, text)?,
                 _ => return None,
             }
         }
         Some(())
     }
-    if matches!(mode, Mode::Fields | Mode::Element) && !is_one_field(parts) {
-        return None;
-    }
+
     let mut text = Vec::new();
     collect(parts, mode, false, &mut text).map(|()| text)
 }

@@ -62,6 +62,9 @@ impl Shell<'_> {
         if text.is_empty() {
             return Ok(0);
         }
+        if self.is_zsh() {
+            return self.number(text).map(super::zsh::Number::integer);
+        }
         if self.stacks.arithmetic_depth >= MOST_LEVELS {
             return Err(self.arithmetic_error(text, "expression recursion level exceeded".as_bytes(), text));
         }
@@ -163,13 +166,13 @@ impl Shell<'_> {
     }
 
     /// The text from `start` on, with the holes filled. A subscript is expanded again later, so it is protected.
-    fn pasted(&self, expression: &Expression, start: usize) -> Run<Value> {
+    pub(super) fn pasted(&self, expression: &Expression, start: usize) -> Run<Value> {
         let values = &self.stacks.values[self.stacks.values.len() - expression.holes.len()..];
         let (mut text, mut from) = (Buffer::new(), start);
         for (hole, value) in expression.holes.iter().zip(values).filter(|(hole, _)| hole.offset >= start) {
             text.extend(&expression.text[from..hole.offset])?;
             for &byte in value.iter() {
-                if hole.in_subscript && Mode::Reference.escapes(byte) {
+                if hole.in_subscript && Mode::Reference.escapes(byte) && !(self.is_zsh() && b"~'\"".contains(&byte)) {
                     text.push(b'\\')?;
                 }
                 text.push(byte)?;

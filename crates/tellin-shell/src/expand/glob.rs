@@ -35,6 +35,9 @@ fn split(text: &[u8], separator: u8) -> Vec<&[u8]> {
 impl Shell<'_> {
     /// Puts the matching names in place of each collected word that is a pattern.
     pub fn expand_patterns(&mut self) -> Run {
+        if self.is_zsh() {
+            return self.expand_globs();
+        }
         let patterns = std::mem::take(&mut self.words.patterns);
         let Some(&(first, _)) = patterns.first() else { return Ok(()) };
         let mut patterns = patterns.iter().peekable();
@@ -95,7 +98,7 @@ impl Shell<'_> {
         Ok(paths)
     }
 
-    fn entries(&self, directory: &[u8]) -> Run<Vec<tellin_kernel::DirectoryEntry>> {
+    pub fn entries(&self, directory: &[u8]) -> Run<Vec<tellin_kernel::DirectoryEntry>> {
         match self.process.read_dir(if directory.is_empty() { b"." } else { directory }) {
             Err(Errno::Stopped) => Err(Interrupt::Stopped),
             entries => Ok(entries.unwrap_or_default()),

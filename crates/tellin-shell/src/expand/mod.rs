@@ -8,6 +8,7 @@ mod prompt;
 mod separators;
 mod transform;
 mod words;
+pub mod zsh;
 
 pub use self::arithmetic::apply;
 pub use self::operand::{Data, Operand, Origin};

@@ -155,10 +155,10 @@ impl Shell<'_> {
     #[inline]
     pub fn positional_operand(&self, index: u32) -> Operand {
         let value = match index.checked_sub(1) {
-            Some(index) => self.context.positional.get(index as usize),
-            None => Some(&self.context.name),
+            Some(index) => self.context.positional.get(index as usize).cloned(),
+            None => Some(self.zero()),
         };
-        Operand { data: value.cloned().into(), origin: Origin::Positional(index) }
+        Operand { data: value.into(), origin: Origin::Positional(index) }
     }
 
     pub fn special_operand(&self, letter: u8) -> Operand {
@@ -168,6 +168,8 @@ impl Shell<'_> {
             b'#' => Data::One(Value::number(context.positional.len())),
             b'?' => Data::One(Value::number(context.status)),
             b'$' => Data::One(Value::number(context.shell_pid)),
+            b'!' if self.is_zsh() => Data::One(Value::number(context.last_job.unwrap_or(0))),
+            b'-' if self.is_zsh() => Data::One(self.options.zsh_letters().into()),
             b'!' => context.last_job.map(Value::number).into(),
             _ => Data::One(text!(self.options.letters(), context.input.letter()).into()),
         };
@@ -196,6 +198,10 @@ impl Shell<'_> {
     pub fn sorted_variables(&self) -> Run<Vec<(Value, Slot)>> {
         let mut names: Vec<_> = self.variables.iter().map(|(slot, _)| (self.shared.name(slot), slot)).collect();
         self.process.tick(names.len())?;
+        names.retain(|(name, slot)| match self.is_zsh() {
+            true => tellin_syntax::is_name(name) && (slot.is_zsh() || Slot::of_zsh(name).is_none()),
+            false => !slot.is_zsh(),
+        });
         names.sort_unstable_by(|left, right| left.0.cmp(&right.0));
         Ok(names)
     }

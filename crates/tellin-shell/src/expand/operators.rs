@@ -16,7 +16,7 @@ use crate::value::Value;
 impl Shell<'_> {
     /// Changes the value, or each element.
     #[inline]
-    pub(super) fn map(&mut self, data: Data, mut change: impl FnMut(&mut Self, &Value) -> Run<Value>) -> Run<Data> {
+    pub fn map(&mut self, data: Data, mut change: impl FnMut(&mut Self, &Value) -> Run<Value>) -> Run<Data> {
         match data {
             Data::Unset => Ok(Data::Unset),
             Data::One(value) => {

@@ -14,6 +14,9 @@ fn base_name(path: &[u8]) -> &[u8] {
 
 impl Shell<'_> {
     pub fn expand_prompt(&mut self, prompt: &[u8]) -> Run<Value> {
+        if self.is_zsh() {
+            return self.zsh_prompt(&Value::new(prompt), true);
+        }
         let expands = self.options.has(Flag::PromptVars) || self.options.has(Flag::Posix);
         let (mut rest, mut decoded) = (prompt, tellin_kernel::memory::Buffer::new());
         while let Some((before, after)) = rest.split_once_str(b"\\") {

@@ -67,7 +67,8 @@ impl Separators {
 impl Shell<'_> {
     pub fn separators(&self) -> Separators {
         let text = self.setting(Slot::IFS).unwrap_or_else(|| " \t\n".into());
-        let (mut ascii, mut has_wide) = ([0; 2], false);
+        // zsh adds NUL to the default.
+        let (mut ascii, mut has_wide) = ([u64::from(self.is_zsh() && text == *" \t\n"), 0], false);
         for &byte in text.iter() {
             match ascii.get_mut(usize::from(byte >> 6)) {
                 Some(half) => *half |= 1 << (byte & 63),

@@ -25,6 +25,9 @@ pub struct Words {
     outer: Vec<Word>,
     /// The collected words that are patterns, by their place on the value stack.
     pub patterns: Counted<(usize, Value)>,
+    pub products: super::zsh::Products,
+    /// Whether an array has been appended since this was last cleared.
+    pub saw_array: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -39,11 +42,21 @@ struct Word {
     may_be_pattern: bool,
     /// The open double quotes hold a list with no elements.
     empty_list: bool,
+    is_zsh: bool,
 }
 
 impl Word {
     const fn new(mode: Mode, start: usize, quoted_start: usize) -> Word {
-        Word { mode, start, quoted_start, started: false, after_blank: false, may_be_pattern: false, empty_list: false }
+        Word {
+            mode,
+            start,
+            quoted_start,
+            started: false,
+            after_blank: false,
+            may_be_pattern: false,
+            empty_list: false,
+            is_zsh: false,
+        }
     }
 }
 
@@ -59,8 +72,8 @@ impl Words {
     }
 
     #[inline]
-    pub fn open(&mut self, mode: Mode) {
-        let word = Word::new(mode, self.text.len(), self.quoted.len());
+    pub fn open(&mut self, mode: Mode, is_zsh: bool) {
+        let word = Word { is_zsh, ..Word::new(mode, self.text.len(), self.quoted.len()) };
         self.outer.push(std::mem::replace(&mut self.current, word));
     }
 
@@ -73,6 +86,7 @@ impl Words {
     /// Drops the words that an error left open.
     pub fn unwind(&mut self, depth: usize) {
         while self.depth() > depth {
+            self.products.discard(self.depth());
             self.discard();
         }
     }
@@ -84,15 +98,40 @@ impl Words {
         (self.current.started, self.current.may_be_pattern) = (false, false);
     }
 
+    pub fn mode(&self) -> Mode {
+        self.current.mode
+    }
+
+    /// With `keeps_empty`, there is a field even if nothing has been appended.
+    pub fn start_field(&mut self, keeps_empty: bool) {
+        self.current.started |= keeps_empty;
+    }
+
+    /// Notes an array that is about to be appended. In quotes, the field that it starts in is kept.
+    pub fn note_list(&mut self, is_quoted: bool, is_empty: bool) {
+        self.saw_array = true;
+        self.current.empty_list |= is_quoted && is_empty;
+        self.current.started |= is_quoted && !is_empty;
+    }
+
+    /// Takes the field so far as a pattern of zsh's, and says whether there was one.
+    pub fn take_field(&mut self) -> Run<(Value, bool)> {
+        let field = (self.escaped(Mode::Glob)?, self.current.started);
+        self.clear_field();
+        Ok(field)
+    }
+
     pub fn end_quotes(&mut self) {
         self.current.started |= !std::mem::take(&mut self.current.empty_list);
     }
 
     #[inline]
     fn append_unquoted(&mut self, text: &[u8]) -> Run {
+        self.current.started |= !text.is_empty();
         if self.current.mode == Mode::Fields {
-            self.current.started |= !text.is_empty();
-            self.current.may_be_pattern |= has_pattern_byte(text);
+            let is_zsh_special = |byte: &u8| b"|<#^~={".contains(byte);
+            self.current.may_be_pattern |=
+                has_pattern_byte(text) || (self.current.is_zsh && text.iter().any(is_zsh_special));
         }
         Ok(self.text.extend(text)?)
     }
@@ -162,13 +201,16 @@ impl Bracket {
 impl Shell<'_> {
     #[inline]
     pub fn open_word(&mut self, mode: Mode) {
-        self.words.open(match mode {
-            Mode::Element if self.stacks.literals.last().is_some_and(|literal| literal.keyed) => Mode::Text,
-            Mode::Element => Mode::Fields,
-            Mode::Replacement if !self.options.has(Flag::PatsubReplacement) => Mode::Text,
-            Mode::Reference if self.options.has(Flag::AssocExpandOnce) => Mode::Text,
-            _ => mode,
-        });
+        self.words.open(
+            match mode {
+                Mode::Element if self.stacks.literals.last().is_some_and(|literal| literal.keyed) => Mode::Text,
+                Mode::Element => Mode::Fields,
+                Mode::Replacement if !self.options.has(Flag::PatsubReplacement) => Mode::Text,
+                Mode::Reference if self.options.has(Flag::AssocExpandOnce) => Mode::Text,
+                _ => mode,
+            },
+            self.is_zsh(),
+        );
     }
 
     pub fn close_word(&mut self) -> Run {
@@ -176,7 +218,11 @@ impl Shell<'_> {
         self.process.tick((words.text.len() - words.current.start) / 64)?;
         match words.current.mode {
             Mode::Text => self.stacks.values.push(Value::new(&words.text[words.current.start..]))?,
-            Mode::Fields | Mode::Element => self.end_field()?,
+            Mode::Fields if words.current.is_zsh && words.products.is_open(words.depth()) => {
+                self.end_special_field()?;
+                self.close_products()?;
+            }
+            Mode::Fields | Mode::Element | Mode::List => self.end_field()?,
             mode => self.stacks.values.push(words.escaped(mode)?)?,
         }
         self.words.discard();
@@ -185,8 +231,11 @@ impl Shell<'_> {
 
     /// Ends the field, if there is one.
     #[inline]
-    fn end_field(&mut self) -> Run {
+    pub(super) fn end_field(&mut self) -> Run {
         let words = &mut self.words;
+        if words.current.is_zsh && (words.current.may_be_pattern || words.products.is_open(words.depth())) {
+            return self.end_special_field();
+        }
         if !words.current.started {
             return Ok(());
         }
@@ -205,6 +254,10 @@ impl Shell<'_> {
     pub fn append(&mut self, text: &[u8], quoting: Quoting) -> Run {
         match quoting {
             Quoting::Quoted => self.words.append_quoted(text),
+            Quoting::Whole => self.append_whole(text),
+            Quoting::Split if self.words.current.is_zsh && !self.options.has(Flag::WordSplit) => {
+                self.words.append_unquoted(text)
+            }
             Quoting::Split if self.words.current.mode == Mode::Fields => self.append_split(text),
             _ => self.words.append_unquoted(text),
         }
@@ -276,7 +329,11 @@ impl Shell<'_> {
     }
 
     pub fn append_tilde(&mut self, prefix: &[u8]) -> Run {
-        let Some(directory) = self.tilde(prefix) else { return self.append(&text!("~", prefix), Quoting::Literal) };
+        let found = if self.is_zsh() { self.zsh_tilde(prefix)? } else { self.tilde(prefix) };
+        let Some(directory) = found else {
+            let quoting = if self.is_zsh() { Quoting::Quoted } else { Quoting::Literal };
+            return self.append(&text!(if prefix.starts_with(b"=") { "" } else { "~" }, prefix), quoting);
+        };
         self.words.current.started = true;
         self.words.append_quoted(&directory)
     }

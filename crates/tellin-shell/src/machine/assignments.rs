@@ -22,14 +22,16 @@ impl Shell<'_> {
     #[cold]
     pub fn trace_assignment(&mut self, target: &[u8], append: bool, value: &[u8]) -> Run {
         let mut line = text!(target, if append { "+=" } else { "=" });
-        if !value.is_empty() {
+        if self.is_zsh() {
+            line.extend(text!(self.readable(value), " "));
+        } else if !value.is_empty() {
             quote::traced(value, self.utf8(), &mut line);
         }
         self.trace(&line)
     }
 
     #[inline]
-    pub(super) fn assignment(&mut self, slot: Slot, append: bool, prefix: bool) -> Run {
+    pub fn assignment(&mut self, slot: Slot, append: bool, prefix: bool) -> Run {
         let value = self.stacks.pop_value();
         if self.options.has(Flag::Trace) {
             self.trace_assignment(&self.shared.name(slot), append, &value)?;
@@ -50,7 +52,7 @@ impl Shell<'_> {
     }
 
     #[inline]
-    pub(super) fn integer_assignment(&mut self, slot: Slot, number: i64) -> Run {
+    pub fn integer_assignment(&mut self, slot: Slot, number: i64) -> Run {
         if self.options.has(Flag::Trace) {
             self.trace_assignment(&self.shared.name(slot), false, &Value::number(number))?;
         }
@@ -83,7 +85,7 @@ impl Shell<'_> {
         Ok(self.stacks.values.push(value)?)
     }
 
-    fn close_literal(&mut self) -> Run<ArrayLiteral> {
+    pub(super) fn close_literal(&mut self) -> Run<ArrayLiteral> {
         let Some(OpenLiteral { start, keys, .. }) = self.stacks.literals.pop() else {
             return Ok(ArrayLiteral::default());
         };
@@ -102,7 +104,10 @@ impl Shell<'_> {
 
     pub(super) fn array_assignment(&mut self, slot: Slot, append: bool, text: &[u8]) -> Run {
         let mut literal = self.close_literal()?;
-        if self.options.has(Flag::Trace) {
+        if self.options.has(Flag::Trace) && self.is_zsh() {
+            let words: Vec<_> = literal.values.iter().map(|value| text!(self.readable(value), " ")).collect();
+            self.trace(&text!(self.shared.name(slot), if append { "+=( " } else { "=( " }, words.concat(), ") "))?;
+        } else if self.options.has(Flag::Trace) {
             self.trace(text)?;
         }
         let assigned = self.assign_array(slot, &mut literal, append)?;
@@ -151,7 +156,8 @@ impl Shell<'_> {
             let item = std::mem::take(&mut self.stacks.values[open.next]);
             open.next += 1;
             if self.options.has(Flag::Trace) {
-                self.trace(&code.sites[header as usize].text)?;
+                let assignment = self.is_zsh().then(|| text!(self.shared.name(slot), "=", item));
+                self.trace(assignment.as_deref().unwrap_or(&code.sites[header as usize].text))?;
             }
             if self.begin(code, header)? {
                 return self.assign_loop_variable(slot, item);

@@ -13,7 +13,7 @@ use crate::code::{Address, Code};
 use crate::interrupt::{Interrupt, Jump, Run};
 use crate::options::{Flag, Options};
 use crate::value::{Value, decimal};
-use crate::variables::{Attributes, Slot};
+use crate::variables::{Attributes, Content, Slot};
 
 pub enum Block {
     Loop(Loop),
@@ -24,6 +24,12 @@ pub enum Block {
     /// The real and the processor time at its start.
     Timer(Duration, Duration),
     Call(Call),
+    /// zsh: the list before `always`, with the height of the value stack at its start.
+    Try {
+        cleanup: Address,
+        values: usize,
+    },
+    Cleanup(Box<super::zsh::Cleanup>),
 }
 
 pub struct Loop {
@@ -52,6 +58,8 @@ pub struct Call {
     traps: Option<Box<LocalTraps>>,
     /// Set by `local -`.
     pub options: Option<Box<Options>>,
+    pub localized: Option<Box<super::zsh::Localized>>,
+    was_zsh: bool,
     _depth: DepthGuard,
 }
 
@@ -60,6 +68,7 @@ struct Floor {
     blocks: usize,
     values: usize,
     integers: usize,
+    numbers: usize,
     keys: usize,
     operands: usize,
     literals: usize,
@@ -74,6 +83,7 @@ impl Shell<'_> {
             blocks: stacks.blocks.len(),
             values: stacks.values.len(),
             integers: stacks.integers.len(),
+            numbers: stacks.numbers.len(),
             keys: stacks.keys.len(),
             operands: stacks.operands.len(),
             literals: stacks.literals.len(),
@@ -108,13 +118,13 @@ impl Shell<'_> {
                 interrupt = Jump::Reset.into();
             } else if let Some((_, handler)) = code.handlers.iter().find(|(range, _)| range.contains(&failed)) {
                 self.drop_expansions(floor, self.stacks.mark);
-                self.finish(1);
+                self.finish(1 + u8::from(self.is_zsh()));
                 *address = *handler as usize;
                 return Ok(Ok(()));
             }
         }
         // The `EXIT` trap sees the locals and the redirections of the command that exits.
-        if interrupt == Jump::Exit.into() && self.stacks.blocks.len() > floor.blocks {
+        if interrupt == Jump::Exit.into() && self.stacks.blocks.len() > floor.blocks && !self.is_zsh() {
             self.run_exit_trap();
         }
         while self.stacks.blocks.len() > floor.blocks {
@@ -141,7 +151,32 @@ impl Shell<'_> {
                         (*code, *address) = self.leave(call);
                     }
                     self.finish(self.context.status);
-                    return Ok(trapped);
+                    return Ok(trapped.and_then(|()| self.run_function_exit()));
+                }
+                // In zsh, `break` reaches the caller's loops, and an error the caller's `always`.
+                (Some(Block::Call(_)), _) => {
+                    if let Some(Block::Call(call)) = self.stacks.blocks.pop() {
+                        (*code, *address) = self.leave(call);
+                    }
+                    if interrupt != Interrupt::Stopped && self.run_function_exit() == Err(Interrupt::Stopped) {
+                        interrupt = Interrupt::Stopped;
+                    }
+                    if self.options.has(Flag::LocalLoops)
+                        && matches!(interrupt, Interrupt::Jump(Jump::Break(_) | Jump::Continue(_)))
+                    {
+                        self.report(if matches!(interrupt, Interrupt::Jump(Jump::Break(_))) {
+                            "`break' active at end of function scope"
+                        } else {
+                            "`continue' active at end of function scope"
+                        });
+                        return Ok(Ok(()));
+                    }
+                    continue;
+                }
+                (Some(&mut Block::Try { cleanup, values }), _) if interrupt.runs_cleanup() => {
+                    self.drop_expansions(floor, values);
+                    *address = cleanup as usize;
+                    return Ok(self.enter_cleanup(Some(interrupt)));
                 }
                 _ => {}
             }
@@ -155,6 +190,7 @@ impl Shell<'_> {
     fn drop_expansions(&mut self, floor: &Floor, values: usize) {
         self.stacks.values.truncate(values);
         self.stacks.integers.truncate(floor.integers);
+        self.stacks.numbers.truncate(floor.numbers);
         self.stacks.keys.truncate(floor.keys);
         self.stacks.operands.truncate(floor.operands);
         self.stacks.literals.truncate(floor.literals);
@@ -168,10 +204,15 @@ impl Shell<'_> {
                 self.stacks.values.truncate(open.base);
                 self.context.loop_depth -= 1;
             }
-            Some(Block::Redirects(start)) => self.restore_descriptors(start),
+            Some(Block::Redirects(start)) => {
+                self.restore_descriptors(start);
+                if !self.stacks.chores.is_empty() {
+                    self.do_chores();
+                }
+            }
             Some(Block::Bindings(true)) => self.close_scope(),
             Some(Block::Call(call)) => drop(self.leave(call)),
-            Some(Block::Bindings(false) | Block::Timer(..)) | None => {}
+            Some(Block::Bindings(false) | Block::Timer(..) | Block::Try { .. } | Block::Cleanup(_)) | None => {}
         }
     }
 
@@ -193,7 +234,9 @@ impl Shell<'_> {
         self.stacks.blocks.reserve(1)?;
         self.context.frames.reserve(1)?;
         self.variables.open_function_scope(self.stacks.bound)?;
-        let traced = function.is(Attributes::TRACED) || self.options.has(Flag::FuncTrace);
+        let (was_zsh, is_zsh) = (self.is_zsh(), function.definition.is_zsh);
+        let traced = is_zsh || function.is(Attributes::TRACED) || self.options.has(Flag::FuncTrace);
+        let loops = if is_zsh { self.context.loop_depth } else { 0 };
         let (name, last_argument) = (arguments[0].clone(), arguments[arguments.len() - 1].clone());
         let (context, positional) = (&mut self.context, Positional::new(arguments, 1));
         context.frames.push(Frame {
@@ -201,6 +244,8 @@ impl Shell<'_> {
             name,
             source: function.source.clone().unwrap_or_else(|| "environment".into()),
             call_line: context.line,
+            first_line: function.definition.tree.line,
+            zero: None,
             arguments: self.options.has(Flag::ExtDebug).then(|| positional.clone()),
         })?;
         self.stacks.blocks.push(Block::Call(Call {
@@ -211,14 +256,30 @@ impl Shell<'_> {
             last_argument,
             source: std::mem::replace(&mut context.source, function.source),
             line: std::mem::replace(&mut context.line, function.definition.tree.line),
-            loop_depth: std::mem::take(&mut context.loop_depth),
+            loop_depth: std::mem::replace(&mut context.loop_depth, loops),
             option_offset: context.option_offset,
             within_test: std::mem::replace(&mut context.within_test, context.tested),
-            traps: self.traps.put_aside(!traced, !self.options.has(Flag::ErrTrace)),
+            traps: self.traps.put_aside(!traced, !is_zsh && !self.options.has(Flag::ErrTrace)),
             options: None,
+            localized: None,
+            was_zsh,
             _depth: depth,
         }))?;
-        self.run_debug_trap().map(drop)
+        if !is_zsh {
+            self.options.set(Flag::Zsh, false);
+            return self.run_debug_trap().map(drop);
+        }
+        if !was_zsh {
+            self.enter_zsh()?;
+        }
+        if let Some(options) = function.sticky {
+            self.adopt_options(&options);
+        }
+        // Each function starts `getopts` afresh.
+        if !matches!(self.variables.get(Slot::OPTIND).content, Content::Integer(1)) {
+            self.restart_options()?;
+        }
+        Ok(())
     }
 
     /// Leaves a function, and gives the caller's place.
@@ -232,7 +293,15 @@ impl Shell<'_> {
         if let Some(options) = call.options {
             self.options.restore_set(*options);
         }
+        let (is_zsh, has_run) = (self.is_zsh(), self.traps.error_trap_is_new);
         self.traps.bring_back(call.traps);
+        if is_zsh {
+            self.traps.error_trap_is_new = has_run;
+        }
+        if let Some(localized) = call.localized {
+            self.undo_localized(*localized);
+        }
+        self.options.set(Flag::Zsh, call.was_zsh);
         self.stacks.values.truncate(call.values);
         let context = &mut self.context;
         context.frames.pop();

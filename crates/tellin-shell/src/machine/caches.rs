@@ -26,6 +26,9 @@ pub struct Shared {
     pub history: RefCell<crate::History>,
     patterns: RefCell<Table<Rc<CompiledPattern>>>,
     expressions: RefCell<Table<Arc<Code>>>,
+    pub globs: RefCell<Table<crate::expand::zsh::Glob>>,
+    /// zsh's expressions, by the rules that they were read with.
+    numbers: [RefCell<Table<Arc<Code>>>; 4],
 }
 
 pub struct CompiledPattern {
@@ -42,7 +45,7 @@ impl std::ops::Deref for CompiledPattern {
     }
 }
 
-fn remember<T: Clone>(cache: &RefCell<Table<T>>, key: &Value, entry: T) -> T {
+pub fn remember<T: Clone>(cache: &RefCell<Table<T>>, key: &Value, entry: T) -> T {
     if key.len() <= LONGEST_KEY {
         let mut cache = cache.borrow_mut();
         if cache.len() >= MOST_ENTRIES {
@@ -62,6 +65,8 @@ impl Shared {
             history: RefCell::new(history),
             patterns: Default::default(),
             expressions: Default::default(),
+            globs: Default::default(),
+            numbers: Default::default(),
         }
     }
 
@@ -78,6 +83,11 @@ impl Shared {
     #[inline]
     pub fn slot(&self, name: &[u8]) -> Run<Slot> {
         self.find(name).map_or_else(|| Ok(Arc::make_mut(&mut self.names.borrow_mut()).add(name)?), Ok)
+    }
+
+    #[inline]
+    pub fn slot_in(&self, name: &[u8], is_zsh: bool) -> Run<Slot> {
+        is_zsh.then(|| Slot::of_zsh(name)).flatten().map_or_else(|| self.slot(name), Ok)
     }
 
     pub fn name(&self, slot: Slot) -> Value {
@@ -107,7 +117,15 @@ impl Shell<'_> {
         Ok(remember(&self.shared.expressions, text, self.compiler().lone_expression(text)?))
     }
 
+    pub fn compiled_number(&self, text: &Value, rules: tellin_syntax::zsh::math::Rules) -> Run<Arc<Code>> {
+        let cache = &self.shared.numbers[2 * usize::from(rules.c_precedences) + usize::from(rules.octal_zeroes)];
+        if let Some(code) = cache.borrow().get(text) {
+            return Ok(code.clone());
+        }
+        Ok(remember(cache, text, self.compiler().lone_number(text, rules)?))
+    }
+
     pub fn compiler(&self) -> Compiler<'_> {
-        Compiler::new(self.process, &self.shared)
+        Compiler::new(self.process, &self.shared, self.is_zsh())
     }
 }

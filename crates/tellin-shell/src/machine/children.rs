@@ -35,7 +35,7 @@ impl Shell<'_> {
     }
 
     /// Runs `body` in a subshell of the unstarted process `child`, and waits for it.
-    fn run_in(&self, child: Process, body: impl FnOnce(&mut Shell<'_>) -> Run) -> Run<ExitStatus> {
+    pub(super) fn run_in(&self, child: Process, body: impl FnOnce(&mut Shell<'_>) -> Run) -> Run<ExitStatus> {
         let inheritance = self.inheritance();
         let status = child.run(|process| live(process, inheritance, body));
         self.process.tick(0)?;
@@ -52,7 +52,7 @@ impl Shell<'_> {
     }
 
     /// A child with these as its standard input and output.
-    fn connected(&self, input: Option<Handle>, output: Option<Handle>) -> Run<Process> {
+    pub(super) fn connected(&self, input: Option<Handle>, output: Option<Handle>) -> Run<Process> {
         let child = self.process.fork()?;
         for (fd, handle) in [(STDIN, input), (STDOUT, output)] {
             if handle.is_some() {
@@ -76,7 +76,7 @@ impl Shell<'_> {
         let mut input = if background { self.background_input() } else { None };
         let text = if background { self.command_text() } else { Value::EMPTY };
         let (mut last_pid, mut last_status) = (self.process.pid(), None);
-        while let Op::Stage { next, site, last } = code.ops[at as usize] {
+        while let Op::Stage { next, site, last, is_subshell } = code.ops[at as usize] {
             self.begin(code, site)?;
             let (reader, writer) = (!last).then(|| self.process.pipe_handles()).unzip();
             let stage_input = std::mem::replace(&mut input, reader);
@@ -86,7 +86,12 @@ impl Shell<'_> {
                     self.detach(&child, pids.first().copied(), &text);
                 }
                 pids.push(self.spawn_in(child, code, at + 1)?);
-            } else if self.options.has(Flag::LastPipe) && !self.options.has(Flag::Monitor) {
+            } else if !is_subshell
+                && (self.is_zsh() || (self.options.has(Flag::LastPipe) && !self.options.has(Flag::Monitor)))
+            {
+                if self.is_zsh() {
+                    self.process.give_way()?;
+                }
                 last_status = Some(self.run_last_stage_here(code, at + 1, stage_input));
             } else {
                 // As on a real machine, the earlier stages get a head start.
@@ -147,13 +152,17 @@ impl Shell<'_> {
         let (capture, writer) = self.process.capture();
         let status = self.run_in(self.connected(None, Some(writer))?, |child| {
             child.context.trace_depth += 1;
+            child.context.substitution_depth += 1;
             child.context.loop_depth = self.context.loop_depth;
-            child.options.set(Flag::ErrExit, self.options.has(Flag::ErrExit) && self.options.has(Flag::InheritErrExit));
+            child.options.set(
+                Flag::ErrExit,
+                self.options.has(Flag::ErrExit) && (self.is_zsh() || self.options.has(Flag::InheritErrExit)),
+            );
             child.options.set(Flag::Verbose, false);
             body(child)
         })?;
         let mut output = self.process.finish_capture(capture)?.into_vec();
-        if output.contains(&0) {
+        if !self.is_zsh() && output.contains(&0) {
             self.report("warning: command substitution: ignored null byte in input");
             output.retain(|&byte| byte != 0);
         }

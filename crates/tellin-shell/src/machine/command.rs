@@ -29,15 +29,31 @@ impl Shell<'_> {
             self.trace_words()?;
         }
         let mut arguments = self.stacks.take_values(self.stacks.mark)?;
-        let find = || known.or_else(|| BuiltinId::find(&arguments[0])).filter(|&builtin| self.is_enabled(builtin));
+        let find = || {
+            known
+                .or_else(|| BuiltinId::find_in(&arguments[0], self.is_zsh()))
+                .filter(|&builtin| self.is_enabled(builtin))
+        };
         let special = self.options.has(Flag::Posix) && find().is_some_and(BuiltinId::is_special);
         if !special && let Some(function) = self.definitions.function(&arguments[0]) {
             self.process.count_command();
-            return Ok(Some((function.clone(), arguments)));
+            if !function.is(Attributes::AUTOLOADS) {
+                return Ok(Some((function.clone(), arguments)));
+            }
+            let (loaded, status) = (self.load_function(&arguments[0])?, self.context.status);
+            (self.stacks.bound, self.context.status) = (bound, if loaded.is_some() { status } else { 1 });
+            return Ok(loaded.map(|function| (function, arguments)));
         }
         let status = match find() {
             Some(builtin) if special => self.run_special_builtin(builtin, &arguments)?,
             Some(builtin) => self.run_builtin(builtin, &arguments)?,
+            None if arguments[0] == *"stat"
+                && self.is_zsh()
+                && self.has_own_stat()
+                && let Some(builtin) = BuiltinId::find_in(b"zstat", true) =>
+            {
+                self.run_builtin(builtin, &arguments)?
+            }
             None => {
                 self.run_program(&arguments, &Launch { in_place: last && self.is_disposable(), ..Launch::default() })?
             }
@@ -101,8 +117,10 @@ impl Shell<'_> {
             self.variables.environment = None;
         }
         self.context.status = 0;
-        self.definitions
-            .define(name, Function { definition: definition.clone(), attributes, source: self.context.source.clone() })
+        self.definitions.define(
+            name,
+            Function { definition: definition.clone(), attributes, source: self.context.source.clone(), sticky: None },
+        )
     }
 
     /// A function or a loop with a name that it cannot have, which is fatal in posix mode.

@@ -6,6 +6,7 @@ use tellin_text::condition::FileComparison;
 use tellin_text::regex::{self, Captures, MatchError, Regex};
 
 use super::{Shell, too_deep};
+use crate::expand::zsh::Number;
 use crate::interrupt::{Interrupt, Run};
 use crate::options::{self, Flag};
 use crate::value::{Value, decimal};
@@ -45,6 +46,9 @@ impl Shell<'_> {
             self.trace_condition(negated, &[&[b'-', letter], &operand])?;
         }
         self.stacks.verdict = u8::from(self.unary_test(letter, &operand)? == negated);
+        if letter == b'o' && self.is_zsh() && options::zsh::ZshOption::find(&operand).is_none() {
+            self.stacks.verdict = 3;
+        }
         Ok(())
     }
 
@@ -53,6 +57,13 @@ impl Shell<'_> {
             b'n' => !operand.is_empty(),
             b'z' => operand.is_empty(),
             b'v' => self.is_set(operand)?,
+            b'o' if self.is_zsh() => match options::zsh::ZshOption::find(operand) {
+                Some((option, on)) => self.options.get(option) == on,
+                None => {
+                    self.report(text!("no such option: ", operand));
+                    false
+                }
+            },
             b'o' => options::set_by_name(operand).is_some_and(|flag| self.options.has(flag)),
             b'R' => self
                 .shared
@@ -93,8 +104,8 @@ impl Shell<'_> {
             Newer => self.compare_files(&left, FileComparison::Newer, &right),
             Older => self.compare_files(&left, FileComparison::Older, &right),
             SameFile => self.compare_files(&left, FileComparison::Same, &right),
-            _ => match self.evaluate(&left).and_then(|left| Ok(left.cmp(&self.evaluate(&right)?))) {
-                Err(Interrupt::Arithmetic) => false,
+            _ => match self.compare_numbers(&left, &right) {
+                Err(Interrupt::Arithmetic) if !self.is_zsh() => false,
                 order => match comparison {
                     Equal => order?.is_eq(),
                     NotEqual => order?.is_ne(),
@@ -109,14 +120,27 @@ impl Shell<'_> {
         Ok(())
     }
 
+    fn compare_numbers(&mut self, left: &Value, right: &Value) -> Run<std::cmp::Ordering> {
+        if !self.is_zsh() {
+            return Ok(self.evaluate(left)?.cmp(&self.evaluate(right)?));
+        }
+        Ok(match (self.number(left)?, self.number(right)?) {
+            (Number::Integer(left), Number::Integer(right)) => left.cmp(&right),
+            (left, right) => (left.float() + 0.0).total_cmp(&(right.float() + 0.0)),
+        })
+    }
+
     pub(super) fn case_matches(&mut self, literal: bool) -> Run<bool> {
         let pattern = self.stacks.pop_value();
-        let subject = &self.stacks.values[self.stacks.values.len() - 1];
-        self.matches(subject, &pattern, literal, self.options.has(Flag::ExtGlob))
+        let subject = self.stacks.values[self.stacks.values.len() - 1].clone();
+        self.matches(&subject, &pattern, literal, self.options.has(Flag::ExtGlob))
     }
 
     #[inline]
-    fn matches(&self, text: &Value, pattern: &Value, literal: bool, extglob: bool) -> Run<bool> {
+    fn matches(&mut self, text: &Value, pattern: &Value, literal: bool, extglob: bool) -> Run<bool> {
+        if self.is_zsh() {
+            return if literal { Ok(text == pattern) } else { self.is_match(pattern, text) };
+        }
         let ignore_case = self.options.has(Flag::NoCaseMatch);
         self.process.tick(text.len() / 256)?;
         if literal && !ignore_case {
@@ -139,6 +163,10 @@ impl Shell<'_> {
             regex::Options { syntax: regex::Syntax::Extended, ignore_case, utf8: self.utf8(), ..Default::default() };
         let regex = match Regex::new(source, options) {
             Ok(regex) => regex,
+            Err(error @ regex::Error::Syntax(_)) if self.is_zsh() => {
+                self.report(format!("failed to compile regex: {error}"));
+                return Ok(Some(false));
+            }
             Err(regex::Error::Syntax(_) | regex::Error::TooBig) => return Ok(None),
             Err(regex::Error::TooDeep) => return Err(too_deep(self.process)),
             Err(error) => {
@@ -155,6 +183,11 @@ impl Shell<'_> {
                 return Ok(None);
             }
         };
+        if self.is_zsh() && !self.options.has(Flag::BashRematch) {
+            let groups: Vec<_> = (1..=regex.group_count()).map(|group| captures.get(group)).collect();
+            return if found { self.record_captures(text, captures.get(0), &groups) } else { Ok(()) }
+                .map(|()| Some(found));
+        }
         let mut groups = Counted::new();
         for group in 0..if found { regex.group_count() + 1 } else { 0 } {
             self.process.tick(1)?;

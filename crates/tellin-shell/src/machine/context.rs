@@ -39,6 +39,9 @@ pub struct Context {
     /// How many loops `break` can reach.
     pub loop_depth: u32,
     pub subshell_depth: u32,
+    pub substitution_depth: u32,
+    /// Within `emulate -c`: the options that the functions defined there will run with.
+    pub sticky: Option<std::sync::Arc<crate::options::Options>>,
     /// How many times `set -x` repeats the first character of `PS4`, beyond the first.
     pub trace_depth: u32,
 
@@ -76,6 +79,9 @@ pub struct Frame {
     pub name: Value,
     pub source: Value,
     pub call_line: u32,
+    /// The line that zsh counts its lines from, and what `0=…` has made its `$0`.
+    pub first_line: u32,
+    pub zero: Option<Value>,
     /// Kept only under `extdebug`.
     pub arguments: Option<Positional>,
 }
@@ -85,6 +91,8 @@ pub enum FrameKind {
     Function,
     Source,
     Main,
+    /// Only zsh has a frame for `eval`.
+    Eval,
 }
 
 /// The positional parameters: the end of a shared list, so that `shift` and subshells copy nothing.
@@ -126,6 +134,6 @@ impl Deref for Positional {
 impl Context {
     /// Whether `return` has anywhere to go.
     pub fn can_return(&self) -> bool {
-        self.frames.last().is_some_and(|frame| frame.kind != FrameKind::Main)
+        self.frames.iter().any(|frame| matches!(frame.kind, FrameKind::Function | FrameKind::Source))
     }
 }

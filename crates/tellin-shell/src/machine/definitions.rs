@@ -39,6 +39,8 @@ pub struct Function {
     pub attributes: Attributes,
     /// The file that defined it.
     pub source: Option<Value>,
+    /// The options of the `emulate -c` that defined it.
+    pub sticky: Option<std::sync::Arc<crate::options::Options>>,
 }
 
 #[derive(Clone)]

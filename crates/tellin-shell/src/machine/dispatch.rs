@@ -6,7 +6,7 @@ use tellin_syntax::tree::TestKind;
 use triomphe::Arc;
 
 use super::{Block, Function, Shell};
-use crate::code::{Code, Op, Quoting, SiteKind};
+use crate::code::{Code, Destination, Op, Quoting};
 use crate::expand::{Data, Operand, Origin, apply};
 use crate::interrupt::Run;
 use crate::options::Flag;
@@ -69,6 +69,14 @@ impl Shell<'_> {
                     }
                 }
                 Op::Finish => self.finish_without_words(),
+                Op::CallAnonymous(index) => {
+                    let (definition, source) = (code.functions[index as usize].clone(), self.context.source.clone());
+                    self.stacks.bound = false;
+                    let function = Function { definition, attributes: Attributes::empty(), source, sticky: None };
+                    return Ok(Transfer::Call(function, self.stacks.take_values(self.stacks.mark)?));
+                }
+                Op::Math(ref op) => self.step_math(op, code, address)?,
+                Op::Zsh(ref op) => self.step_zsh(op, code, address)?,
                 Op::Close => self.close_block(),
                 Op::Assign { slot, append, prefix } => self.assignment(slot, append, prefix)?,
                 Op::AssignInteger(slot) => {
@@ -407,7 +415,7 @@ impl Shell<'_> {
         let tested = site.tested | context.within_test | (site.negated && self.options.has(Flag::ErrExit));
         (context.line, context.tested) = (site.line, tested);
         self.traps.error_trap_is_new = false;
-        let proceeds = site.kind == SiteKind::Silent || self.run_debug_trap()?;
+        let proceeds = !site.is_announced || self.run_debug_trap()?;
         (self.stacks.mark, self.stacks.substitution_status) = (self.stacks.values.len(), None);
         Ok(proceeds)
     }
@@ -417,7 +425,8 @@ impl Shell<'_> {
     fn plain_value(&self, slot: Slot) -> Option<Value> {
         let variable = self.variables.get(slot);
         match &variable.content {
-            Content::Text(value) if !variable.is(Attributes::NAMEREF) => Some(value.clone()),
+            _ if variable.is(Attributes::NAMEREF.union(Attributes::FORMATTED)) => None,
+            Content::Text(value) => Some(value.clone()),
             Content::Integer(number) => Some(Value::number(*number)),
             _ => None,
         }
@@ -425,6 +434,9 @@ impl Shell<'_> {
 
     #[inline(never)]
     fn push_variable(&mut self, slot: Slot, fields: bool) -> Run {
+        if self.is_zsh() {
+            return self.deliver_variable(slot, true, Destination::Value);
+        }
         let operand = self.variable_operand(slot)?;
         self.require(&operand)?;
         match operand.data {
@@ -436,6 +448,9 @@ impl Shell<'_> {
 
     #[inline(never)]
     fn append_variable(&mut self, slot: Slot, quoting: Quoting) -> Run {
+        if self.is_zsh() {
+            return self.deliver_variable(slot, quoting == Quoting::Quoted, Destination::Word);
+        }
         let operand = self.variable_operand(slot)?;
         self.require(&operand)?;
         self.append_data(operand.data, quoting)

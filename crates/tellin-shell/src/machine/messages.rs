@@ -17,6 +17,11 @@ impl Shell<'_> {
         self.context.site.as_ref().map(|(code, index)| &code.sites[*index as usize])
     }
 
+    /// Whether the running command is a simple one, and not the words of a loop.
+    pub fn is_simple_command(&self) -> bool {
+        self.site().is_some_and(|site| site.kind == SiteKind::Command)
+    }
+
     /// `$BASH_COMMAND`
     pub fn command_text(&self) -> Value {
         match &self.traps.interrupted {
@@ -48,6 +53,9 @@ impl Shell<'_> {
     /// Writes a message to standard error. Nothing can be done if that fails.
     #[cold]
     pub fn report(&self, message: impl AsRef<[u8]>) {
+        if self.is_zsh() {
+            return self.report_as_zsh(None, message.as_ref());
+        }
         let plain = self.context.plain_messages && self.context.source.is_none();
         let line = if plain { Vec::new() } else { text!("line ", Value::number(self.context.line), ": ") };
         self.process.write(STDERR, &text!(self.speaker(), ": ", line, message, "\n")).ok();
@@ -56,6 +64,9 @@ impl Shell<'_> {
     /// The same, in the name of the builtin, `((` or `[[` that is running.
     #[cold]
     pub fn complain(&self, message: impl AsRef<[u8]>) {
+        if self.is_zsh() {
+            return self.report_as_zsh(self.stacks.builtin.map(BuiltinId::name), message.as_ref());
+        }
         match self.stacks.builtin.map(BuiltinId::name).or(match self.site().map(|site| site.kind) {
             Some(SiteKind::Arithmetic) => Some("(("),
             Some(SiteKind::Conditional) => Some("[["),
@@ -111,7 +122,7 @@ impl Shell<'_> {
     /// Writes one line of `set -x`.
     #[cold]
     pub fn trace(&mut self, line: &[u8]) -> Run {
-        let prompt = self.setting(Slot::PS4).unwrap_or_default();
+        let prompt = self.setting(if self.is_zsh() { Slot::ZSH_PS4 } else { Slot::PS4 }).unwrap_or_default();
         let mark = self.stacks.mark;
         self.options.set(Flag::Trace, false);
         let expanded = self.expand_prompt(&prompt);
@@ -122,7 +133,8 @@ impl Shell<'_> {
             expanded => expanded.unwrap_or(prompt),
         };
         let first = &prompt[..characters::first_length(&prompt, self.utf8())];
-        let line = text!(first.repeat(self.context.trace_depth as usize), prompt, line, "\n");
+        let line =
+            text!(first.repeat(if self.is_zsh() { 0 } else { self.context.trace_depth as usize }), prompt, line, "\n");
         self.process.write(self.trace_descriptor().unwrap_or(STDERR), &line).ok();
         Ok(())
     }
@@ -132,7 +144,11 @@ impl Shell<'_> {
         let (mut line, mut word, utf8) = (Buffer::new(), Vec::new(), self.utf8());
         for value in &self.stacks.values[self.stacks.mark..] {
             word.clear();
-            quote::traced(value, utf8, &mut word);
+            if self.is_zsh() {
+                word = self.readable(value)
+            } else {
+                quote::traced(value, utf8, &mut word)
+            }
             line.extend(&word).and_then(|()| line.push(b' '))?;
         }
         if line.pop().is_some() { self.trace(&line) } else { Ok(()) }

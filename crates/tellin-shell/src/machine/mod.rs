@@ -19,6 +19,7 @@ mod stacks;
 mod start;
 mod timing;
 mod traps;
+mod zsh;
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -26,7 +27,7 @@ use std::time::Duration;
 use tellin_kernel::{Limit, Process};
 
 pub use self::blocks::Block;
-pub use self::caches::Shared;
+pub use self::caches::{CompiledPattern, Shared, remember};
 pub use self::context::{Context, Frame, FrameKind, Input, Positional};
 pub use self::definitions::{Definitions, FUNCTION_ENTRY, Function};
 pub use self::jobs::{Job, Jobs};

@@ -47,6 +47,22 @@ impl Shell<'_> {
         }
     }
 
+    /// The program that this name would run.
+    pub fn program_path(&self, name: &[u8]) -> Run<Option<Value>> {
+        let found = if name.contains(&b'/') {
+            Some(Value::new(name))
+        } else {
+            self.definitions.hashed(name).map(|hashed| hashed.path.clone())
+        };
+        let found = if found.is_some() { found } else { self.search_path(name, None)? };
+        Ok(found.filter(|path| self.is_runnable(path)))
+    }
+
+    pub fn is_runnable(&self, path: &[u8]) -> bool {
+        self.process.access(path, tellin_kernel::Access::EXECUTE).is_ok()
+            && self.process.stat(path).is_ok_and(|file| !file.is_directory())
+    }
+
     /// Each file of this name in the directories of `path`.
     pub fn files_on_path<'a>(&'a self, name: &'a [u8], path: &'a [u8]) -> impl Iterator<Item = Value> + 'a {
         let candidates = path.split(|&byte| byte == b':').map(move |directory| match directory {
@@ -139,7 +155,7 @@ impl Shell<'_> {
             (Errno::ENOENT, Ok(_)) => "cannot execute: required file not found",
             _ => errno.message(),
         };
-        self.report(text!(path, ": ", reason));
+        self.report(if self.is_zsh() { self.fault(path, errno) } else { text!(path, ": ", reason) });
         if errno == Errno::ENOENT { 127 } else { 126 }
     }
 
@@ -149,9 +165,12 @@ impl Shell<'_> {
     }
 
     fn not_found(&mut self, arguments: &[Value]) -> Run<u8> {
-        const HANDLER: &str = "command_not_found_handle";
-        if self.definitions.function(HANDLER.as_bytes()).is_some() {
-            let status = self.run_child(|child| child.call_by_name(HANDLER.as_bytes(), arguments))?;
+        if arguments[0] == *"emulate" && arguments.iter().any(|word| word == "zsh") && !self.is_zsh() {
+            return self.emulate_from_bash(arguments);
+        }
+        let handler: &[u8] = if self.is_zsh() { b"command_not_found_handler" } else { b"command_not_found_handle" };
+        if self.definitions.function(handler).is_some() {
+            let status = self.run_child(|child| child.call_by_name(handler, arguments))?;
             return Ok(status.code());
         }
         let mut message = Vec::new();
@@ -162,13 +181,14 @@ impl Shell<'_> {
         }
         message.extend_from_slice(b": command not found");
         self.process.notice(NoticeKind::NotFound, &message);
-        self.report(message);
+        self.report(if self.is_zsh() { text!("command not found: ", arguments[0]) } else { message });
         Ok(127)
     }
 
     /// Tells of a foreground child that a signal ended, unless it is one that a user expects.
     pub(super) fn report_signal(&self, pid: Pid, status: ExitStatus) {
         match status {
+            _ if self.is_zsh() => {}
             ExitStatus::Signaled(Signal::TERM) => _ = self.process.write(STDERR, b"Terminated\n"),
             ExitStatus::Signaled(_) => self.report_death(pid, status, &self.command_text()),
             ExitStatus::Exited(_) => {}
@@ -178,6 +198,7 @@ impl Shell<'_> {
     /// The same for any job.
     pub(super) fn report_death(&self, pid: Pid, status: ExitStatus, command: &[u8]) {
         if let ExitStatus::Signaled(signal) = status
+            && !self.is_zsh()
             && !matches!(signal, Signal::INT | Signal::PIPE | Signal::TERM)
         {
             self.report(text!(format!("{pid:5} {:24}", signal.description()), command));

@@ -23,7 +23,14 @@ impl Shell<'_> {
             if reply.is_empty() {
                 self.process.write(STDERR, &self.menu(&self.stacks.values[items.clone()])?).ok();
             }
-            self.process.write(STDERR, &self.setting(Slot::PS3).unwrap_or_else(|| "#? ".into())).ok();
+            self.process
+                .write(
+                    STDERR,
+                    &self
+                        .setting(if self.is_zsh() { Slot::ZSH_PS3 } else { Slot::PS3 })
+                        .unwrap_or_else(|| "#? ".into()),
+                )
+                .ok();
             if self.run_builtin(read, &["read".into()])? != 0 {
                 self.process.write(STDOUT, b"\n").ok();
                 if let Some(Block::Loop(open)) = self.stacks.blocks.last_mut() {

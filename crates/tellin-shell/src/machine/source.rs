@@ -5,11 +5,12 @@ use tellin_kernel::{Limit, STDERR, STDIN};
 use tellin_syntax::tree::{Bytes, Word};
 use tellin_syntax::{ErrorKind, Options, Parser};
 
-use super::{Input, Shell, too_deep};
+use super::{Frame, FrameKind, Input, Shell, too_deep};
 use crate::code::{BraceWord, Mode};
 use crate::interrupt::{Interrupt, Jump, Run};
 use crate::options::Flag;
 use crate::value::Value;
+use crate::variables::Slot;
 
 /// Where text to be run comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,7 +41,27 @@ struct Reading<'a, 'p> {
 }
 
 impl tellin_syntax::Context for Reading<'_, '_> {
+    fn global_alias(&self, name: &[u8]) -> Option<Bytes> {
+        let value =
+            self.shell.table(Slot::ZSH_GALIASES)?.get(name).filter(|_| !self.shell.options.has(Flag::NoAliases))?;
+        Some(Bytes::from_owner(value.clone()))
+    }
+
     fn alias(&self, name: &[u8]) -> Option<Bytes> {
+        if self.shell.is_zsh() {
+            let by_suffix = || {
+                let command = self
+                    .shell
+                    .table(Slot::ZSH_SALIASES)?
+                    .get(&name[memchr::memrchr(b'.', name).filter(|&dot| dot > 0)? + 1..])?;
+                Some(text!(command, " ", name).into())
+            };
+            let own = self.shell.definitions.alias(name).map(|value| Bytes::from_owner(value.clone()));
+            return own
+                .or_else(|| self.global_alias(name))
+                .or_else(by_suffix)
+                .filter(|_| !self.shell.options.has(Flag::NoAliases));
+        }
         let value = self.shell.definitions.alias(name).filter(|_| self.shell.options.has(Flag::ExpandAliases))?;
         Some(Bytes::from_owner(value.clone()))
     }
@@ -70,13 +91,22 @@ impl tellin_syntax::Context for Reading<'_, '_> {
     }
 }
 
-type TextParser<T> = fn(Bytes, Options, &mut dyn tellin_syntax::Context) -> Result<T, tellin_syntax::Error>;
+type Parsed<T> = Result<T, tellin_syntax::Error>;
+type TextParser<T> = fn(Bytes, Options, &mut dyn tellin_syntax::Context) -> Parsed<T>;
 
 impl Shell<'_> {
     fn syntax_options(&self) -> Options {
         Options {
             extglob: self.options.has(Flag::ExtGlob),
             posix: self.options.has(Flag::Posix),
+            zsh: self.is_zsh().then(|| tellin_syntax::zsh::Syntax {
+                doubled_quotes: self.options.has(Flag::RcQuotes),
+                plain_close_brace: self.options.has(Flag::IgnoreBraces) || self.options.has(Flag::IgnoreCloseBraces),
+                long_loops: self.options.has(Flag::NoShortLoops),
+                short_repeat: self.options.has(Flag::ShortRepeat),
+                plain_parentheses: self.options.has(Flag::ShGlob),
+                braced_subscripts: self.options.has(Flag::KshArrays),
+            }),
             max_depth: self.shared.syntax_depth,
         }
     }
@@ -87,8 +117,25 @@ impl Shell<'_> {
             return Err(self.process.exceed(Limit::Script).into());
         }
         let _depth = (origin != Origin::Script).then(|| self.process.descend()).transpose()?;
-        let first_line =
-            if matches!(origin, Origin::Script | Origin::File | Origin::Trap) { 1 } else { self.context.line };
+        let has_frame = origin == Origin::Eval && self.is_zsh() && !self.options.has(Flag::NoEvalLines);
+        if has_frame {
+            let (name, source, call_line) =
+                ("(eval)".into(), self.file_of(self.context.frames.last()).clone(), self.context.line);
+            self.context.frames.push(Frame {
+                kind: FrameKind::Eval,
+                name,
+                source,
+                call_line,
+                first_line: 0,
+                zero: None,
+                arguments: None,
+            })?;
+        }
+        let first_line = if has_frame || matches!(origin, Origin::Script | Origin::File | Origin::Trap) {
+            1
+        } else {
+            self.context.line
+        };
         let deeper = u32::from(!matches!(origin, Origin::Script | Origin::Substitution));
         let context = &mut self.context;
         let outer = (context.line, context.within_test, context.tested, context.site.clone());
@@ -98,6 +145,9 @@ impl Shell<'_> {
         let outcome = self.run_commands(Parser::new(Bytes::from_owner(text.clone()), first_line), origin);
         let context = &mut self.context;
         context.trace_depth -= deeper;
+        if has_frame {
+            context.frames.pop();
+        }
         self.stacks.builtin = builtin;
         (context.within_test, context.tested) = (outer.1, outer.2);
         if origin != Origin::Script && outcome != Err(Jump::Exit.into()) {
@@ -111,7 +161,19 @@ impl Shell<'_> {
         let mut ran_any = false;
         loop {
             let mut reading = Reading { shell: self, from_input, charge: Charge::default() };
-            let parsed = parser.next_command(self.syntax_options(), &mut reading);
+            let mut parsed = parser.next_command(self.syntax_options(), &mut reading);
+            // zsh reads all of a string before it runs any.
+            while self.is_zsh()
+                && origin != Origin::File
+                && (origin != Origin::Script || self.context.input == Input::Command)
+                && let Ok(Some(list)) = &mut parsed
+            {
+                match parser.next_command(self.syntax_options(), &mut reading) {
+                    Ok(Some(more)) => list.items.extend(more.items),
+                    Ok(None) => break,
+                    Err(error) => parsed = Err(error),
+                }
+            }
             let charge = reading.charge;
             self.process.tick(8)?;
             if from_input {
@@ -147,8 +209,16 @@ impl Shell<'_> {
             };
             ran_any |= !list.items.is_empty();
             drop((list, charge));
-            if let Err(interrupt) = self.run(&code, 0) {
-                self.recover(interrupt, origin)?;
+            match self.run(&code, 0) {
+                Ok(()) => {}
+                // An error of zsh's ends the whole text.
+                Err(Interrupt::Arithmetic | Interrupt::Jump(Jump::Abort | Jump::Reset)) if self.is_zsh() => {
+                    if origin != Origin::Script || !self.options.has(Flag::ContinueOnError) {
+                        self.context.status = if origin == Origin::File { 126 } else { self.context.status.max(1) };
+                        return Ok(());
+                    }
+                }
+                Err(interrupt) => self.recover(interrupt, origin)?,
             }
             if origin == Origin::Script && self.options.has(Flag::OneCmd) && self.context.input != Input::Command {
                 return Ok(());
@@ -170,7 +240,7 @@ impl Shell<'_> {
                 Ok(())
             }
             Interrupt::Jump(Jump::Reset) if is_script && self.context.input != Input::Command => Ok(()),
-            Interrupt::Jump(Jump::Fatal) if is_script && self.context.input == Input::Command => {
+            Interrupt::Jump(Jump::Fatal) if is_script && self.context.input == Input::Command && !self.is_zsh() => {
                 self.context.status = 127;
                 Err(interrupt)
             }
@@ -183,6 +253,11 @@ impl Shell<'_> {
             ErrorKind::Stopped => return Err(Interrupt::Stopped),
             ErrorKind::TooDeep => return Err(too_deep(self.process)),
             ErrorKind::Syntax => {}
+        }
+        if self.is_zsh() {
+            (self.context.line, self.context.status) = (error.line, if origin == Origin::File { 126 } else { 1 });
+            error.messages.iter().for_each(|message| self.report(message));
+            return Ok(());
         }
         let place = match origin {
             Origin::Script if self.context.input == Input::Command => "-c: ",
@@ -209,7 +284,11 @@ impl Shell<'_> {
     }
 
     /// Parses a piece of a word that turned up at run time. The charge pays for the tree.
-    pub(super) fn parse_text<T>(&mut self, text: &[u8], parse: TextParser<T>) -> Run<(T, Charge)> {
+    pub fn parse_text<T>(
+        &mut self,
+        text: &[u8],
+        parse: impl FnOnce(Bytes, Options, &mut dyn tellin_syntax::Context) -> Parsed<T>,
+    ) -> Run<(T, Charge)> {
         self.process.check_stack()?;
         let mut reading = Reading { shell: self, from_input: false, charge: Charge::new(text.len())? };
         match parse(Bytes::copy_from_slice(text), self.syntax_options(), &mut reading) {

@@ -6,6 +6,7 @@ use tellin_kernel::{Fd, Handle};
 use super::Block;
 use crate::builtins::BuiltinId;
 use crate::expand::Operand;
+use crate::expand::zsh::Number;
 use crate::value::Value;
 use crate::variables::{Key, LiteralKey};
 
@@ -42,6 +43,18 @@ pub struct Stacks {
     pub disposable: bool,
 
     pub scratch: Buffer,
+    // The rest but the last are zsh's.
+    pub numbers: Vec<Number>,
+    /// How the expression that is running wants its result written, and the result of the last one.
+    pub radix: Option<tellin_syntax::zsh::math::Radix>,
+    pub last_number: Option<Number>,
+    /// The arrays among the words of `typeset`: the command's site, the word's place, and its elements.
+    pub declared: Vec<(u32, usize, crate::variables::ArrayLiteral)>,
+    /// The descriptors that the running command has redirected, and whether for output.
+    pub redirections: Vec<(Fd, bool)>,
+    /// Each with the number of blocks that were open when it was noted.
+    pub chores: Counted<(usize, super::zsh::Chore)>,
+    pub on_return: Option<Value>,
     spare_lists: Vec<Counted<Value>>,
 }
 

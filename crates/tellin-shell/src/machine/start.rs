@@ -119,14 +119,18 @@ impl Shell<'_> {
         if name.is_some_and(|name| name != defined) {
             return Ok(None);
         }
-        self.run(&self.compiler().commands(&list, false)?, 0)?;
+        self.run(&crate::compile::Compiler::new(self.process, &self.shared, false).commands(&list, false)?, 0)?;
         Ok(self.definitions.function_mut(defined))
     }
 
     /// Runs the script, and gives the shell's exit status.
     pub fn start(&mut self, startup: Startup) -> u8 {
         let outcome = self.run_script(startup);
-        self.exit(outcome)
+        let status = self.exit(outcome);
+        if self.is_zsh() && outcome != Err(crate::interrupt::Interrupt::Stopped) {
+            self.run_hooks("zshexit").ok();
+        }
+        status
     }
 
     fn run_script(&mut self, Startup { script, name, arguments, options }: Startup) -> Run {
@@ -136,7 +140,7 @@ impl Shell<'_> {
         (context.last_argument, context.name) = (name.clone(), name);
         context.positional = Positional::new(arguments, 0);
         self.settle_directory()?;
-        if let (false, Some(set)) = (options.is_empty(), BuiltinId::find(b"set")) {
+        if let (false, Some(set)) = (options.is_empty(), BuiltinId::find_in(b"set", self.is_zsh())) {
             let words: Vec<Value> = ["set".into()].into_iter().chain(options).collect();
             self.context.status = self.run_builtin(set, &words)?;
             if self.context.status != 0 {
@@ -166,13 +170,16 @@ impl Shell<'_> {
                     name: "main".into(),
                     source: name,
                     call_line: 0,
+                    first_line: 0,
+                    zero: None,
                     arguments,
                 })?;
                 text
             }
         };
-        if let Some(file) =
-            self.setting(Slot::BASH_ENV).filter(|_| !self.context.plain_messages && !self.options.has(Flag::Posix))
+        if let Some(file) = self
+            .setting(Slot::BASH_ENV)
+            .filter(|_| !self.is_zsh() && !self.context.plain_messages && !self.options.has(Flag::Posix))
         {
             let file = self.expand_quoted(&file)?;
             if self.process.stat(&file).is_ok() {

@@ -26,6 +26,10 @@ impl Shell<'_> {
     pub(super) fn report_timer(&mut self, timing: Timing) {
         let Some(Block::Timer(started, used)) = self.stacks.blocks.pop() else { return };
         let (real, user) = (self.process.monotonic() - started, self.process.cpu_time() - used);
+        if self.is_zsh() {
+            self.process.write(STDERR, &self.zsh_timing(real, user)).ok();
+            return;
+        }
         let format = match (timing, self.setting(Slot::TIMEFORMAT)) {
             (Timing::Posix, _) => "real %2R\nuser %2U\nsys %2S".into(),
             (_, format) => format.unwrap_or_else(|| "\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS".into()),
@@ -58,12 +62,26 @@ impl Shell<'_> {
         }
     }
 
-    /// `strftime` of these seconds, or of now. Only an exported `TZ` counts, as the C library sees no other.
+    /// The seconds that a text spells in a format. The error is a conversion that we cannot read.
+    pub fn read_time(&self, format: &[u8], text: &[u8]) -> Result<Option<i64>, u8> {
+        time::read(format, text, &self.zone())
+    }
+
+    /// Only an exported `TZ` counts, as the C library sees no other.
+    fn zone(&self) -> Zone {
+        Zone::new(
+            &self
+                .setting(Slot::TZ)
+                .filter(|_| self.variables.get(Slot::TZ).is(Attributes::EXPORTED))
+                .unwrap_or_default(),
+        )
+    }
+
+    /// `strftime` of these seconds, or of now.
     pub fn format_time(&self, format: &[u8], seconds: Option<i64>) -> Run<Vec<u8>> {
-        let zone = self.setting(Slot::TZ).filter(|_| self.variables.get(Slot::TZ).is(Attributes::EXPORTED));
         let nanoseconds = seconds.map_or_else(|| self.process.now(), |seconds| i128::from(seconds) * 1_000_000_000);
         let mut text = Buffer::new();
-        let written = time::format(format, nanoseconds, &Zone::new(&zone.unwrap_or_default()), Flavour::C, &mut text);
+        let written = time::format(format, nanoseconds, &self.zone(), Flavour::C, &mut text);
         if written.is_err() && self.process.is_stopped() { Err(Interrupt::Stopped) } else { Ok(text.into_vec()) }
     }
 }

@@ -59,7 +59,9 @@ impl Trap {
 impl Traps {
     pub fn for_subshell(&self, options: Options) -> Traps {
         let mut traps = Traps { inherited: true, interrupted: None, exit_status: None, ..self.clone() };
-        traps.put_aside(!options.has(Flag::FuncTrace), !options.has(Flag::ErrTrace));
+        if !options.has(Flag::Zsh) {
+            traps.put_aside(!options.has(Flag::FuncTrace), !options.has(Flag::ErrTrace));
+        }
         traps
     }
 
@@ -145,13 +147,31 @@ impl Shell<'_> {
 
     /// Runs an action between two commands, or within one, and leaves no mark on either. Gives its status.
     #[cold]
-    fn run_action(&mut self, action: &Value, origin: Origin) -> Run<u8> {
+    pub(super) fn run_action(&mut self, action: &Value, origin: Origin) -> Run<u8> {
         let before = (self.context.status, self.context.stage_statuses.clone(), self.context.last_argument.clone());
         let interrupted = self.command_text();
         let outer = self.traps.interrupted.replace(interrupted);
         let registers = (self.stacks.mark, self.stacks.substitution_status, self.context.tested);
         self.context.tested = self.context.within_test;
-        let outcome = self.evaluate_source(action, origin);
+        let outcome = match &**action {
+            // zsh's `TRAPxxx` function. It gets the signal's number, and by failing ends the shell.
+            [0, name @ ..] => {
+                let trap = Trap::from_zsh_name(&name[4..]);
+                let number = match trap {
+                    Some(Trap::Signal(number)) => number,
+                    Some(Trap::Error) => 32,
+                    Some(Trap::Debug) => 33,
+                    _ => 0,
+                };
+                let called = self.call_function(&Value::new(name), &[Value::number(number)]);
+                called.and(if self.context.status != 0 && matches!(trap, Some(Trap::Signal(_))) {
+                    Err(Jump::Exit.into())
+                } else {
+                    Ok(())
+                })
+            }
+            _ => self.evaluate_source(action, origin),
+        };
         (self.stacks.mark, self.stacks.substitution_status, self.context.tested) = registers;
         self.traps.interrupted = outer;
         outcome?;
@@ -199,6 +219,13 @@ impl Shell<'_> {
         if !std::mem::take(&mut self.traps.error_trap_is_new) {
             self.run_local_trap(1)?;
         }
+        if self.is_zsh() {
+            // The function that this command ends does not fail a second time.
+            self.traps.error_trap_is_new = true;
+            if self.options.has(Flag::ErrReturn) && !self.options.has(Flag::ErrExit) {
+                return Err(if self.context.can_return() { Jump::Return } else { Jump::Exit }.into());
+            }
+        }
         if self.options.has(Flag::ErrExit) { Err(Jump::Exit.into()) } else { Ok(()) }
     }
 
@@ -207,7 +234,9 @@ impl Shell<'_> {
             if let Some(action) = self.traps.action(Trap::Signal(signal.number())).cloned() {
                 self.run_action(&action, Origin::Trap)?;
             } else if TERMINATING.contains(&signal) {
-                self.run_exit_trap();
+                if !self.is_zsh() {
+                    self.run_exit_trap();
+                }
                 self.process.set_disposition(signal, Disposition::Default);
                 self.process.kill(self.process.pid(), signal)?;
             }

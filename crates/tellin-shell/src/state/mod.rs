@@ -18,8 +18,17 @@ use crate::value::Value;
 use crate::variables::{Attributes, Content, Names, ScopeKind, Slot, Variable, Variables};
 
 /// The options that end with the call, since they would break or silence the next one.
-const PASSING: [Flag; 7] =
-    [Flag::ErrExit, Flag::NoUnset, Flag::Trace, Flag::PipeFail, Flag::NoExec, Flag::Verbose, Flag::OneCmd];
+const PASSING: [Flag; 9] = [
+    Flag::Zsh,
+    Flag::ErrReturn,
+    Flag::ErrExit,
+    Flag::NoUnset,
+    Flag::Trace,
+    Flag::PipeFail,
+    Flag::NoExec,
+    Flag::Verbose,
+    Flag::OneCmd,
+];
 
 /// What lasts from call to call. A clone shares everything large.
 #[derive(Clone)]
@@ -53,6 +62,7 @@ pub struct Invocation {
     /// Exported for this call only.
     pub environment: Vec<(Vec<u8>, Vec<u8>)>,
     pub posix: bool,
+    pub zsh: bool,
 }
 
 impl State {
@@ -155,6 +165,9 @@ fn prepare(shell: &mut Shell<'_>, invocation: Invocation) -> Run<Startup> {
     shell.shared.history.borrow_mut().begin(text, shell.process.now());
     if !shell.variables.get(Slot::UID).exists() {
         shell.introduce()?;
+    }
+    if invocation.zsh {
+        shell.enter_zsh()?;
     }
     if !invocation.environment.is_empty() {
         shell.variables.open_scope(ScopeKind::Command)?;

@@ -9,13 +9,14 @@ use serde_bytes::Bytes;
 use tellin_kernel::memory::Counted;
 use tellin_kernel::stored::{Checked, Reader, Refusal, Writer};
 use tellin_kernel::{Environment, Errno, Process};
-use tellin_syntax::{is_name, print};
+use tellin_syntax::{is_name, print, zsh};
 use triomphe::Arc;
 
 use super::{Loan, State};
 use crate::builtins::BuiltinId;
 use crate::interrupt::Interrupt;
-use crate::machine::Shell;
+use crate::machine::{Function, Shell};
+use crate::options::zsh::ZshOption;
 use crate::options::{self, Options, SET, SHOPT};
 use crate::value::Value;
 use crate::variables::{Attributes, Content, Keyed, Slot, Variable};
@@ -71,6 +72,23 @@ enum Record<'a> {
     Directory(&'a Bytes),
     /// An entry of `pushd`'s stack, the oldest first.
     Pushed(#[serde(borrow)] Text<'a>),
+    /// As `Variable`, for a name that means another variable in zsh.
+    ZshVariable {
+        name: &'a Bytes,
+        attributes: &'a Bytes,
+        content: Stored<'a>,
+    },
+    /// `source` is what follows the name and its parentheses.
+    ZshFunction {
+        name: &'a Bytes,
+        source: &'a Bytes,
+        attributes: &'a Bytes,
+        file: Option<&'a Bytes>,
+    },
+    ZshOption {
+        name: &'a str,
+        is_on: bool,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -111,7 +129,13 @@ impl Written {
         entries.try_for_each(|(key, value)| writer.put(&Record::Entry { key: self.text(key), value: self.text(value) }))
     }
 
-    fn variable<W: Write>(&mut self, name: &[u8], variable: &Variable, writer: &mut Writer<W>) -> Checked {
+    fn variable<W: Write>(
+        &mut self,
+        name: &[u8],
+        is_zsh: bool,
+        variable: &Variable,
+        writer: &mut Writer<W>,
+    ) -> Checked {
         let (scalar, is_assigned) = (variable.content.scalar().unwrap_or_default(), variable.is_set());
         let content = match &variable.content {
             Content::Absent | Content::Declared => Stored::Declared,
@@ -121,7 +145,12 @@ impl Written {
             Content::Computed => Stored::Computed,
         };
         let attributes = letters(variable.attributes);
-        writer.put(&Record::Variable { name: Bytes::new(name), attributes: Bytes::new(&attributes), content })?;
+        let (name, attributes) = (Bytes::new(name), Bytes::new(&attributes));
+        writer.put(&if is_zsh {
+            Record::ZshVariable { name, attributes, content }
+        } else {
+            Record::Variable { name, attributes, content }
+        })?;
         match &variable.content {
             Content::Indexed(array) => array
                 .iter_from(0)
@@ -133,12 +162,21 @@ impl Written {
 }
 
 fn letters(attributes: Attributes) -> Vec<u8> {
-    Attributes::LETTERS.iter().filter(|(_, each)| attributes.contains(*each)).map(|(letter, _)| *letter).collect()
+    let letters =
+        Attributes::LETTERS.iter().chain(&Attributes::ZSH_LETTERS).filter(|(_, each)| attributes.contains(*each));
+    let number = Some(attributes.number()).filter(|&number| number > 0).map(Value::number).unwrap_or_default();
+    letters.map(|(letter, _)| *letter).chain(number.iter().copied()).collect()
 }
 
 fn from_letters(letters: &[u8]) -> Checked<Attributes> {
-    let find = |letter: &u8| Attributes::LETTERS.iter().find(|known| known.0 == *letter).map(|known| known.1);
-    letters.iter().map(find).collect::<Option<_>>().ok_or_else(|| Refusal::too_new("an unknown attribute"))
+    let (letters, digits) = letters.split_at(letters.iter().position(u8::is_ascii_digit).unwrap_or(letters.len()));
+    let find = |letter: &u8| {
+        Attributes::LETTERS.iter().chain(&Attributes::ZSH_LETTERS).find(|known| known.0 == *letter).map(|known| known.1)
+    };
+    let mut attributes: Attributes =
+        letters.iter().map(find).collect::<Option<_>>().ok_or_else(|| Refusal::too_new("an unknown attribute"))?;
+    attributes.set_number(tellin_text::leading_digits(digits, 10, usize::MAX).0 as usize);
+    Ok(attributes)
 }
 
 impl State {
@@ -150,8 +188,10 @@ impl State {
         variables.sort_unstable_by(|left, right| left.0.cmp(&right.0));
         for (name, slot, variable) in variables {
             let is_passing = matches!(&variable.content, Content::Text(value) if is_left_out(&name, value));
-            if !is_passing && slot != Slot::BASH_EXECUTION_STRING {
-                written.variable(&name, variable, writer)?;
+            let is_remade = slot == Slot::BASH_EXECUTION_STRING
+                || (slot.is_zsh() && matches!(variable.content, Content::Computed) && !variable.is(Attributes::UNIQUE));
+            if !is_passing && !is_remade {
+                written.variable(&name, slot.is_zsh(), variable, writer)?;
             }
         }
         let born = State::new(&Environment::default());
@@ -159,12 +199,29 @@ impl State {
             writer.put(&Record::Unset { name: Bytes::new(&born.names.name(slot)) })?;
         }
         let definitions = &self.definitions;
-        for (_, function) in definitions.sorted_functions() {
-            writer.put(&Record::Function {
-                source: Bytes::new(&print::function_source(&function.definition.tree)),
-                attributes: Bytes::new(&letters(function.attributes)),
-                file: function.source.as_deref().map(Bytes::new),
-            })?;
+        for (name, function) in definitions.sorted_functions() {
+            let (tree, letters, file) =
+                (&function.definition.tree, letters(function.attributes), function.source.as_deref().map(Bytes::new));
+            let attributes = Bytes::new(&letters);
+            if function.definition.is_zsh {
+                writer.put(&Record::ZshFunction {
+                    name: Bytes::new(name),
+                    source: Bytes::new(&zsh::print::function(tree)),
+                    attributes,
+                    file,
+                })?;
+            } else {
+                writer.put(&Record::Function {
+                    source: Bytes::new(&print::function_source(tree)),
+                    attributes,
+                    file,
+                })?;
+            }
+        }
+        for option in ZshOption::all()
+            .filter(|&option| !option.is_shared() && self.options.get(option) != Options::default().get(option))
+        {
+            writer.put(&Record::ZshOption { name: option.name(), is_on: self.options.get(option) })?;
         }
         if let Some(aliases) = &definitions.aliases {
             writer.put(&Record::Aliases { buckets: aliases.buckets() })?;
@@ -223,16 +280,21 @@ fn stopped(_: Interrupt) -> Refusal {
 }
 
 fn value(bytes: &[u8]) -> Checked<Value> {
-    if bytes.contains(&0) {
-        return Err(Refusal::malformed("a value holds a NUL byte"));
-    }
     let mut value = Value::EMPTY;
     value.append(bytes)?;
     Ok(value)
 }
 
+/// Gives a function that has been read the rest of its record.
+fn describe(function: Option<&mut Function>, attributes: &Bytes, file: Option<&Bytes>) -> Checked {
+    let function = function.ok_or_else(|| Refusal::malformed("a function cannot be read"))?;
+    (function.attributes, function.source) = (from_letters(attributes)?, file.map(|file| value(file)).transpose()?);
+    Ok(())
+}
+
 fn table(buckets: u32) -> Checked<Arc<Keyed>> {
-    let is_possible = buckets.is_power_of_two() && buckets <= MOST_BUCKETS;
+    let is_possible =
+        (buckets.is_power_of_two() || buckets.is_multiple_of(17)) && (1..=MOST_BUCKETS).contains(&buckets);
     is_possible
         .then(|| Arc::new(Keyed::with_buckets(buckets)))
         .ok_or_else(|| Refusal::malformed("an array is impossible"))
@@ -265,7 +327,21 @@ impl Loader<'_, '_> {
         let misplaced = || Refusal::malformed("an element has no array");
         match record {
             Record::Variable { name, attributes, content } => {
-                self.variable(name, from_letters(attributes)?, content)?
+                self.variable(self.slot(name)?, from_letters(attributes)?, content)?
+            }
+            Record::ZshVariable { name, attributes, content } => {
+                let slot = Slot::of_zsh(name)
+                    .ok_or_else(|| Refusal::too_new(format_args!("the variable {}", name.escape_ascii())))?;
+                self.variable(slot, from_letters(attributes)?, content)?;
+            }
+            Record::ZshFunction { name, source, attributes, file } => {
+                let function = self.shell.restore_zsh_function(name, source).map_err(stopped)?;
+                describe(function, attributes, file)?;
+            }
+            Record::ZshOption { name, is_on } => {
+                let found = ZshOption::find(name.as_bytes())
+                    .ok_or_else(|| Refusal::too_new(format_args!("the option {name:?}")))?;
+                self.shell.options.put(found.0, is_on == found.1);
             }
             Record::Element { index, value } => {
                 let (Filling::Variable(slot), value) = (self.filling, self.text(value)?) else {
@@ -290,10 +366,7 @@ impl Loader<'_, '_> {
             }
             Record::Unset { name } => drop(self.shell.variables.unbind(self.slot(name)?)),
             Record::Function { source, attributes, file } => {
-                let (attributes, file) = (from_letters(attributes)?, file.map(|file| value(file)).transpose()?);
-                let function = self.shell.define_from(source, None).map_err(stopped)?;
-                let function = function.ok_or_else(|| Refusal::malformed("a function cannot be read"))?;
-                (function.attributes, function.source) = (attributes, file);
+                describe(self.shell.define_from(source, None).map_err(stopped)?, attributes, file)?;
             }
             Record::Aliases { buckets } => {
                 (self.shell.definitions.aliases, self.filling) = (Some(table(buckets)?), Filling::Aliases);
@@ -321,8 +394,8 @@ impl Loader<'_, '_> {
         Ok(())
     }
 
-    fn variable(&mut self, name: &[u8], mut attributes: Attributes, content: Stored<'_>) -> Checked {
-        let slot = self.slot(name)?;
+    fn variable(&mut self, slot: Slot, mut attributes: Attributes, content: Stored<'_>) -> Checked {
+        let name = self.shell.shared.name(slot);
         if let Stored::Indexed { is_assigned: false } | Stored::Keyed { is_assigned: false, .. } = content {
             attributes |= Attributes::UNASSIGNED;
         }
@@ -331,7 +404,10 @@ impl Loader<'_, '_> {
             Stored::Text(text) => Content::Text(self.text(text)?),
             Stored::Indexed { .. } => Content::Indexed(Arc::default()),
             Stored::Keyed { buckets, .. } => Content::Keyed(table(buckets)?),
-            Stored::Computed if matches!(self.shell.variables.get(slot).content, Content::Computed) => {
+            Stored::Computed
+                if attributes.contains(Attributes::TIED)
+                    || matches!(self.shell.variables.get(slot).content, Content::Computed) =>
+            {
                 Content::Computed
             }
             Stored::Computed => {

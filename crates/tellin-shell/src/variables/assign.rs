@@ -28,6 +28,7 @@ impl Shell<'_> {
     #[inline]
     pub fn assign(&mut self, slot: Slot, value: Value) -> Run<bool> {
         if !self.options.has(Flag::AllExport)
+            && !self.options.has(Flag::WarnCreateGlobal)
             && let Some(content) = self.variables.plain_mut(slot)
         {
             *content = Content::Text(value);
@@ -39,6 +40,7 @@ impl Shell<'_> {
     #[inline]
     pub fn assign_integer(&mut self, slot: Slot, number: i64) -> Run<bool> {
         if !self.options.has(Flag::AllExport)
+            && !self.options.has(Flag::WarnCreateGlobal)
             && let Some(content) = self.variables.plain_mut(slot)
         {
             *content = Content::Integer(number);
@@ -56,7 +58,11 @@ impl Shell<'_> {
     }
 
     pub fn refuse_name(&self, name: &[u8]) -> bool {
-        self.complain(text!("`", name, "': not a valid identifier"));
+        self.complain(if self.is_zsh() {
+            text!("not an identifier: ", name)
+        } else {
+            text!("`", name, "': not a valid identifier")
+        });
         false
     }
 
@@ -68,6 +74,11 @@ impl Shell<'_> {
                 self.assign(target.slot, value)
             };
         };
+        if self.is_zsh() {
+            return self
+                .assign_written(target.slot, &subscript, crate::expand::zsh::Assigned::One(value), append)
+                .map(|()| true);
+        }
         if matches!(*subscript, [b'@' | b'*']) && !self.is_keyed(target.slot)? {
             return Ok(self.refuse_subscript(target.slot, &subscript));
         }
@@ -76,6 +87,9 @@ impl Shell<'_> {
     }
 
     pub fn assign_or_append(&mut self, slot: Slot, value: Value, append: bool) -> Run<bool> {
+        if self.is_zsh() {
+            return self.set_scalar(slot, value, append).map(|()| true);
+        }
         let slot = match self.resolve(slot)? {
             None => return Ok(false),
             Some(Target { slot, subscript: None }) => slot,
@@ -224,6 +238,9 @@ impl Shell<'_> {
 
     /// Takes the literal's values. A faulty element is reported and ends the assignment, but is no failure.
     pub fn assign_array(&mut self, slot: Slot, literal: &mut ArrayLiteral, append: bool) -> Run<bool> {
+        if self.is_zsh() {
+            return self.set_literal(slot, literal, append).map(|()| true);
+        }
         let Some(slot) = self.writable_array(slot)? else { return Ok(false) };
         if matches!(self.variables.get(slot).content, Content::Computed) {
             return Ok(true);
@@ -311,7 +328,11 @@ impl Shell<'_> {
 
     /// An assignment in front of a command, which lasts as long as the innermost scope.
     pub fn bind_for_command(&mut self, slot: Slot, value: Value, append: bool) -> Run<bool> {
-        let slot = self.array_slot(slot)?.unwrap_or(slot).visible();
+        let slot = if self.is_zsh() {
+            self.writable(slot, "scalar")?
+        } else {
+            self.array_slot(slot)?.unwrap_or(slot).visible()
+        };
         if !self.is_writable(slot) {
             return Ok(false);
         }

@@ -79,6 +79,11 @@ impl Shell<'_> {
         let frames = || context.frames.iter().rev();
         let arguments = || frames().filter_map(|frame: &Frame| frame.arguments.as_ref());
         Ok(match slot {
+            _ if slot.is_zsh() || self.variables.get(slot).is(Attributes::TIED) => self.compute_special(slot)?,
+            Slot::SECONDS if self.variables.get(slot).is(Attributes::FLOAT) => Content::Text(
+                format!("{:?}", self.clock()?.as_secs_f64() - context.seconds_origin as f64).into_bytes().into(),
+            ),
+            Slot::LINENO if self.is_zsh() => Content::Integer(self.zsh_place().1.into()),
             Slot::RANDOM => {
                 let state = self.context.random.state.map_or_else(|| self.entropy(), Ok)?;
                 Content::Integer(self.context.random.next(state).into())

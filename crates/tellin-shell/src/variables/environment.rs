@@ -83,7 +83,14 @@ impl Shell<'_> {
         let (mut entries, mut computed) = (Vec::new(), Vec::new());
         for (slot, content) in self.variables.exported() {
             match content.scalar() {
-                Some(value) => entries.push((self.shared.name(slot), value)),
+                // A program's environment ends a value at a NUL, which only zsh can put there.
+                Some(value) => {
+                    let value = self.with_precision(value, self.variables.get(slot).attributes);
+                    entries.push((
+                        self.shared.name(slot),
+                        value.slice(0..memchr::memchr(0, &value).unwrap_or(value.len())),
+                    ));
+                }
                 None => computed.push(slot),
             }
         }

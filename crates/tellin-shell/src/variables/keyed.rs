@@ -1,7 +1,8 @@
 //! Associative arrays, which list their entries in the order that bash would.
 //!
 //! Scripts come to depend on that order. It follows from bash's table: FNV-1 into a power of two of buckets, the
-//! newest entry first in each, and four times the buckets once there are two entries to a bucket.
+//! newest entry first in each, and four times the buckets once there are two entries to a bucket. zsh's is the same
+//! but for its hash and its 17 buckets, by which it is told apart.
 
 use tellin_kernel::Result;
 use tellin_kernel::memory::Charge;
@@ -32,12 +33,19 @@ impl Default for Keyed {
 }
 
 fn bucket(key: &[u8], buckets: u32) -> u32 {
+    if !buckets.is_power_of_two() {
+        return key.iter().fold(0_u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into())) % buckets;
+    }
     key.iter().fold(2_166_136_261_u32, |hash, &byte| hash.wrapping_mul(16_777_619) ^ byte as i8 as u32) & (buckets - 1)
 }
 
 impl Keyed {
     pub fn with_buckets(buckets: u32) -> Keyed {
         Keyed { entries: Table::default(), buckets, next_age: 0, charge: Charge::default() }
+    }
+
+    pub fn for_zsh() -> Keyed {
+        Keyed::with_buckets(17)
     }
 
     pub fn len(&self) -> usize {
@@ -51,9 +59,19 @@ impl Keyed {
 
     /// The element at `key`, made empty if there was none.
     pub fn entry(&mut self, key: Value) -> Result<&mut Value> {
-        if self.entries.len() >= self.buckets as usize * 2 && !self.entries.contains_key(&key) {
+        let is_zsh = !self.buckets.is_power_of_two();
+        if self.entries.len() + usize::from(is_zsh) >= self.buckets as usize * 2 && !self.entries.contains_key(&key) {
+            // zsh adds the entry first.
+            if is_zsh {
+                self.add(key.clone())?;
+            }
             self.spread();
         }
+        self.add(key)
+    }
+
+    #[inline]
+    fn add(&mut self, key: Value) -> Result<&mut Value> {
         Ok(match self.entries.entry(key) {
             std::collections::hash_map::Entry::Occupied(entry) => &mut entry.into_mut().value,
             std::collections::hash_map::Entry::Vacant(entry) => {

@@ -79,7 +79,7 @@ impl Shell<'_> {
             once.then(|| (&text[..open], Some(&inside[open + 1..])))
         });
         let Some((name, subscript)) = parts else { return Ok(None) };
-        Ok(Some(Target { slot: self.shared.slot(name)?, subscript: subscript.map(Value::new) }))
+        Ok(Some(Target { slot: self.slot(name)?, subscript: subscript.map(Value::new) }))
     }
 
     /// What this slot holds, without following it if it is a nameref.
@@ -125,7 +125,7 @@ impl Shell<'_> {
                 _ => None,
             }
         });
-        locale.is_some_and(|name| names_utf8(name))
+        locale.is_some_and(|name| names_utf8(name)) && !self.options.has(crate::options::Flag::NoMultibyte)
     }
 
     #[inline]
@@ -133,7 +133,7 @@ impl Shell<'_> {
         let Some(slot) = self.array_slot(slot)? else { return Ok(false) };
         Ok(match self.variables.get(slot).content {
             Content::Keyed(_) => true,
-            Content::Computed => matches!(slot, Slot::BASH_ALIASES | Slot::BASH_CMDS),
+            Content::Computed => matches!(slot, Slot::BASH_ALIASES | Slot::BASH_CMDS) || slot.is_zsh_table(),
             _ => false,
         })
     }
@@ -175,7 +175,7 @@ impl Shell<'_> {
             (Content::Keyed(array), Key::Name(name)) => (!name.is_empty()).then(|| array.get(name).cloned()),
             (_, Key::Index(0)) => Some(content.scalar()),
             (_, &Key::Index(index)) => (index > 0).then_some(None),
-            (_, Key::Name(name)) => (!name.is_empty()).then_some(None),
+            (_, Key::Name(name) | Key::Written(name)) => (!name.is_empty()).then_some(None),
         };
         Ok(found.unwrap_or_else(|| {
             self.report(text!(self.shared.name(slot), ": bad array subscript"));
@@ -185,6 +185,9 @@ impl Shell<'_> {
 
     /// `test -v`
     pub fn is_set(&mut self, text: &[u8]) -> Run<bool> {
+        if self.is_zsh() {
+            return Ok(self.reference(text)?.is_some_and(|found| !matches!(found.data, crate::expand::Data::Unset)));
+        }
         if let Some(index) = crate::value::decimal(text) {
             return Ok((0..=self.context.positional.len() as i64).contains(&index));
         }

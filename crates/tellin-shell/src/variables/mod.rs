@@ -8,6 +8,7 @@ mod keyed;
 mod lookup;
 mod names;
 mod store;
+mod zsh;
 
 use triomphe::Arc;
 
@@ -18,6 +19,7 @@ pub use self::keyed::Keyed;
 pub use self::lookup::{Target, split_subscript};
 pub use self::names::{Names, Slot};
 pub use self::store::{ScopeKind, Variables};
+pub use self::zsh::{drop_repeated, float_text, integer_text};
 use crate::value::Value;
 
 #[derive(Clone)]
@@ -47,11 +49,13 @@ pub enum Content {
 pub enum Key {
     Index(i64),
     Name(Value),
+    /// zsh: a subscript inside arithmetic that has yet to be read as script.
+    Written(Value),
 }
 
 bitflags::bitflags! {
     #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-    pub struct Attributes: u16 {
+    pub struct Attributes: u32 {
         const INTEGER = 1;
         const NAMEREF = 1 << 1;
         const READONLY = 1 << 2;
@@ -64,6 +68,22 @@ bitflags::bitflags! {
         const UNASSIGNED = 1 << 8;
         /// The binding of `name=value eval …`, which `local` has taken over.
         const LOCAL = 1 << 9;
+        // The rest are zsh's.
+        const LEFT = 1 << 10;
+        const RIGHT = 1 << 11;
+        const ZEROED = 1 << 12;
+        const SCIENTIFIC = 1 << 13;
+        const FIXED = 1 << 14;
+        const UNIQUE = 1 << 15;
+        const TIED = 1 << 16;
+        /// `-h`: a local of this name is no special variable.
+        const HIDING = 1 << 17;
+        /// `-H`: listings leave out its value.
+        const SILENT = 1 << 18;
+        /// A function whose file has not been read.
+        const AUTOLOADS = 1 << 19;
+        /// The bits of a width, a base or a precision.
+        const NUMBER = 0xfff << 20;
     }
 }
 
@@ -79,6 +99,40 @@ impl Attributes {
         (b'l', Attributes::LOWER),
         (b'u', Attributes::UPPER),
     ];
+    /// The same for zsh's. Only stored state has the last.
+    pub const ZSH_LETTERS: [(u8, Attributes); 10] = [
+        (b'E', Attributes::SCIENTIFIC),
+        (b'F', Attributes::FIXED),
+        (b'h', Attributes::HIDING),
+        (b'H', Attributes::SILENT),
+        (b'L', Attributes::LEFT),
+        (b'R', Attributes::RIGHT),
+        (b'Z', Attributes::ZEROED),
+        (b'U', Attributes::UNIQUE),
+        (b'T', Attributes::TIED),
+        (b'X', Attributes::AUTOLOADS),
+    ];
+    pub const FLOAT: Attributes = Attributes::SCIENTIFIC.union(Attributes::FIXED);
+    pub const PADDED: Attributes = Attributes::LEFT.union(Attributes::RIGHT).union(Attributes::ZEROED);
+    /// Those by which zsh changes a value when it is read.
+    pub const FORMATTED: Attributes =
+        Attributes::FLOAT.union(Attributes::PADDED).union(Attributes::CASES).union(Attributes::NUMBER);
+    pub const LARGEST_NUMBER: usize = 0xfff;
+
+    pub fn number(self) -> usize {
+        (self.bits() >> 20) as usize
+    }
+
+    pub fn set_number(&mut self, number: usize) {
+        *self = (*self - Attributes::NUMBER)
+            | Attributes::from_bits_retain((number.min(Attributes::LARGEST_NUMBER) as u32) << 20);
+    }
+
+    /// Whether the first value will set its width.
+    pub fn awaits_width(self) -> bool {
+        self.intersects(Attributes::PADDED) && self.number() == 0
+    }
+
     pub const CASES: Attributes = Attributes::CAPITALIZED.union(Attributes::LOWER).union(Attributes::UPPER);
 }
 
@@ -142,7 +196,7 @@ impl Key {
     pub fn into_text(self) -> Value {
         match self {
             Key::Index(index) => Value::number(index),
-            Key::Name(name) => name,
+            Key::Name(name) | Key::Written(name) => name,
         }
     }
 }

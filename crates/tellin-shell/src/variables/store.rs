@@ -99,6 +99,16 @@ impl Variables {
             .then_some(&mut variable.content)
     }
 
+    /// The same for a number, which in zsh a variable of integer type takes too.
+    #[inline]
+    pub fn number_mut(&mut self, slot: Slot) -> Option<&mut Content> {
+        let chunk = self.chunks.get_mut(slot.0 as usize / CHUNK)?.as_mut()?;
+        let variable = &mut Arc::get_mut(chunk)?.0[slot.0 as usize % CHUNK];
+        let has_value = matches!(variable.content, Content::Integer(_) | Content::Text(_));
+        ((variable.attributes - Attributes::INTEGER).is_empty() && has_value && !slot.is_watched())
+            .then_some(&mut variable.content)
+    }
+
     /// Use [`Variables::set_attributes`] to export.
     pub fn get_mut(&mut self, slot: Slot) -> Result<&mut Variable> {
         if self.get(slot).is(Attributes::EXPORTED) {

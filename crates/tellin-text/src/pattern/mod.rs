@@ -7,6 +7,8 @@ mod groups;
 mod parse;
 mod segments;
 
+pub(crate) use parse::bracket;
+
 use crate::characters::Case;
 use crate::set::Set;
 use crate::{Fuel, Meter, Stopped, TooDeep};

@@ -103,7 +103,7 @@ pub(super) fn parse(source: &[u8], options: Options) -> Result<Pattern, TooDeep>
 }
 
 /// Reads what follows a `[`, and gives its length if it closes.
-fn bracket(source: &[u8], options: Options, sets: &mut Vec<Set>) -> Option<usize> {
+pub(crate) fn bracket(source: &[u8], options: Options, sets: &mut Vec<Set>) -> Option<usize> {
     let negated = matches!(source.first()?, b'!' | b'^');
     let mut rest = &source[usize::from(negated)..];
     let (mut set, mut classes) = (Set::default(), Set::default());

@@ -69,6 +69,22 @@ const MONTHS: [&str; 12] = [
 /// The calendar repeats every 400 years, which lets us go beyond jiff's years.
 const CYCLE_SECONDS: i128 = 146_097 * 86_400;
 
+/// `strptime`, as seconds since 1970. The format must give the day. The error is a conversion that is not read here.
+pub fn read(format: &[u8], text: &[u8], zone: &Zone) -> Result<Option<i64>, u8> {
+    let mut letters = format.split(|&byte| byte == b'%').skip(1).filter_map(|rest| rest.first());
+    if let Some(&letter) = letters.find(|letter| !b"aAbBdDeFhHImMpRSTyY".contains(letter)) {
+        return Err(letter);
+    }
+    let seconds = || {
+        let fields = jiff::fmt::strtime::parse(format, text).ok()?;
+        let date =
+            jiff::civil::Date::new(fields.year().unwrap_or(1900), fields.month().unwrap_or(1), fields.day()?).ok()?;
+        let time = date.to_datetime(fields.to_time().unwrap_or_default());
+        Some(zone.zone.to_timestamp(time).ok()?.as_second())
+    };
+    Ok(seconds())
+}
+
 /// Writes a time, given in nanoseconds since 1970.
 pub fn format(
     format: &[u8],

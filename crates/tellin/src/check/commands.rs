@@ -25,7 +25,7 @@ impl Checker<'_> {
             return Ok(());
         }
         self.subject = sees_functions.then(|| name.clone());
-        if tellin_shell::builtins().any(|builtin| builtin.0.as_bytes() == name) {
+        if tellin_shell::is_builtin(name, self.options.zsh.is_some()) {
             self.builtin(name, arguments)?;
         } else {
             self.program(argv)?;
@@ -36,7 +36,7 @@ impl Checker<'_> {
 
     fn builtin(&mut self, name: &[u8], arguments: &[Vec<u8>]) -> Checked {
         let words = Vec::from_iter(arguments.iter().map(Vec::as_slice));
-        if let Some(lack) = tellin_shell::lacking(name, &words) {
+        if let Some(lack) = tellin_shell::lacking(name, &words, self.options.zsh.is_some()) {
             return self.tell(Unsupported, about(name, lack));
         }
         let operands = without_options(arguments);

@@ -182,7 +182,12 @@ fn check(process: &Process, state: &State, call: &Call, script: &[u8]) -> Checke
     let mut checker = Checker {
         process,
         state,
-        options: Options { extglob: state.has_extended_globs(), posix, ..Options::default() },
+        options: Options {
+            extglob: state.has_extended_globs(),
+            posix,
+            zsh: (call.script.dialect == Dialect::Zsh).then(Default::default),
+            ..Options::default()
+        },
         is_open: variables.is_mentioned(b"PATH"),
         variables,
         directory: process.cwd().ok(),

@@ -122,6 +122,16 @@ impl Checker<'_> {
                 self.defined.insert(function.name.to_vec());
                 self.apart(|checker| checker.command(&function.body))
             }
+            CommandKind::Functions { names, function } => {
+                self.charge.grow(names.iter().map(|name| 64 + name.text.len()).sum())?;
+                self.defined.extend(names.iter().map(|name| name.text.to_vec()));
+                self.apart(|checker| checker.command(&function.body))
+            }
+            CommandKind::Anonymous { function, arguments } => {
+                self.words(arguments).and_then(|()| self.command(&function.body))
+            }
+            CommandKind::Repeat { count, body } => self.words([count]).and_then(|()| self.list(body)),
+            CommandKind::Always { body, cleanup } => self.list(body).and_then(|()| self.list(cleanup)),
             CommandKind::Coprocess { body, .. } => self.apart(|checker| checker.command(body)),
         }
     }
@@ -131,6 +141,7 @@ impl Checker<'_> {
         match condition {
             Condition::Unary(_, word) => self.words([word]),
             Condition::Binary(left, _, right) => self.words([left, right]),
+            Condition::Unknown(words) => self.words(words),
             Condition::Not(inner) | Condition::Parenthesized(inner) => self.condition(inner),
             Condition::All(parts) | Condition::Any(parts) => parts.iter().try_for_each(|part| self.condition(part)),
         }
@@ -138,11 +149,13 @@ impl Checker<'_> {
 
     /// `lasts` is false for one that holds for a single command.
     fn assignment(&mut self, assignment: &Assignment, lasts: bool) -> Checked {
-        self.words(&assignment.subscript)?;
+        self.words(
+            assignment.subscript.iter().chain(assignment.selection.iter().flat_map(|selection| &selection.words)),
+        )?;
         match &assignment.value {
             AssignedValue::Scalar(word) => {
                 let value = self.value(&word.parts, true)?;
-                if lasts && !assignment.append && assignment.subscript.is_none() {
+                if lasts && !assignment.append && assignment.subscript.is_none() && assignment.selection.is_none() {
                     self.variables.assign(&assignment.name, value)?;
                 }
                 Ok(())
@@ -167,7 +180,7 @@ impl Checker<'_> {
                 self.tell(FindingKind::Unsupported, [&path[..], b": there are no sockets; use curl"].concat())
             }
             Read => self.path(Capability::Read, &path),
-            Write | Clobber | Append | ReadWrite | WriteBoth | AppendBoth => self.path(Capability::Write, &path),
+            _ => self.path(Capability::Write, &path),
         }
     }
 }

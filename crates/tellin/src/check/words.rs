@@ -6,6 +6,7 @@ pub(super) use tellin_commands::survey::COMPUTED;
 use tellin_kernel::memory::Charge;
 use tellin_syntax::brace::Braces;
 use tellin_syntax::tree::*;
+use tellin_syntax::zsh::tree as zsh;
 
 use super::walk::Reading;
 use super::{Checked, Checker, FindingKind};
@@ -102,7 +103,9 @@ impl Checker<'_> {
                         |value: &Vec<u8>| !value.is_empty() && !value.iter().any(|byte| b" \t\n*".contains(byte));
                     self.parameter(parameter)?.filter(|value| is_quoted || is_one_field(value))
                 }
-                Part::Substitution(inner) | Part::Process { body: inner, .. } => {
+                Part::Expansion(expansion) => self.expansion(expansion)?,
+                Part::Escaped(_) => None,
+                Part::Substitution(inner) | Part::File(inner) | Part::Process { body: inner, .. } => {
                     self.apart(|checker| checker.list(&inner.body)).map(|()| None)?
                 }
                 Part::Backquoted(text) => self.apart(|checker| checker.nested(b"`", text)).map(|()| None)?,
@@ -115,6 +118,22 @@ impl Checker<'_> {
             value.extend(known);
         }
         Ok(value)
+    }
+
+    fn expansion(&mut self, expansion: &zsh::Expansion) -> Checked<Option<Vec<u8>>> {
+        self.words(expansion.subscripts.iter().flat_map(|subscript| &subscript.words))?;
+        if let zsh::Source::Nested(part) = &expansion.source {
+            self.value(std::slice::from_ref(part), true)?;
+        }
+        match &expansion.operation {
+            zsh::Operation::Test { word, .. }
+            | zsh::Operation::Reassign(word)
+            | zsh::Operation::Remove { pattern: word, .. } => self.words([word])?,
+            zsh::Operation::Replace { pattern, replacement, .. } => self.words([pattern, replacement])?,
+            zsh::Operation::Slice { offset, length, .. } => self.words([offset].into_iter().chain(length))?,
+            zsh::Operation::Value | zsh::Operation::Combine(..) | zsh::Operation::Modify(_) => {}
+        }
+        Ok(expansion.bare_name().and_then(|name| self.variable(name)))
     }
 
     fn parameter(&mut self, parameter: &Parameter) -> Checked<Option<Vec<u8>>> {

@@ -119,6 +119,7 @@ pub(crate) enum Part {
     Timeout(Option<Duration>),
     /// The component, the names of its grants, and the tool. The text is then the tool's input.
     Plugin(ByteBuf, Vec<String>, String),
+    Zsh,
 }
 
 impl Call {
@@ -133,6 +134,7 @@ impl Call {
         parts.extend(match dialect {
             Dialect::Bash => None,
             Dialect::Posix => Some(Part::Posix),
+            Dialect::Zsh => Some(Part::Zsh),
         });
         parts.extend(self.cwd.iter().map(bytes).map(Part::Directory));
         parts.extend(self.is_atomic.then_some(Part::Atomic));
@@ -156,6 +158,7 @@ impl Call {
                 Part::Option(word) => script.options.push(word.into_vec()),
                 Part::Variable(name, value) => script.environment.push((name.into_vec(), value.into_vec())),
                 Part::Posix => script.dialect = Dialect::Posix,
+                Part::Zsh => script.dialect = Dialect::Zsh,
                 Part::Directory(directory) => call.cwd = Some(directory.into_vec()),
                 Part::Atomic => call.is_atomic = true,
                 Part::Timeout(time) => call.timeout = Some(time),

@@ -19,8 +19,8 @@ type RunKey = (&'static str, fn(Value<'_>) -> Result<Option<OsString>, Cause>);
 
 const RUN_KEYS: &[RunKey] = &[
     ("dialect", |value| match value.text()? {
-        name @ ("bash" | "posix") => Ok(Some(format!("={name}").into())),
-        _ => Err("expected bash or posix".into()),
+        name @ ("bash" | "posix" | "zsh") => Ok(Some(format!("={name}").into())),
+        _ => Err("expected bash, posix or zsh".into()),
     }),
     ("seed", |value| {
         Ok(Some(format!("={}", value.text()?.parse::<u64>().map_err(|_| "expected a whole number")?).into()))

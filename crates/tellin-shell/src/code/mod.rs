@@ -4,6 +4,8 @@
 //! subscripts) and *operands* (parameters on their way through `${…}`), and a stack of open words that text is
 //! appended to. The bodies of subshells and substitutions lie inline, after the op that starts them, up to an `End`.
 
+mod zsh;
+
 use std::ops::Range;
 
 use tellin_kernel::memory::{Charge, Counted};
@@ -12,6 +14,7 @@ use tellin_syntax::brace::Braces;
 use tellin_syntax::tree::{self, Anchor, CaseChange, Comparison, RedirectOperator, TestKind, Timing};
 use triomphe::Arc;
 
+pub use self::zsh::{Destination, Math, Wants, Zsh};
 use crate::builtins::BuiltinId;
 use crate::value::Value;
 use crate::variables::Slot;
@@ -33,6 +36,7 @@ pub struct Code {
     pub handlers: Counted<(Range<Address>, Address)>,
     /// The ops that evaluate subscripts, whose errors nothing catches.
     pub subscripts: Counted<Range<Address>>,
+    pub zsh: zsh::Tables,
 }
 
 /// A command's place in the source.
@@ -43,6 +47,8 @@ pub struct Site {
     /// `! command`, whose insides bash counts as tested only if `set -e` is on when it starts.
     pub negated: bool,
     pub kind: SiteKind,
+    /// Whether the `DEBUG` trap runs before it.
+    pub is_announced: bool,
     /// For `$BASH_COMMAND` and `jobs`.
     pub text: Value,
     /// Where to go on if the `DEBUG` trap skips the command.
@@ -54,7 +60,7 @@ pub enum SiteKind {
     Command,
     Arithmetic,
     Conditional,
-    /// A construct that the `DEBUG` trap does not see.
+    /// A construct that bash's `DEBUG` trap does not see.
     Silent,
 }
 
@@ -80,6 +86,8 @@ pub struct BraceWord {
 pub struct Definition {
     pub tree: std::sync::Arc<tree::Function>,
     pub code: Arc<Code>,
+    /// The dialect that it runs in, whoever calls it.
+    pub is_zsh: bool,
     /// What compiling it charged.
     pub footprint: usize,
     /// The tree outlives the command that it was parsed with.
@@ -100,6 +108,10 @@ pub enum Mode {
     Replacement,
     /// `name[…]`, in which the results of expansions are escaped, since the subscript is expanded again.
     Reference,
+    /// zsh: as `Pattern`, for its own patterns.
+    Glob,
+    /// zsh: as `Fields`, with no braces or globs.
+    List,
 }
 
 /// How appended text is treated.
@@ -110,6 +122,8 @@ pub enum Quoting {
     Literal,
     /// The result of an unquoted expansion.
     Split,
+    /// The same in zsh, where it is neither split nor a pattern unless an option says so.
+    Whole,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -243,6 +257,8 @@ pub enum Op {
         next: Address,
         site: u32,
         last: bool,
+        /// It is `( … )`, which even as the last stage must not run in this shell.
+        is_subshell: bool,
     },
     /// The name is on the value stack.
     Coprocess {
@@ -437,7 +453,15 @@ pub enum Op {
     /// With `;;&`, the value below the subject records whether an arm has run.
     NoteMatch,
     SucceedUnlessMatched,
+
+    // zsh.
+    /// Calls this function with the collected words.
+    CallAnonymous(u32),
+    Zsh(Zsh),
+    Math(Math),
 }
+
+const _: () = assert!(size_of::<Op>() <= 24);
 
 impl Op {
     /// The address that the compiler fills in once it knows it.
@@ -466,6 +490,8 @@ impl Op {
             | Op::Guard { next, .. }
             | Op::JumpIfVerdict { next, .. }
             | Op::JumpIfMatch { next, .. } => Some(next),
+            Op::Zsh(op) => op.target_mut(),
+            Op::Math(op) => op.target_mut(),
             _ => None,
         }
     }
@@ -476,7 +502,8 @@ impl Mode {
     #[inline]
     pub fn escapes(self, byte: u8) -> bool {
         match self {
-            Mode::Fields | Mode::Element | Mode::Text => false,
+            Mode::Fields | Mode::Element | Mode::Text | Mode::List => false,
+            Mode::Glob => tellin_text::zsh::pattern::is_special(byte),
             // `#` and `%` anchor the pattern of a replacement.
             Mode::Pattern => tellin_text::pattern::is_special(byte) || matches!(byte, b'#' | b'%'),
             Mode::Regex => br"\.[()*+?{|^$".contains(&byte),

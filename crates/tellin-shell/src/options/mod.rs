@@ -1,9 +1,26 @@
 //! The options of `set` and `shopt`, each declared once.
 
+pub mod zsh;
+
 macro_rules! options {
-    (set { $($set:ident $set_name:literal $letter:literal,)* } shopt { $($shopt:ident $shopt_name:literal,)* }) => {
+    (set { $($set:ident $set_name:literal $letter:literal,)* } shopt { $($shopt:ident $shopt_name:literal,)* } zsh { $($zsh:ident)* }) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        pub enum Flag { $($set,)* $($shopt,)* }
+        pub enum Flag {
+            /// The dialect. It and the next share a word with the flags that every assignment tests.
+            Zsh,
+            WarnCreateGlobal,
+            $($set,)*
+            $($shopt,)*
+            $($zsh,)*
+        }
+
+        impl Flag {
+            const COUNT: usize = 2 + [$(Flag::$set,)* $(Flag::$shopt,)* $(Flag::$zsh,)*].len();
+
+            fn is_bash(self) -> bool {
+                matches!(self, $(Flag::$set)|* | $(Flag::$shopt)|*)
+            }
+        }
         /// Sorted by name. A blank stands for no letter.
         pub const SET: &[(Flag, &str, u8)] = &[$((Flag::$set, $set_name, $letter),)*];
         /// In the order that `shopt` lists them.
@@ -38,10 +55,20 @@ options! {
         ProgCompAlias "progcomp_alias", PromptVars "promptvars", RestrictedShell "restricted_shell",
         ShiftVerbose "shift_verbose", SourcePath "sourcepath", VarRedirClose "varredir_close", XpgEcho "xpg_echo",
     }
+    zsh {
+        LikeSh LikeKsh NoAliases AppendCreate AutoPushd NoBadPattern NoBareQualifiers BashRematch BraceClass BsdEcho
+        CBases ChaseDots ClobberEmpty ContinueOnError CPrecedences CshNullCommand CshNullGlob NoEquals ErrReturn
+        NoEvalLines ExtendedGlob ForceFloat NoFunctionZero NoGlobalExport GlobStarShort GlobSubst SubstitutePattern
+        IgnoreBraces IgnoreCloseBraces KshArrays KshAutoload KshGlob KshOptionPrint ZeroSubscript LocalLoops
+        LocalOptions LocalTraps MagicEquals MarkDirs NoMultibyte NoMultios KeepUnmatched NumericSort OctalZeroes
+        PosixZero PosixBuiltins PosixTraps PromptBang NoPromptPercent PromptSubst PushdIgnoreDups PushdMinus
+        PushdToHome RcExpand RcQuotes ShGlob ShNullCommand NoShortLoops ShortRepeat WordSplit TypesetSilent
+        TypesetToUnset
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Options(u128);
+pub struct Options([u64; 6]);
 
 impl Default for Options {
     fn default() -> Options {
@@ -64,18 +91,33 @@ impl Default for Options {
             PromptVars,
             SourcePath,
         ];
-        Options(on.into_iter().fold(0, |bits, flag| bits | 1 << flag as u8))
+        let mut options = Options::NONE;
+        on.into_iter().for_each(|flag| options.set(flag, true));
+        options
     }
 }
 
 impl Options {
+    const NONE: Options = Options([0; 6]);
+
     #[inline]
-    pub fn has(self, flag: Flag) -> bool {
-        self.0 & (1 << flag as u8) != 0
+    pub fn has(&self, flag: Flag) -> bool {
+        self.bit(flag as usize)
+    }
+
+    #[inline]
+    fn bit(&self, index: usize) -> bool {
+        self.0[index / 64] & (1 << (index % 64)) != 0
+    }
+
+    #[inline]
+    fn set_bit(&mut self, index: usize, on: bool) {
+        let word = &mut self.0[index / 64];
+        *word = *word & !(1 << (index % 64)) | u64::from(on) << (index % 64);
     }
 
     pub fn set(&mut self, flag: Flag, on: bool) {
-        self.0 = self.0 & !(1 << flag as u8) | u128::from(on) << flag as u8;
+        self.set_bit(flag as usize, on);
     }
 
     /// The letters of `$-`.
