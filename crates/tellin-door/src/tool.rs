@@ -11,7 +11,7 @@ use crate::{Fault, Setup};
 /// The bytes of a run's output that a model gets, unless the embedder says otherwise.
 pub const OUTPUT_LIMIT: usize = 16_000;
 /// The commands that a model would not take for granted, or most needs.
-const NOTABLE: &str = "awk sed grep rg find fd jq yq diff patch tar zip bc git python3 node sqlite3";
+const NOTABLE: &str = "awk sed grep rg find fd jq yq diff patch tar zip bc git ilo python3 node sqlite3";
 /// These keep the description under 400 tokens, whatever the policy.
 const LONGEST_LIST: usize = 120;
 const LONGEST_DESCRIPTION: usize = 900;

@@ -8,8 +8,9 @@ use tellin_kernel::ProgramTable;
 pub(crate) const PROGRAMS: ProgramTable = &reference::programs::<Shell>();
 
 const DEPARTURES: &str = include_str!("../docs/departures.md");
+const ILO: &str = include_str!("../docs/ilo.md");
 
-/// The pages under `docs/`. No name may be a command's too.
+/// The pages under `docs/`. A name may be a command's too only if that command's page holds all of this one.
 const MANUAL: &[(&str, &str)] = &[
     ("agents", include_str!("../docs/agents.md")),
     ("audit", include_str!("../docs/audit.md")),
@@ -21,6 +22,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("formats", include_str!("../docs/formats.md")),
     ("git-guide", include_str!("../docs/git-guide.md")),
     ("host-programs", include_str!("../docs/host-programs.md")),
+    ("ilo", ILO),
     ("javascript", include_str!("../docs/javascript.md")),
     ("json-rpc", include_str!("../docs/json-rpc.md")),
     ("library", include_str!("../docs/library.md")),
@@ -52,6 +54,8 @@ impl Shelf for Shell {
         let others: [&[(&str, &str, &str, &str)]; _] = [
             #[cfg(feature = "git")]
             tellin_git::PAGES,
+            #[cfg(feature = "ilo")]
+            &[("ilo", tellin_ilo::USAGE, tellin_ilo::SUMMARY, ILO)],
             #[cfg(feature = "wasm")]
             tellin_wasm::PAGES,
         ];

@@ -17,6 +17,8 @@ static BASE: LazyLock<Kernel> = LazyLock::new(|| {
         crate::reference::PROGRAMS,
         #[cfg(feature = "git")]
         tellin_git::PROGRAMS,
+        #[cfg(feature = "ilo")]
+        tellin_ilo::PROGRAMS,
         #[cfg(feature = "wasm")]
         tellin_wasm::PROGRAMS,
     ];

@@ -179,6 +179,7 @@ impl Process {
         child.niceness = parent.niceness.clone();
         child.depth = parent.depth.clone();
         child.ignored = parent.ignored.clone();
+        child.enclosure = parent.enclosure.clone();
         if self.wants_origin() {
             child.origin = parent.origin.clone();
         }

@@ -83,7 +83,7 @@ impl Process {
         argv: &[&[u8]],
         program: impl FnOnce(&Process, &[&[u8]]) -> u8,
     ) -> Result<u8> {
-        if let Err(Denial(message)) = self.require_command(name) {
+        if let Err(Denial(message)) = self.require_command(name).and_then(|()| self.require_inside_fences(name)) {
             // There is nowhere left to report a failure to write this.
             let _ = self.write(STDERR, format!("tellin: {message}\n").as_bytes());
             return Ok(DENIED_STATUS);

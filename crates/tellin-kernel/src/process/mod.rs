@@ -4,6 +4,7 @@ mod children;
 mod denials;
 mod descriptors;
 mod execute;
+mod fences;
 mod file_tests;
 mod files;
 pub mod host_program;
@@ -22,6 +23,7 @@ use std::time::Duration;
 pub use children::{ExitStatus, ProcessInfo};
 pub(crate) use children::{ProcessTable, ROOT_PID};
 pub use descriptors::Capture;
+pub use fences::Fence;
 pub use files::Place;
 pub(crate) use locks::HeldLock;
 pub use locks::{Lock, RangeLock};
@@ -64,6 +66,8 @@ pub(crate) struct State {
     is_paused: Cell<bool>,
     origin: RefCell<Origin>,
     denial: denials::Trace,
+    enclosure: RefCell<Option<Rc<fences::Enclosure>>>,
+    has_executed: Cell<bool>,
 }
 
 /// How a blocking call may end early.
@@ -119,6 +123,8 @@ impl State {
             is_paused: Cell::new(false),
             origin: RefCell::default(),
             denial: Default::default(),
+            enclosure: RefCell::new(None),
+            has_executed: Cell::new(false),
         }
     }
 

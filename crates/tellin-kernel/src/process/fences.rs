@@ -1,0 +1,76 @@
+//! Fences: a part of the process tree that may start fewer commands than the policy allows, and that ends as one.
+//! Unlike a process group, a fence cannot be left.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::Process;
+use crate::call::Call;
+use crate::{Capability, Denial, Need, Pid, Result, Signal};
+
+/// What a process has of the fences around it. Children inherit it.
+pub(super) struct Enclosure {
+    /// The only commands that may start inside, and the setting that says so.
+    allowed: Option<(BTreeSet<Vec<u8>>, &'static str)>,
+    /// The process that put it up.
+    owner: Pid,
+    outer: Option<Rc<Enclosure>>,
+}
+
+/// Dropping it kills every process inside, even if its owner has been stopped.
+#[must_use]
+pub struct Fence {
+    call: Rc<Call>,
+    enclosure: Rc<Enclosure>,
+    is_released: bool,
+}
+
+fn outwards(innermost: Option<&Enclosure>) -> impl Iterator<Item = &Enclosure> {
+    std::iter::successors(innermost, |enclosure| enclosure.outer.as_deref())
+}
+
+impl Fence {
+    /// Like [`Process::fork`], for the fence's owner. The child is inside.
+    pub fn fork(&self, owner: &Process) -> Result<Process> {
+        owner.fork().inspect(|child| _ = child.0.enclosure.replace(Some(self.enclosure.clone())))
+    }
+
+    /// Lets those inside live on, with no more commands than before.
+    pub fn release(mut self) {
+        self.is_released = true;
+    }
+}
+
+impl Drop for Fence {
+    fn drop(&mut self) {
+        for process in if self.is_released { Vec::new() } else { self.call.processes.all() } {
+            if outwards(process.enclosure.borrow().as_deref()).any(|own| std::ptr::eq(own, &*self.enclosure)) {
+                process.terminate(Signal::KILL);
+            }
+        }
+    }
+}
+
+impl Process {
+    /// Puts up a fence for children. `allowed` names the only commands that may start inside, and the setting to blame
+    /// for a denial. It does not bind the first program of each child of the owner's, which is the owner's own choice.
+    pub fn fence(&self, allowed: Option<(BTreeSet<Vec<u8>>, &'static str)>) -> Fence {
+        let enclosure = Rc::new(Enclosure { allowed, owner: self.pid(), outer: self.0.enclosure.borrow().clone() });
+        Fence { call: self.0.call.clone(), enclosure, is_released: false }
+    }
+
+    pub(super) fn require_inside_fences(&self, name: &[u8]) -> Result<(), Denial> {
+        let innermost = self.0.enclosure.borrow().clone();
+        let is_first = |enclosure: &Enclosure| self.parent_pid() == enclosure.owner && !self.0.has_executed.get();
+        let lists = outwards(innermost.as_deref()).filter(|own| !is_first(own)).filter_map(|own| own.allowed.as_ref());
+        let Some((_, setting)) = lists.into_iter().find(|(names, _)| !names.contains(name)) else {
+            self.0.has_executed.set(true);
+            return Ok(());
+        };
+        let subject = String::from_utf8_lossy(name).into_owned();
+        let message = format!("{subject}: denied; add {subject} to {setting} to allow it");
+        let need = Need { capability: Capability::Command, grant: String::new(), subject };
+        self.broker().tell_of_denial(&need, &message);
+        Err(Denial(message))
+    }
+}
