@@ -17,7 +17,7 @@ pub fn values(function: &Function, words: &[&[u8]], fields: &[Fields], process: 
         let usage = String::from_iter(parameters.iter().map(|Typed { name, kind }| format!(" {}:{kind}", name.text)));
         let error = match &*name.text {
             "" => fault("R004", "the main program takes no arguments").suggest("name a function to give them to"),
-            name => fault("R004", format!("'{name}' takes {wanted} of the arguments, but has {given}"))
+            name => fault("R004", format!("'{name}' was given {given} arguments, and takes {wanted}"))
                 .suggest(format!("it is `{name}{usage}`")),
         };
         return Err(error.at(name.span).into());
@@ -34,6 +34,7 @@ pub fn values(function: &Function, words: &[&[u8]], fields: &[Fields], process: 
 fn value(word: &[u8], kind: &Type, fields: &[Fields], process: &Process) -> Result<Option<Value>> {
     process.tick(1 + word.len() / 16)?;
     let _depth = process.descend()?;
+    let kind = if *kind == Type::Nil { &Type::Any } else { kind };
     let number = || word.to_str().ok()?.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Number);
     let inside = word.strip_prefix(b"[").and_then(|rest| rest.strip_suffix(b"]"));
     Ok(match (kind, word) {
@@ -42,7 +43,7 @@ fn value(word: &[u8], kind: &Type, fields: &[Fields], process: &Process) -> Resu
             variants.iter().find(|variant| variant.as_bytes() == word).map(|word| (**word).into())
         }
         (Type::Bool | Type::Any, b"true" | b"false") => Some(Value::Bool(word == b"true")),
-        (Type::Nil | Type::Optional(_) | Type::Any, b"nil") => Some(Value::NIL),
+        (Type::Optional(_) | Type::Any, b"nil") => Some(Value::NIL),
         (Type::Optional(inner), _) => value(word, inner, fields, process)?,
         (Type::Number, _) => number(),
         (Type::List(item), _) => list(inside.unwrap_or(word), item, fields, process)?,

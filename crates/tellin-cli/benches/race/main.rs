@@ -7,6 +7,8 @@ mod git;
 #[cfg(feature = "wasm")]
 mod guests;
 mod host_programs;
+#[cfg(feature = "ilo")]
+mod ilo;
 mod state;
 
 use std::collections::BTreeMap;
@@ -18,8 +20,10 @@ use std::{env, fs, hint};
 use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
-const GROUPS: [&str; 12] =
-    ["start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "python", "host"];
+const GROUPS: [&str; 13] = [
+    "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "ilo", "python",
+    "host",
+];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
 const SANDBOXES: usize = 10_000;
@@ -47,6 +51,10 @@ fn main() {
     #[cfg(feature = "git")]
     if is_wanted("git") {
         git::run();
+    }
+    #[cfg(feature = "ilo")]
+    if is_wanted("ilo") {
+        ilo::run();
     }
     if is_wanted("stream") {
         streaming();

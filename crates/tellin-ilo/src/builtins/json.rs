@@ -57,10 +57,8 @@ fn import(json: &Json, process: &Process) -> Result<Value> {
 /// Reads JSON that comes from outside as a value of a declared type. The inner error says what does not fit.
 pub fn conform(json: &Json, kind: &Type, fields: &[Fields], process: &Process) -> Result<Result<Value, String>> {
     let mut problem = None;
-    match fit(json, kind, fields, process, &mut problem) {
-        Ok(value) => Ok(problem.map_or(Ok(value), Err)),
-        Err(failure) => Err(failure),
-    }
+    let value = fit(json, kind, fields, process, &mut problem)?;
+    Ok(problem.map_or(Ok(value), Err))
 }
 
 fn fit(json: &Json, kind: &Type, fields: &[Fields], process: &Process, problem: &mut Option<String>) -> Result<Value> {

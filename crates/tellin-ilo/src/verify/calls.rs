@@ -57,7 +57,9 @@ impl Verifier<'_> {
             expression.kind = ExpressionKind::Literal(Value::Function(number as u32, Rc::new(name.text)));
             let Signature { parameters, returns, .. } = &*self.signatures[number];
             let parts = parameters.iter().map(|parameter| &parameter.kind).chain([returns]);
-            return Ok(Type::Function(parts.cloned().collect()));
+            let kind = Type::Function(parts.cloned().collect());
+            self.process.tick(kind.size())?;
+            return Ok(kind.bounded());
         }
         let Some(builtin) = builtins::find(&name.text) else {
             return Ok(self.report(self.undefined("T004", "variable", &name.text, name.span)));
@@ -124,6 +126,7 @@ impl Verifier<'_> {
                 self.refer(number, &name)?;
                 call.target = Target::Function(number);
                 let signature = self.signatures[number].clone();
+                self.process.tick(signature.parameters.len())?;
                 let parameters = signature.parameters.iter().map(|own| (Some(&*own.name.text), &own.kind));
                 self.arguments(call, &given, parameters.collect(), span);
                 signature.returns.clone()

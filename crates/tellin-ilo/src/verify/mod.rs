@@ -32,7 +32,7 @@ pub struct Verdict {
     pub conduct: Vec<Conduct>,
     /// For each declared type. An alias has none.
     pub fields: Vec<Fields>,
-    _charge: Charge,
+    charge: Charge,
 }
 
 pub type Fields = Rc<BTreeMap<Rc<str>, Type>>;
@@ -67,7 +67,7 @@ pub fn verify(program: &mut Program, process: &Process) -> Result<Verdict> {
         types: &program.types,
         signatures: Vec::new(),
         builtins: BTreeMap::new(),
-        verdict: Verdict { findings: Vec::new(), conduct: Vec::new(), fields: Vec::new(), _charge: Charge::default() },
+        verdict: Verdict { findings: Vec::new(), conduct: Vec::new(), fields: Vec::new(), charge: Charge::default() },
         errors: 0,
         function: "".into(),
         scope: Scope::default(),
@@ -107,9 +107,6 @@ impl<'a> Verifier<'a> {
             self.scope.declare(&name.text, kind.clone());
         }
         self.statements(&mut function.body, Some(function.name.span))?;
-        if self.function.is_empty() {
-            statements::print_once(&mut function.body);
-        }
         function.slots = self.scope.slots();
         Ok(())
     }
@@ -166,7 +163,7 @@ impl<'a> Verifier<'a> {
     fn resolve(&mut self, kind: &Type, place: Span) -> Result<Type> {
         let mut room = LARGEST_TYPE;
         let resolved = self.expand(kind, place, &mut Vec::new(), &mut room)?;
-        self.verdict._charge.grow(64 * (LARGEST_TYPE - room))?;
+        self.verdict.charge.grow(64 * (LARGEST_TYPE - room))?;
         Ok(resolved)
     }
 
@@ -174,7 +171,9 @@ impl<'a> Verifier<'a> {
     fn expand(&mut self, kind: &Type, place: Span, aliases: &mut Vec<usize>, room: &mut usize) -> Result<Type> {
         self.process.tick(1 + aliases.len() / 16)?;
         self.process.check_stack()?;
-        *room = room.checked_sub(1).ok_or_else(|| self.process.exceed(Limit::Nesting))?;
+        // Two sums are compared variant by variant.
+        let cost = if let Type::Sum(variants) = kind { 4 * variants.len() } else { 1 };
+        *room = room.checked_sub(cost).ok_or_else(|| self.process.exceed(Limit::Nesting))?;
         let Type::Named(name) = kind else {
             let parts = kind.parts().iter().map(|part| self.expand(part, place, aliases, room));
             return Ok(kind.with_parts(parts.collect::<Result<Vec<_>>>()?));

@@ -52,6 +52,10 @@ impl Verifier<'_> {
             let own = self.statement(statement, tail.is_some() && index + 1 == count)?;
             if position == Some(index) {
                 kind = own;
+                // `give` sees neither a loop's value nor one that guards follow.
+                if tail.is_some() && self.is_in_main() {
+                    visit_values(statement, &mut print_once);
+                }
                 continue;
             }
             visit_values(statement, &mut |value| {
@@ -75,8 +79,15 @@ impl Verifier<'_> {
         if self.scope.is_in_branch { Type::Any } else { self.returns.clone() }
     }
 
+    fn is_in_main(&self) -> bool {
+        self.function.is_empty() && !self.scope.is_in_branch
+    }
+
     /// The function, or the branch, returns this value.
     pub fn give(&mut self, value: &mut Expression, kind: &Type) {
+        if self.is_in_main() {
+            print_once(value);
+        }
         self.returned = self.returned.join(kind);
         self.require(&self.wanted(), value, kind, "T008", &|| "the value returned".to_owned());
     }
@@ -166,7 +177,7 @@ impl Verifier<'_> {
             _ => leaves(last),
         });
         if errors == self.errors && !is_deliberate && (self.is_in_loop || value_position(body).is_none()) {
-            let left = if self.function.is_empty() { "ends the program" } else { "returns from the function" };
+            let left = if self.is_in_main() { "ends the program" } else { "returns" };
             let warning = fault("W001", format!("this guard {left} when it holds")).at(span);
             self.report(warning.suggest("to go on afterwards, write `cond{…}{}`; to leave, say `ret`"));
         }
@@ -229,19 +240,10 @@ fn visit_values(statement: &mut Statement, visit: &mut dyn FnMut(&mut Expression
 }
 
 /// The main program's value is printed, so a `prnt` that would give that value gives none.
-pub fn print_once(main: &mut Block) {
-    let position = value_position(main);
-    for (index, statement) in main.iter_mut().enumerate() {
-        match &mut statement.kind {
-            StatementKind::Guard(_, body) => print_once(body),
-            _ if position != Some(index) => {}
-            _ => visit_values(statement, &mut |value| {
-                if let ExpressionKind::Call(call) = &mut value.kind
-                    && matches!(call.target, Target::Builtin(builtin) if builtin.name == "prnt" && !call.unwraps)
-                {
-                    call.target = Target::Builtin(&builtins::PRINT_ONLY);
-                }
-            }),
-        }
+fn print_once(value: &mut Expression) {
+    if let ExpressionKind::Call(call) = &mut value.kind
+        && matches!(call.target, Target::Builtin(builtin) if builtin.name == "prnt" && !call.unwraps)
+    {
+        call.target = Target::Builtin(&builtins::PRINT_ONLY);
     }
 }

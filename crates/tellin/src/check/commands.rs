@@ -109,6 +109,8 @@ impl Checker<'_> {
             self.apart(|checker| checker.new_shell(name, &words))
         } else if self.process.is_added_program(name) {
             Ok(())
+        } else if name == b"ilo" {
+            self.tell(Unknown, about(name, "its program is not read; `ilo --check` lists its effects"))
         } else {
             survey(name, &words).into_iter().try_for_each(|used| self.used(name, used))
         }

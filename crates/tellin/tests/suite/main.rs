@@ -6,6 +6,8 @@ mod broker;
 mod case_file;
 mod cases;
 mod differential;
+#[cfg(feature = "ilo")]
+mod ilo;
 mod library;
 mod limits;
 mod mounts;

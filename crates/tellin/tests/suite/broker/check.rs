@@ -27,6 +27,8 @@ const CASES: &[(&str, &[&str])] = &[
     ("set -eko pipefail\nfc", &["1 unsupported set: option -k", "2 unsupported fc: a builtin for the terminal"]),
     ("API=https://api.test/v1\ncurl \"$API/$1\"", &["2 granted GET https://api.test/v1/… [--allow-net api.test]"]),
     ("API=https://api.test; read API; curl $API/", &["1 unknown curl: what it asks for is computed"]),
+    #[cfg(feature = "ilo")]
+    ("ilo 'sh \"ls\"'", &["1 unknown ilo: its program is not read; `ilo --check` lists its effects"]),
     ("curl https://api.test$1", &["1 unknown curl: what it asks for is computed"]),
     ("curl -d a https://api.test/v1/", &["1 denied POST https://api.test/v1/ [--allow-net api.test]"]),
     ("wget http://bad.test", &["1 denied GET http://bad.test/: denied by --deny-net bad.test"]),
