@@ -10,6 +10,7 @@ use tellin_kernel::memory::{Buffer, Charge};
 use tellin_kernel::{Errno, Limit, Process};
 
 use crate::diagnostic::{Diagnostic, Failure, Result, Span, fault, likeliest};
+use crate::syntax::mark_length;
 use crate::syntax::tree::{Function, Import, Name, TypeDeclaration};
 use crate::types::Type;
 use crate::value::Value;
@@ -46,7 +47,7 @@ impl Sources {
     pub fn place(&self, span: Span) -> Place<'_> {
         let Source { path, text, lines } = &self.0[span.file as usize];
         let index = lines.partition_point(|start| *start <= span.start);
-        let start = index.checked_sub(1).map_or(0, |before| lines[before] as usize);
+        let start = index.checked_sub(1).map_or(mark_length(text), |before| lines[before] as usize);
         let end = lines.get(index).map_or(text.len(), |next| *next as usize);
         let column = text[start..span.start as usize].chars().count() + 1;
         Place { path: path.as_deref(), line: index + 1, column, text: text[start..end].trim_end() }
@@ -125,16 +126,16 @@ impl Loader<'_> {
     fn file(&mut self, path: Option<&[u8]>, bytes: &[u8]) -> Result<usize> {
         let _depth = self.process.descend()?;
         check_size(bytes, self.process)?;
-        let (file, bytes) = (self.sources.0.len(), bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
+        let file = self.sources.0.len();
         let shown = path.map(|path| path.to_str_lossy().into_owned());
         let Ok(text) = str::from_utf8(bytes) else {
             let error = fault("L001", format!("{} is not UTF-8 text", shown.as_deref().unwrap_or("the program")));
             return Err(error.suggest("save it as UTF-8, or convert it with iconv").into());
         };
-        self.sources.1.grow(2 * text.len() + 8 * bytes.find_iter("\n").count())?;
-        let text = text.replace("\r\n", "\n");
-        let lines = text.match_indices('\n').map(|(at, _)| at as u32 + 1).collect();
-        self.sources.0.push(Source { path: shown, text, lines });
+        let breaks = || text.match_indices(['\n', '\r']).filter(|(at, _)| !text[*at..].starts_with("\r\n"));
+        self.sources.1.grow(text.len() + 8 * breaks().count())?;
+        let lines = breaks().map(|(at, _)| at as u32 + 1).collect();
+        self.sources.0.push(Source { path: shown, text: text.to_owned(), lines });
         self.program.namespaces.push(Namespace::default());
 
         let mut module = crate::syntax::parse(&self.sources.0[file].text, file as u32, self.process)?;

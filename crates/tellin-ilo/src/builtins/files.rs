@@ -41,7 +41,7 @@ pub fn read(call: &mut Call) -> Result<Value> {
 
 pub fn decode(text: Text, format: &[u8], call: &Call) -> Result<Value> {
     match format {
-        b"csv" => tables::read(without_mark(&text), tables::delimiter_of(&text), call.process()),
+        b"csv" => tables::read_csv(without_mark(&text), call.process()),
         b"tsv" => tables::read(without_mark(&text), b'\t', call.process()),
         b"json" => json::read(&text, call.process()),
         b"raw" | b"text" | b"txt" => Ok(Value::ok(Value::Text(text))),

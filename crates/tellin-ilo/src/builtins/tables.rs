@@ -11,7 +11,7 @@ use crate::value::Value;
 
 /// A spreadsheet saves "CSV" with semicolons or tabs in some regions. Whichever of the three the first line has most
 /// of outside quotes is the delimiter, and a comma wins a tie.
-pub fn delimiter_of(text: &[u8]) -> u8 {
+fn delimiter_of(text: &[u8]) -> u8 {
     let (mut is_quoted, mut counts) = (false, [(b'\t', 0), (b';', 0), (b',', 0)]);
     for byte in text.trim_ascii_start() {
         match byte {
@@ -22,6 +22,14 @@ pub fn delimiter_of(text: &[u8]) -> u8 {
         }
     }
     counts.into_iter().max_by_key(|count| count.1).map_or(b',', |count| count.0)
+}
+
+/// Like [`read`], by the delimiter that the text has, or that it names in a first line such as `sep=;`.
+pub fn read_csv(text: &[u8], process: &Process) -> Result<Value> {
+    match text.strip_prefix(b"sep=") {
+        Some([delimiter, b'\r' | b'\n', rest @ ..]) => read(rest, *delimiter, process),
+        _ => read(text, delimiter_of(text), process),
+    }
 }
 
 /// Gives a result. Empty lines are no rows.

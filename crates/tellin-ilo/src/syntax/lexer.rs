@@ -8,10 +8,13 @@ use crate::diagnostic::{Diagnostic, Result, Span, fault};
 /// What a token comes to as itself, a node of the tree and bytecode.
 const TOKEN_CHARGE: usize = 256;
 
+const LINE_BREAKS: [char; 2] = ['\n', '\r'];
+
 #[rustfmt::skip]
-const SYMBOLS: [&str; 34] = [
+const SYMBOLS: [&str; 35] = [
     ">>", ">=", "<=", "==", "!=", "+=", "??", "..", ".?", "@!",
-    "+", "-", "*", "/", "=", "<", ">", "&", "|", "!", "?", "@", "~", "^", "$", ".", ",", ":", ";", "(", ")", "[", "]", "{",
+    "+", "-", "*", "/", "=", "<", ">", "&", "|", "!", "?", "@", "~", "^", "$", ".", ",", ":", ";",
+    "(", ")", "[", "]", "{", "}",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,13 +44,14 @@ pub struct Token<'a> {
 /// The last token is `End`.
 pub fn tokens<'a>(source: &'a str, file: u32, charge: &mut Charge, process: &Process) -> Result<Vec<Token<'a>>> {
     let (mut tokens, mut open) = (Vec::<Token>::new(), Vec::<usize>::new());
-    let mut at = if source.starts_with("#!") { source.find('\n').unwrap_or(source.len()) } else { 0 };
+    let mut at = mark_length(source);
+    at += if source[at..].starts_with("#!") { line_length(&source[at..]) } else { 0 };
     let mut indent = 0;
     loop {
         let gap = &source[at..at + gap_length(&source[at..])];
-        let is_first = tokens.is_empty() || gap.contains('\n');
+        let is_first = tokens.is_empty() || gap.contains(LINE_BREAKS);
         if is_first {
-            indent = gap.rsplit('\n').next().unwrap_or_default().chars().count() as u32;
+            indent = gap.rsplit(LINE_BREAKS).next().unwrap_or_default().chars().count() as u32;
         }
         at += gap.len();
         let span = |length: usize| Span { file, start: at as u32, end: (at + length) as u32 };
@@ -69,11 +73,20 @@ pub fn tokens<'a>(source: &'a str, file: u32, charge: &mut Charge, process: &Pro
     }
 }
 
+/// Of the byte-order mark that the text starts with, if it does.
+pub fn mark_length(text: &str) -> usize {
+    text.len() - text.trim_start_matches('\u{feff}').len()
+}
+
+fn line_length(text: &str) -> usize {
+    text.find(LINE_BREAKS).unwrap_or(text.len())
+}
+
 /// Of white space and comments.
 fn gap_length(text: &str) -> usize {
     let mut rest = text.trim_start();
     while rest.starts_with("--") {
-        rest = rest[rest.find('\n').unwrap_or(rest.len())..].trim_start();
+        rest = rest[line_length(rest)..].trim_start();
     }
     text.len() - rest.len()
 }
@@ -114,7 +127,6 @@ fn scan(text: &str, is_field: bool) -> Result<(Kind, usize), (Diagnostic, usize)
             }
             word(&text[..end], is_field).map(|kind| (kind, end)).map_err(|error| (error, end))
         }
-        [b'}', ..] => Ok((Kind::Symbol, 1)),
         _ => match SYMBOLS.iter().find(|symbol| text.starts_with(**symbol)) {
             Some(symbol) => Ok((Kind::Symbol, symbol.len())),
             None => Err(stray(text.chars().next().unwrap_or_default())),
@@ -154,6 +166,7 @@ pub fn unquote(token: &str) -> String {
     let (mut text, mut letters) = (String::with_capacity(token.len()), token[1..token.len() - 1].chars());
     while let Some(letter) = letters.next() {
         match (letter == '\\').then(|| letters.next()).flatten() {
+            None if letter == '\r' && letters.as_str().starts_with('\n') => {}
             None => text.push(letter),
             Some('n') => text.push('\n'),
             Some('t') => text.push('\t'),

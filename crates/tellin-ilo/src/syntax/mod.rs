@@ -11,3 +11,4 @@ mod statements;
 pub mod tree;
 
 pub use declarations::{parse, parse_signature};
+pub use lexer::mark_length;

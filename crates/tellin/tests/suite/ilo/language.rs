@@ -97,7 +97,8 @@ fn imports_are_relative_transitive_and_read_once() {
         cd ..; echo '[one(),two(),three(),own(),p x:1]' >> main; ilo main; ilo - < <(echo +1 1)"#;
     assert_eq!(sandbox.run(script).stdout_text(), "[1, 2, 3, 9, p {x: 1}]\n2\n");
     for (text, wanted) in [
-        (&br#"use "none.ilo""#[..], "[ILO-P017]: cannot import none.ilo: No such file"),
+        (&b"-- old line ends\r\rx=1\r\nx + y"[..], "--> bad:4:5\n4 | x + y\n"),
+        (br#"use "none.ilo""#, "[ILO-P017]: cannot import none.ilo: No such file"),
         (br#"use "bad""#, "[ILO-P018]"),
         (br#"use "lib/two.ilo" [tow]"#, "did you mean 'two'?"),
         (br#"use "lib/two.ilo" one>n;1"#, "[ILO-T002]"),
