@@ -38,6 +38,7 @@ mod compare;
 mod data;
 mod files;
 mod network;
+mod records;
 mod script;
 mod search;
 mod sed;
@@ -58,6 +59,7 @@ const FAMILIES: &[&[Listed]] = &[
     data::FAMILY,
     files::FAMILY,
     network::FAMILY,
+    records::FAMILY,
     script::FAMILY,
     system::FAMILY,
     search::FAMILY,
@@ -89,6 +91,11 @@ pub static PROGRAMS: ProgramTable = &{
     }
     table
 };
+
+/// The names of the commands for records, which no real machine has.
+pub fn record_commands() -> impl Iterator<Item = &'static str> {
+    records::FAMILY.iter().map(|listed| listed.0.name)
+}
 
 /// What is declared about every command, for the reference and for the tests of its examples.
 pub fn declarations() -> impl Iterator<Item = &'static Declaration> {

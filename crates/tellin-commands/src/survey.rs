@@ -130,6 +130,7 @@ fn files(name: &str, given: &Arguments) -> Vec<Use> {
         "cp" | "install" if outputs.is_empty() => all.split_at(all.len().saturating_sub(1)),
         "cp" | "install" | "sort" => (all, &outputs[..]),
         "curl" | "wget" => (&[][..], &outputs[..]),
+        "from" => (given.after(1), &[][..]),
         "chown" | "chgrp" | "chmod" | "ln" => (&[][..], given.after(1)),
         _ if is_among(name, FILTERS) => (filtered, &[][..]),
         _ if is_among(name, READERS) => (all, &[][..]),

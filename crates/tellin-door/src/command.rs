@@ -77,7 +77,7 @@ pub(crate) fn adapt(name: String, callbacks: Arc<dyn Callbacks>) -> impl Fn(&Con
         let variables = Value::from(Map::from_iter(variables));
         let details = json!({"name": name, "args": arguments, "env": variables, "cwd": json::text(&context.cwd()?)});
         let (link, mut input) = (CloseAtEnd(Arc::default()), context.stdin());
-        callbacks.clone().start_command(current(), details, link.0.clone());
+        callbacks.clone().start_command(tellin_kernel::on_calling_thread(current), details, link.0.clone());
         loop {
             let Request { action, subject, data, done } = context.block_on(link.0.next())?;
             let nothing = |()| Vec::new();

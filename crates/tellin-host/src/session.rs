@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use tellin_kernel::journal::SharedJournal;
-use tellin_kernel::{Bell, Errno, Host, Result, Stream, StreamKind, Timestamp, on_callers_stack};
+use tellin_kernel::{Ambient, Bell, Errno, Host, Result, Stream, StreamKind, Timestamp, on_callers_stack};
 
 use crate::doorbell::Doorbell;
 use crate::input::Feed;
@@ -32,8 +32,28 @@ pub type Listener = Box<dyn FnMut(Stream, &[u8]) + Send>;
 /// Tells whether to cancel the call.
 pub type Watch = Box<dyn FnMut() -> bool + Send>;
 
+/// The machine's clocks and entropy, with when the call began.
+struct Machine(Instant);
+
+impl Ambient for Machine {
+    fn now(&self) -> Timestamp {
+        match SystemTime::now().duration_since(UNIX_EPOCH) {
+            Ok(after) => after.as_nanos() as Timestamp,
+            Err(before) => -(before.duration().as_nanos() as Timestamp),
+        }
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.0.elapsed()
+    }
+
+    fn fill_random(&self, bytes: &mut [u8]) -> Result<()> {
+        getrandom::fill(bytes).or(Err(Errno::EIO))
+    }
+}
+
 pub struct Session {
-    start: Instant,
+    machine: Arc<dyn Ambient>,
     pub journal: Option<SharedJournal>,
     /// `None` for the process's own input.
     feed: Option<RefCell<Feed>>,
@@ -58,7 +78,7 @@ impl Session {
         cancellation: Option<Arc<Cancellation>>,
     ) -> Session {
         Session {
-            start: Instant::now(),
+            machine: Arc::new(Machine(Instant::now())),
             journal: None,
             feed: Feed::new(input).map(RefCell::new),
             captured: match output {
@@ -72,6 +92,11 @@ impl Session {
             can_block: Default::default(),
             doorbell: OnceCell::new(),
         }
+    }
+
+    /// Real time since the call began.
+    pub fn elapsed(&self) -> Duration {
+        self.machine.elapsed()
     }
 
     pub fn set_watch(&mut self, watch: Watch) {
@@ -103,19 +128,8 @@ impl Host for Session {
         self.journal.clone()
     }
 
-    fn now(&self) -> Timestamp {
-        match SystemTime::now().duration_since(UNIX_EPOCH) {
-            Ok(after) => after.as_nanos() as Timestamp,
-            Err(before) => -(before.duration().as_nanos() as Timestamp),
-        }
-    }
-
-    fn elapsed(&self) -> Duration {
-        self.start.elapsed()
-    }
-
-    fn fill_random(&self, bytes: &mut [u8]) -> Result<()> {
-        getrandom::fill(bytes).or(Err(Errno::EIO))
+    fn ambient(&self) -> &Arc<dyn Ambient> {
+        &self.machine
     }
 
     fn is_cancelled(&self) -> bool {

@@ -7,6 +7,7 @@ mod builtins;
 mod error;
 pub mod json;
 mod language;
+pub mod records;
 pub mod value;
 
 pub use error::{Error, Result};

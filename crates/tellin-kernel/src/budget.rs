@@ -1,8 +1,11 @@
 //! The limits of a call, why a call ended early, and the notices that it leaves.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
+use crate::branches::shares::Share;
 use crate::broker::Interruption;
 use crate::{Errno, fuel, memory};
 
@@ -84,7 +87,8 @@ fn format_size(size: u64) -> String {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Journals hold these by position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StopKind {
     Timeout,
     LimitExceeded,
@@ -96,7 +100,7 @@ pub enum StopKind {
 }
 
 /// Why a call ended early.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stop {
     pub kind: StopKind,
     pub message: String,
@@ -125,12 +129,24 @@ pub(crate) struct Budget {
     pub(crate) limits: Limits,
     pub(crate) commands: Cell<u64>,
     pub(crate) notices: RefCell<Vec<Notice>>,
+    /// Present in a branch, and in a call that has started one.
+    pub(crate) share: RefCell<Option<Share>>,
     stop: OnceCell<Stop>,
 }
 
 impl Budget {
     pub(crate) fn new(limits: Limits) -> Budget {
-        Budget { limits, commands: Cell::new(0), notices: RefCell::default(), stop: OnceCell::new() }
+        Budget {
+            limits,
+            commands: Cell::new(0),
+            notices: RefCell::default(),
+            share: RefCell::default(),
+            stop: OnceCell::new(),
+        }
+    }
+
+    pub(crate) fn share(&self) -> RefMut<'_, Share> {
+        RefMut::map(self.share.borrow_mut(), Option::get_or_insert_default)
     }
 
     /// Ends the call. The first cause is the one reported.

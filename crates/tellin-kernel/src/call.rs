@@ -1,12 +1,14 @@
 //! Everything that exists only while a call runs, and the loop that drives its tasks.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::branches::desk::Desk;
+use crate::branches::link::Link;
 use crate::broker::{Broker, Interruption};
 use crate::budget::Budget;
 use crate::filesystem::Volume;
@@ -14,7 +16,7 @@ use crate::pipe::Pipe;
 use crate::process::ProcessTable;
 use crate::programs::Programs;
 use crate::scheduler::Scheduler;
-use crate::{NoticeKind, Signal, StopKind, fuel};
+use crate::{NoticeKind, Signal, StopKind, fuel, memory};
 
 pub(crate) struct Call {
     pub(crate) budget: Rc<Budget>,
@@ -33,6 +35,12 @@ pub(crate) struct Call {
     pub(crate) linger_deadline: Cell<Option<Duration>>,
     /// Whether the embedder was already unwinding when it made this call.
     pub(crate) began_panicking: bool,
+    /// Present in a branch.
+    pub(crate) parent: Option<Arc<Link>>,
+    /// Present in the outermost call, once it has had branches.
+    pub(crate) desk: OnceCell<Arc<Desk>>,
+    /// The threads that it keeps for its branches.
+    pub(crate) threads: Cell<usize>,
 }
 
 impl Call {
@@ -51,6 +59,29 @@ impl Call {
     /// Runs code that may panic, turning a panic into the end of the call.
     pub(crate) fn contain<T>(&self, body: impl FnOnce() -> T) -> Option<T> {
         catch_unwind(AssertUnwindSafe(body)).map_err(|payload| self.budget.record_panic(&*payload)).ok()
+    }
+
+    /// The tasks of the whole call, as far as this thread knows. A branch's root is counted as its parent's thread.
+    pub(crate) fn claim_tasks(&self) -> usize {
+        let own = (self.scheduler.live_tasks.get() + self.threads.get()).saturating_sub(self.parent.iter().len());
+        own + self.budget.share.borrow().as_ref().map_or(0, |share| share.claim_tasks(own))
+    }
+
+    pub(crate) fn is_out_of_tasks(&self) -> bool {
+        self.budget.limits.tasks.is_some_and(|limit| self.claim_tasks() >= limit)
+    }
+
+    /// What a call owes to the other threads of its budget.
+    fn attend_to_branches(&self) {
+        if self.parent.is_none() && self.desk.get().is_none() {
+            return;
+        }
+        memory::settle();
+        self.claim_tasks();
+        self.desk.get().inspect(|desk| desk.serve());
+        if let Some(parent) = self.parent.as_ref().filter(|_| self.broker.is_virtual()) {
+            parent.set_clock(self.broker.monotonic());
+        }
     }
 
     pub(crate) fn end_root(&self) {
@@ -82,6 +113,7 @@ impl Call {
         if !self.scheduler.outside_waiters.is_empty() && self.broker.has_rung() {
             self.scheduler.outside_waiters.wake_all();
         }
+        self.attend_to_branches();
     }
 
     /// Every task is blocked: waits for the next event, if one can come.
@@ -115,6 +147,7 @@ impl Call {
         if !for_exchange {
             // A ring that nobody waits for must not end every wait.
             self.broker.has_rung();
+            self.attend_to_branches();
         }
         // The outside takes real time to answer, so a timer that races it has to take real time too.
         let race =

@@ -4,7 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::broker::{Broker, Chronicle};
+use crate::branches::link::Link;
+use crate::broker::{Broker, Chronicle, Heritage};
 use crate::budget::Budget;
 use crate::call::Call;
 use crate::filesystem::{Filesystem, Node, Volume};
@@ -80,6 +81,12 @@ impl Kernel {
         Arc::make_mut(&mut self.programs).wasm = Some(support);
     }
 
+    /// Lets any other program on `PATH` go before these, wherever it stands. They have no namesake on a real machine,
+    /// so a script that uses such a name means a program of its own.
+    pub fn let_yield(&mut self, names: impl IntoIterator<Item = &'static str>) {
+        Arc::make_mut(&mut self.programs).yielding = names.into_iter().collect();
+    }
+
     /// Makes randomness repeatable and the clock virtual.
     pub fn seed(&mut self, seed: u64) {
         self.chronicle = Chronicle { seeded: Some(fastrand::Rng::with_seed(seed)), ..Chronicle::default() };
@@ -144,8 +151,17 @@ impl Kernel {
     pub fn call(&mut self, host: Rc<dyn Host>, options: CallOptions, root: impl FnOnce(&Process) -> u8) -> CallReport {
         let _fuel = fuel::Scope::enter();
         let _meter = memory::Scope::enter(self.memory, options.limits.memory);
-        let call = self.begin(host, &options);
-        let process = Process::root(&call, self.directory.clone(), self.umask);
+        let call = self.begin(host, &options, None);
+        self.run(&call, options.keep_directory, root)
+    }
+
+    pub(crate) fn run(
+        &mut self,
+        call: &Rc<Call>,
+        keep_directory: bool,
+        root: impl FnOnce(&Process) -> u8,
+    ) -> CallReport {
+        let process = Process::root(call, self.directory.clone(), self.umask);
         let state = process.state();
         let mut status = ExitStatus::Signaled(Signal::KILL);
         let body = Box::new(|| {
@@ -160,20 +176,30 @@ impl Kernel {
         if driven.is_none() {
             call.budget.exceed(Limit::Memory);
         }
-        if !options.keep_directory {
+        if !keep_directory {
             self.directory = state.directory();
         }
         self.umask = state.umask();
         let line = state.origin().line;
         drop(state);
-        CallReport { line, ..self.finish(&call, status) }
+        CallReport { line, ..self.finish(call, status) }
     }
 
-    fn begin(&mut self, host: Rc<dyn Host>, options: &CallOptions) -> Rc<Call> {
+    pub(crate) fn into_filesystem(self) -> Filesystem {
+        self.filesystem
+    }
+
+    pub(crate) fn begin(
+        &mut self,
+        host: Rc<dyn Host>,
+        options: &CallOptions,
+        parent: Option<(Arc<Link>, Heritage)>,
+    ) -> Rc<Call> {
         let budget = Rc::new(Budget::new(options.limits));
         let processes = Rc::new(ProcessTable::new(self.last_pid));
-        let broker =
-            Rc::new(Broker::new(host, &self.chronicle, self.grants.clone(), budget.clone(), processes.clone()));
+        let (parent, heritage) = parent.unzip();
+        let broker = Broker::new(host, &self.chronicle, self.grants.clone(), budget.clone(), processes.clone());
+        let broker = Rc::new(heritage.into_iter().fold(broker, Broker::inherited));
         // The files are moved rather than cloned, so that a write finds them unshared and copies nothing.
         let volume = Volume::new(self.filesystem.take(), budget.clone(), broker.clone(), options.privileged);
         Rc::new(Call {
@@ -190,6 +216,9 @@ impl Kernel {
             root_ended: Cell::new(false),
             linger_deadline: Cell::new(None),
             began_panicking: std::thread::panicking(),
+            parent,
+            desk: Default::default(),
+            threads: Cell::new(0),
         })
     }
 
@@ -230,5 +259,12 @@ impl Process {
             memory: 0,
             chronicle: Chronicle::default(),
         }
+    }
+
+    /// The sandbox as it is now, for a branch. The first child there has a pid that no other branch's has.
+    pub(crate) fn fork_kernel(&self) -> Kernel {
+        let Call { broker, processes, .. } = self.call();
+        let (grants, chronicle) = (broker.grants.clone(), broker.chronicle_for_branch());
+        Kernel { grants, chronicle, last_pid: processes.next_pid() - 1, ..self.snapshot() }
     }
 }

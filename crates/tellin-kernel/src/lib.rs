@@ -5,6 +5,7 @@
 //! outside world is reached through two traits, [`Host`] and [`Provider`]; this crate does no I/O of its own, and
 //! knows no shell syntax and no command.
 
+mod branches;
 mod broker;
 mod budget;
 mod call;
@@ -27,9 +28,11 @@ pub mod stored;
 mod task;
 mod text;
 
+pub use branches::desk::on_calling_thread;
+pub use branches::{Branches, Clash, Ending};
 pub use broker::{
-    Approver, Auditor, Bell, Callback, Capability, DENIED_STATUS, Decision, Denial, Detail, Event, Exchange, Grants,
-    Host, Need, Origin, PIECE, PathRules, Remote, RemoteInput, Replies, Request, Stream, StreamKind, Verdict,
+    Ambient, Approver, Auditor, Bell, Callback, Capability, DENIED_STATUS, Decision, Denial, Detail, Event, Exchange,
+    Grants, Host, Need, Origin, PIECE, PathRules, Remote, RemoteInput, Replies, Request, Stream, StreamKind, Verdict,
 };
 pub use broker::{network, packages};
 pub use budget::{Limit, Limits, Notice, NoticeKind, Stop, StopKind};

@@ -2,11 +2,14 @@
 //!
 //! The meter is a thread-local, installed around each call, so values charge and release themselves with no handle.
 //! What is still charged when a call ends is the next call's baseline. Outside a call nothing is limited.
+//! Once a call has branches, the limit of each thread's meter is a lease on the call's, which grows and shrinks.
 
 use std::cell::Cell;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 
+use crate::branches::shares::Lease;
 pub use crate::counted::Counted;
 pub use crate::text::Text;
 use crate::{Errno, Result, fuel};
@@ -16,6 +19,51 @@ thread_local! {
     static PEAK: Cell<usize> = const { Cell::new(0) };
     static LIMIT: Cell<usize> = const { Cell::new(usize::MAX) };
     static EXCEEDED: Cell<bool> = const { Cell::new(false) };
+    /// The scope drops it. With no destructor here, a meter works while its thread ends.
+    static LEASE: Cell<ManuallyDrop<Option<Lease>>> = const { Cell::new(ManuallyDrop::new(None)) };
+}
+
+/// What a lease takes beyond its need, so that it is seldom changed.
+const LEASE_SLACK: usize = 32 << 10;
+
+fn swap_lease(lease: Option<Lease>) -> Option<Lease> {
+    ManuallyDrop::into_inner(LEASE.replace(ManuallyDrop::new(lease)))
+}
+
+fn with_lease<T>(body: impl FnOnce(&mut Lease) -> T) -> Option<T> {
+    let mut lease = swap_lease(None);
+    let result = lease.as_mut().map(body);
+    swap_lease(lease);
+    result
+}
+
+/// Fits the lease to `used`, if there is one and the pool allows.
+#[cold]
+fn fit_lease(used: usize) -> bool {
+    let fit = |lease: &mut Lease| {
+        (lease.resize(used.saturating_add(LEASE_SLACK)) || lease.resize(used)).then(|| lease.size())
+    };
+    let Some(size) = with_lease(fit).flatten() else { return false };
+    LIMIT.set(size);
+    PEAK.set(PEAK.get().min(size));
+    true
+}
+
+/// Gives back what this thread's lease no longer needs.
+pub(crate) fn settle() {
+    if LIMIT.get().saturating_sub(USED.get()) > 2 * LEASE_SLACK {
+        fit_lease(USED.get());
+    }
+}
+
+/// An empty lease on this call's memory, which its threads share from now on.
+pub(crate) fn lease() -> Lease {
+    with_lease(|lease| lease.another()).unwrap_or_else(|| {
+        let lease = Lease::on_pool(LIMIT.get(), PEAK.get());
+        swap_lease(Some(lease.another()));
+        fit_lease(USED.get());
+        lease
+    })
 }
 
 /// Charges `size` bytes that are about to be allocated. Failure ends the call, and charges nothing.
@@ -23,7 +71,7 @@ thread_local! {
 pub fn charge(size: usize) -> Result<()> {
     let used = USED.get().saturating_add(size);
     if used > PEAK.get() {
-        if used > LIMIT.get() || used > isize::MAX as usize {
+        if used > isize::MAX as usize || used > LIMIT.get() && !fit_lease(used) {
             return Err(refuse());
         }
         PEAK.set(used);
@@ -51,11 +99,11 @@ pub fn used() -> usize {
 
 /// What may still be charged.
 pub fn available() -> usize {
-    LIMIT.get().saturating_sub(USED.get())
+    LIMIT.get().saturating_sub(USED.get()).saturating_add(with_lease(|lease| lease.unlent()).unwrap_or(0))
 }
 
 #[cold]
-fn refuse() -> Errno {
+pub(crate) fn refuse() -> Errno {
     EXCEEDED.set(true);
     fuel::interrupt();
     Errno::Stopped
@@ -72,11 +120,11 @@ pub(crate) fn is_exceeded() -> bool {
 }
 
 pub(crate) fn peak() -> usize {
-    PEAK.get()
+    with_lease(|lease| lease.peak()).unwrap_or(PEAK.get())
 }
 
 /// Installs a meter until dropped, then restores that of the enclosing call, if any.
-pub(crate) struct Scope(usize, usize, usize, bool);
+pub(crate) struct Scope(usize, usize, usize, bool, Option<Lease>);
 
 impl Scope {
     /// A baseline near the limit gets a little room beyond it, so that a script can still run `unset`. The room
@@ -85,7 +133,18 @@ impl Scope {
         let limit = limit
             .map_or(usize::MAX, |limit| limit.max(baseline.midpoint(limit.saturating_add((limit / 8).min(4 << 20)))));
         let peak = baseline.min(limit);
-        Scope(USED.replace(baseline), PEAK.replace(peak), LIMIT.replace(limit), EXCEEDED.replace(false))
+        Scope(
+            USED.replace(baseline),
+            PEAK.replace(peak),
+            LIMIT.replace(limit),
+            EXCEEDED.replace(false),
+            swap_lease(None),
+        )
+    }
+
+    /// The meter of a branch.
+    pub(crate) fn leasing(lease: Lease) -> Scope {
+        Scope(USED.replace(0), PEAK.replace(0), LIMIT.replace(0), EXCEEDED.replace(false), swap_lease(Some(lease)))
     }
 }
 
@@ -95,6 +154,7 @@ impl Drop for Scope {
         PEAK.set(self.1);
         LIMIT.set(self.2);
         EXCEEDED.set(self.3);
+        swap_lease(self.4.take());
     }
 }
 

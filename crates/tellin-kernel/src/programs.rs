@@ -37,6 +37,7 @@ pub(crate) struct Programs {
     pub(crate) wasm: Option<WasmSupport>,
     built_in: Arc<HashMap<&'static [u8], Program, FixedState>>,
     added: BTreeMap<Box<[u8]>, AddedProgram>,
+    pub(crate) yielding: Arc<[&'static str]>,
 }
 
 type Entry = dyn Fn(&Process, &[&[u8]]) -> u8 + Send + Sync;
@@ -46,7 +47,7 @@ impl Programs {
         let count = tables.iter().map(|table| table.len()).sum();
         let mut built_in = HashMap::with_capacity_and_hasher(count, FixedState::default());
         built_in.extend(tables.iter().copied().flatten().map(|(name, program)| (name.as_bytes(), *program)));
-        Programs { wasm: None, built_in: Arc::new(built_in), added: BTreeMap::new() }
+        Programs { wasm: None, built_in: Arc::new(built_in), added: BTreeMap::new(), yielding: Arc::default() }
     }
 
     pub(crate) fn add(&mut self, name: &[u8], program: AddedProgram) {
@@ -55,6 +56,11 @@ impl Programs {
 
     pub(crate) fn is_added(&self, name: &[u8]) -> bool {
         self.added.contains_key(name)
+    }
+
+    #[inline]
+    pub(crate) fn yields(&self, name: &[u8]) -> bool {
+        self.yielding.iter().any(|known| known.as_bytes() == name) && !self.is_added(name)
     }
 
     pub(crate) fn get(&self, name: &[u8]) -> Option<&Entry> {

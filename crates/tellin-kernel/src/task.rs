@@ -41,6 +41,31 @@ pub fn on_callers_stack<T>(body: impl FnOnce() -> T) -> T {
     unsafe { yielder.as_ref() }.on_parent_stack(move || { body }.0())
 }
 
+pub(crate) type Errand = Box<dyn FnOnce() + Send>;
+
+/// Gives `body` to `send`, for another thread to run, and waits for that. A panic in it goes on here.
+pub(crate) fn run_elsewhere<T: Send>(body: impl FnOnce() -> T + Send, send: impl FnOnce(Errand)) -> T {
+    let mut place = (Some(body), None);
+    let (done, waiting) = std::sync::mpsc::channel::<()>();
+    /// Waits until the errand has been dropped, whether or not it ran, and even if `send` panics.
+    struct Wait(std::sync::mpsc::Receiver<()>);
+    impl Drop for Wait {
+        fn drop(&mut self) {
+            let _ = self.0.recv();
+        }
+    }
+    let (wait, (body, result)) = (Wait(waiting), &mut place);
+    let errand: Box<dyn FnOnce() + Send + '_> = Box::new(move || {
+        *result = body.take().map(|body| std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)));
+        drop(done);
+    });
+    // SAFETY: the errand only borrows `place`, which it does not use once `done` has gone, and `wait` waits for that.
+    send(unsafe { std::mem::transmute::<Box<dyn FnOnce() + Send + '_>, Errand>(errand) });
+    drop(wait);
+    let result = place.1.unwrap_or_else(|| Err(Box::new("a callback was never run")));
+    result.unwrap_or_else(|payload| std::panic::resume_unwind(payload))
+}
+
 pub(crate) type RunQueue = Rc<RefCell<VecDeque<Rc<Task>>>>;
 
 pub(crate) struct Task {

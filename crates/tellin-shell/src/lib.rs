@@ -24,6 +24,7 @@ mod variables;
 
 pub use builtins::builtins;
 pub use history::{History, HistoryEntry};
+pub use machine::each::{EACH_DECLARATIONS, EACH_PROGRAMS, each_command};
 pub use program::PROGRAMS;
 pub use state::{Invocation, Source, State};
 pub use survey::lacking;

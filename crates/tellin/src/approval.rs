@@ -45,7 +45,7 @@ impl<F: Fn(&ApprovalRequest) -> Approval + Send + Sync> Approver for Adapter<F> 
             command: String::from_utf8_lossy(&origin.command).into_owned(),
             line: origin.line,
         };
-        match tellin_kernel::on_callers_stack(|| self.0(&request)) {
+        match self.0(&request) {
             Approval::Once => Decision::Once,
             Approval::Always => Decision::Always,
             Approval::Deny => Decision::Deny,

@@ -98,7 +98,7 @@ impl Audit {
         let cause = |error: io::Error| tellin_kernel::stored::Refusal::from(error).cause;
         let mut listeners = self.listeners.iter();
         listeners
-            .try_for_each(|listener| tellin_kernel::on_callers_stack(|| listener(&event)))
+            .try_for_each(|listener| tellin_kernel::on_calling_thread(|| listener(&event)))
             .map_err(|error| format!("cannot write the audit log: {}", cause(error)))
     }
 

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use tellin_host::Session;
-use tellin_kernel::{self as kernel, CallReport, Errno, Host, Signal, StopKind};
+use tellin_kernel::{self as kernel, CallReport, Errno, Signal, StopKind};
 
 /// What happened in one call.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -107,8 +107,8 @@ pub(crate) fn adapt(provider: impl Provider + 'static) -> Arc<dyn kernel::Provid
 struct Adapter(Arc<dyn Provider>);
 
 impl Adapter {
-    fn ask<T>(&self, question: impl FnOnce(&dyn Provider) -> io::Result<T>) -> kernel::Result<T> {
-        Ok(kernel::on_callers_stack(|| question(&*self.0))?)
+    fn ask<T: Send>(&self, question: impl FnOnce(&dyn Provider) -> io::Result<T> + Send) -> kernel::Result<T> {
+        Ok(kernel::on_calling_thread(|| question(&*self.0))?)
     }
 
     fn require_empty(&self, path: &[u8]) -> kernel::Result<()> {

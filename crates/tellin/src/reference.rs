@@ -34,6 +34,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("policy", include_str!("../docs/policy.md")),
     ("python-sdk", include_str!("../docs/python-sdk.md")),
     ("python-guide", include_str!("../docs/python-guide.md")),
+    ("records", include_str!("../docs/records.md")),
     ("replay", include_str!("../docs/replay.md")),
     ("review", include_str!("../docs/review.md")),
     ("sandbox-utils", include_str!("../docs/sandbox-utils.md")),
@@ -61,7 +62,10 @@ impl Shelf for Shell {
             summary,
             notes,
         }));
-        builtins.chain(tellin_shell::PROGRAMS.iter().map(|&(name, _)| Page {
+        let each = tellin_shell::EACH_DECLARATIONS.iter();
+        let each =
+            each.map(|each| Page { name: each.name, usage: each.usage[0], summary: each.summary, notes: each.notes });
+        builtins.chain(each).chain(tellin_shell::PROGRAMS.iter().map(|&(name, _)| Page {
             name,
             usage: "[OPTION]... [-c SCRIPT [NAME] | FILE] [ARGUMENT]...",
             summary: "Run a script in a new shell.",

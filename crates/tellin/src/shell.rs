@@ -13,6 +13,7 @@ use crate::call::Script;
 static BASE: LazyLock<Kernel> = LazyLock::new(|| {
     let tables = [
         tellin_shell::PROGRAMS,
+        tellin_shell::EACH_PROGRAMS,
         tellin_commands::PROGRAMS,
         crate::reference::PROGRAMS,
         #[cfg(feature = "git")]
@@ -20,7 +21,8 @@ static BASE: LazyLock<Kernel> = LazyLock::new(|| {
         #[cfg(feature = "wasm")]
         tellin_wasm::PROGRAMS,
     ];
-    let kernel = Kernel::new(&tables);
+    let mut kernel = Kernel::new(&tables);
+    kernel.let_yield(tellin_commands::record_commands().chain(tellin_shell::EACH_PROGRAMS.iter().map(|each| each.0)));
     #[cfg(feature = "wasm")]
     let kernel = crate::guests::equip(kernel);
     kernel

@@ -1,7 +1,7 @@
 //! Commands for structured data.
 
 mod jq;
-mod yq;
+pub mod yq;
 
 family! {
     jq::JQ,

@@ -1,6 +1,7 @@
 use super::sizes::{Unit, time_format};
 use super::walk::{Follow, Visit, Walk};
 use crate::frame::*;
+use crate::records::source::{Cell, Cells};
 use std::collections::BTreeSet;
 use tellin_kernel::memory::Charge;
 use tellin_kernel::{Metadata, Timestamp};
@@ -23,6 +24,7 @@ pub const DU: Command = Command {
             option("-h, --human-readable", "print sizes like 1.5K, in powers of 1024"),
             option("--si", "the same, in powers of 1000"),
             option("--inodes", "count files, not space"),
+            option("--json", "print records: name, and size in bytes"),
             option("-k", "the same as -B 1K"),
             option("-m", "the same as -B 1M"),
             option("-L, --dereference", "follow all links"),
@@ -62,6 +64,7 @@ struct Counter<'a> {
     separate: bool,
     one_file_system: bool,
     null: bool,
+    json: bool,
     follow: Follow,
     depth: Option<usize>,
     threshold: i128,
@@ -88,6 +91,9 @@ fn main(run: &mut Run) -> Result {
         }
         Ok(())
     })?;
+    if counter.json {
+        run.refuse_with_json("--null --block-size --human-readable --si -k -m --time-style")?;
+    }
     match counter.depth {
         _ if !summarizes => {}
         _ if counter.all => return Err(Error::usage("cannot both summarize and show all entries")),
@@ -118,6 +124,7 @@ impl<'a> Counter<'a> {
         let glob =
             |text: &[u8]| Pattern::new(text, pattern::Options { extglob: false, ignore_case: false, utf8: run.utf8 });
         match option.key {
+            "--json" => self.json = true,
             "--null" => self.null = true,
             "--all" => self.all = true,
             "--apparent-size" => self.apparent = true,
@@ -242,6 +249,16 @@ impl<'a> Counter<'a> {
     }
 
     fn print(&self, run: &mut Run, tally: Tally, name: &[u8]) -> Result {
+        if self.json {
+            let amount = (if self.inodes { "inodes" } else { "size" }, Cell::Number(tally.amount));
+            let mut cells = Cells::from_slice(&[("name", Cell::Text(name)), amount]);
+            cells.extend(
+                self.clock
+                    .zip(tally.latest)
+                    .map(|(clock, time)| (["modified", "accessed", "changed"][clock], Cell::Time(time))),
+            );
+            return run.print_record(&cells);
+        }
         run.output.line(self.unit.unwrap_or(Unit::KIBIBYTE).show(tally.amount).as_bytes(), b'\t')?;
         if let Some(latest) = tally.latest {
             let format = time_format(run, self.time_style.unwrap_or(b"long-iso"))?;

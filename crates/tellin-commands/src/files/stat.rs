@@ -2,6 +2,7 @@ use super::describe::{self, kind_letter, permissions};
 use super::mounts::{self, Space};
 use super::walk::examine;
 use crate::frame::*;
+use crate::records::source::{self, Cell};
 use tellin_kernel::{FileKind, Metadata, STDIN, Timestamp};
 use tellin_text::printf::Spec;
 use tellin_text::quote::{Style, gnu};
@@ -16,6 +17,7 @@ pub const STAT: Command = Command {
             option("-c, --format=FORMAT", "print FORMAT and a newline for each file"),
             option("--printf=FORMAT", "print FORMAT, with its backslash escapes, and no newline"),
             option("-t, --terse", "print one line of numbers"),
+            option("--json", "print records: those of ls, with owner, group, links, inode, the other times and target"),
             missing("--cached=MODE"),
         ])
         .notes(
@@ -56,17 +58,22 @@ struct Subject<'a> {
 
 fn main(run: &mut Run) -> Result {
     let (mut follows, mut is_filesystem, mut terse, mut format) = (false, false, false, None);
+    let mut as_json = false;
     let operands = run.options(|_, option| {
         match option.key {
             "--dereference" => follows = true,
             "--file-system" => is_filesystem = true,
             "--format" | "--printf" => format = Some((option.value, option.key == "--printf")),
+            "--json" => as_json = true,
             "--terse" => terse = true,
             _ => return Err(option.into()),
         }
         Ok(())
     })?;
     run.expect_operands(&operands, 1, usize::MAX)?;
+    if as_json {
+        run.refuse_with_json("--file-system --format --printf --terse")?;
+    }
     let standard = [[FULL, TERSE], [FULL_FILESYSTEM, TERSE_FILESYSTEM]][usize::from(is_filesystem)][usize::from(terse)];
     let quoting = if format.is_some() { Style::ShellEscapeAlways } else { Style::Literal };
     for name in operands {
@@ -76,6 +83,10 @@ fn main(run: &mut Run) -> Result {
         let Some(metadata) = run.attempt(found.context(|| format!("cannot {verb} {}", run.quote_file(name))))? else {
             continue;
         };
+        if as_json {
+            print_record(run, name, &metadata)?;
+            continue;
+        }
         let (template, has_escapes) = format.unwrap_or((standard.as_bytes(), false));
         Subject { name, metadata, is_filesystem, quoting }.print(run, template, has_escapes)?;
         if format.is_some() && !has_escapes {
@@ -83,6 +94,25 @@ fn main(run: &mut Run) -> Result {
         }
     }
     Ok(())
+}
+
+fn print_record(run: &mut Run, name: &[u8], metadata: &Metadata) -> Result {
+    let (process, Metadata { uid, gid, .. }) = (run.process, *metadata);
+    let owner = process.user_name(uid).map_or_else(|| uid.to_string(), str::to_owned);
+    let group = process.group_name(gid).map_or_else(|| gid.to_string(), str::to_owned);
+    let target = metadata.is_symlink().then(|| process.readlink(name)).transpose()?;
+    let mut cells = source::file(name, metadata);
+    cells.extend([
+        ("accessed", Cell::Time(metadata.accessed)),
+        ("changed", Cell::Time(metadata.changed)),
+        ("created", Cell::Time(metadata.created)),
+        ("owner", Cell::Text(owner.as_bytes())),
+        ("group", Cell::Text(group.as_bytes())),
+        ("links", Cell::Number(metadata.links)),
+        ("inode", Cell::Number(metadata.inode)),
+    ]);
+    cells.extend(target.as_deref().map(|target| ("target", Cell::Text(target))));
+    run.print_record(&cells)
 }
 
 fn escape(run: &mut Run, format: &mut &[u8]) -> u8 {

@@ -1,6 +1,7 @@
 use super::launch::{become_command, signal};
 use super::split_string::split;
 use crate::frame::*;
+use crate::records::source::Cell;
 use tellin_kernel::{Disposition, Signal};
 use tellin_text::options::Parser;
 
@@ -16,6 +17,7 @@ pub const ENV: Command = Command {
             option("--default-signal[=SIGNALS]", "give these signals, or all, their default effect"),
             option("--ignore-signal[=SIGNALS]", "ignore these signals, or all"),
             option("--list-signal-handling", "name the ignored signals on standard error"),
+            option("--json", "print records: name and value"),
             missing("--block-signal[=SIGNALS]"),
             missing("-v, --debug"),
         ])
@@ -29,6 +31,7 @@ pub const ENV: Command = Command {
 struct Settings {
     clears: bool,
     null: bool,
+    json: bool,
     lists_signals: bool,
     unset: Vec<Vec<u8>>,
     directory: Option<Vec<u8>>,
@@ -43,6 +46,7 @@ fn read_arguments(run: &mut Run, arguments: &[&[u8]], mut settings: Settings) ->
     while let Some(option) = run.next_option(&mut parser)? {
         match option.key {
             "--ignore-environment" => settings.clears = true,
+            "--json" => settings.json = true,
             "--null" => settings.null = true,
             "--unset" => settings.unset.push(option.value.to_vec()),
             "--chdir" => settings.directory = Some(option.value.to_vec()),
@@ -96,6 +100,8 @@ impl Settings {
         run.process.set_env(environment);
         match (operands.first(), &self.directory) {
             (Some(_), _) if self.null => return Err(Error::usage("cannot specify --null (-0) with command")),
+            (Some(_), _) if self.json => return Err(Error::usage("cannot specify --json with command")),
+            (None, None) if self.json => return print_records(run),
             (None, Some(_)) => return Err(Error::usage("must specify command with --chdir (-C)")),
             (None, None) => return print_environment(run, if self.null { 0 } else { b'\n' }),
             (Some(_), Some(path)) => {
@@ -115,6 +121,14 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+fn print_records(run: &mut Run) -> Result {
+    run.refuse_with_json("--null")?;
+    let environment = run.process.env();
+    environment
+        .iter()
+        .try_for_each(|(name, value)| run.print_record(&[("name", Cell::Text(name)), ("value", Cell::Text(value))]))
 }
 
 pub fn print_environment(run: &mut Run, terminator: u8) -> Result {

@@ -1,5 +1,6 @@
 use super::selection::{has_the_user, numbers, program, words};
 use crate::frame::*;
+use crate::records::source::Cell;
 use tellin_kernel::{ProcessInfo, USER_NAME};
 
 pub const PS: Command = Command {
@@ -16,6 +17,7 @@ pub const PS: Command = Command {
             option("-o, --format=FIELDS", "print these fields; FIELD=HEADING renames one"),
             option("--no-headers, --no-heading, --no-header", "print no headings"),
             option("-w", "cut no line short, as ps never does"),
+            option("--json", "print records: pid, ppid, pgid, user, state, name and command"),
             missing("--sort=KEYS"),
             missing("-H, --forest"),
             missing("-l"),
@@ -68,7 +70,7 @@ fn main(run: &mut Run) -> Result {
     let (mut columns, mut has_headings, mut standard) = (Vec::new(), true, "pid,tname,time,comm=CMD");
     let (with_owner, with_state) =
         ("user,pid,%cpu,%mem,vsz,rss,tname,stat,stime=START,bsdtime,args", "pid,tname,stat,bsdtime,args");
-    let (mut chosen, mut all) = (None::<Vec<_>>, false);
+    let (mut chosen, mut all, mut as_json) = (None::<Vec<_>>, false, false);
     let mut add = |test: &dyn Fn(&ProcessInfo) -> bool| {
         chosen.get_or_insert_default().extend(table.iter().filter(|info| test(info)).map(|info| info.pid));
     };
@@ -91,6 +93,7 @@ fn main(run: &mut Run) -> Result {
             "-f" => standard = "user=UID,pid,ppid,c,stime,tname,time,cmd",
             "--format" => read_columns(option.value, &mut columns)?,
             "--no-headers" => has_headings = false,
+            "--json" => as_json = true,
             "-w" => {}
             _ => return Err(option.into()),
         }
@@ -104,21 +107,33 @@ fn main(run: &mut Run) -> Result {
     if columns.is_empty() {
         read_columns(standard.as_bytes(), &mut columns)?;
     }
-    if has_headings && columns.iter().any(|column| !column.heading.is_empty()) {
+    if as_json {
+        run.refuse_with_json("--format --no-headers")?;
+    } else if has_headings && columns.iter().any(|column| !column.heading.is_empty()) {
         print_row(run, &columns, |column| column.heading.to_vec())?;
     }
     run.status = 1;
     let own = run.process.pid();
     for info in table.iter().filter(|info| all || chosen.as_ref().is_none_or(|chosen| chosen.contains(&info.pid))) {
         run.status = 0;
+        let state = if info.is_paused {
+            "T"
+        } else if info.pid == own {
+            "R"
+        } else {
+            "S"
+        };
+        if as_json {
+            print_record(run, info, state)?;
+            continue;
+        }
         print_row(run, &columns, |column| match column.field {
             "pid" => info.pid.to_string().into(),
             "ppid" => info.parent_pid.to_string().into(),
             "pgid" => info.group.to_string().into(),
             "user" => USER_NAME.into(),
             "uid" => tellin_kernel::USER_ID.to_string().into(),
-            "stat" | "state" if info.is_paused => "T".into(),
-            "stat" | "state" => if info.pid == own { "R" } else { "S" }.into(),
+            "stat" | "state" => state.into(),
             "tty" | "tname" => "?".into(),
             "comm" => program(info).to_vec(),
             "args" | "cmd" => info.command_line.iter().map(|&byte| byte.max(b' ')).collect(),
@@ -126,6 +141,21 @@ fn main(run: &mut Run) -> Result {
         })?;
     }
     Ok(())
+}
+
+fn print_record(run: &mut Run, info: &ProcessInfo, state: &str) -> Result {
+    let id = |pid: i32| Cell::Number(pid.unsigned_abs().into());
+    // A long command line is cut short, perhaps within a character.
+    let (name, command) = (String::from_utf8_lossy(program(info)), String::from_utf8_lossy(&info.command_line));
+    run.print_record(&[
+        ("pid", id(info.pid)),
+        ("ppid", id(info.parent_pid)),
+        ("pgid", id(info.group)),
+        ("user", Cell::Text(USER_NAME.as_bytes())),
+        ("state", Cell::Text(state.as_bytes())),
+        ("name", Cell::Text(name.as_bytes())),
+        ("command", Cell::Text(command.as_bytes())),
+    ])
 }
 
 fn print_row(run: &mut Run, columns: &[Column], cell: impl Fn(&Column) -> Vec<u8>) -> Result {

@@ -1,4 +1,5 @@
 use crate::frame::*;
+use crate::records::source::{Cell, Cells};
 use std::io::SeekFrom;
 use tellin_kernel::STDIN;
 use tellin_kernel::memory::Buffer;
@@ -14,6 +15,7 @@ pub const WC: Command = Command {
             option("-L, --max-line-length", "give the columns of the widest line"),
             option("-w, --words", "count words"),
             option("--files0-from=F", "take the names of the files from F, each ended by NUL"),
+            option("--json", "print records: name, and lines, words, chars, bytes or width; there is no total"),
             missing("--debug"),
         ])
         .notes("The counts are always in this order: lines, words, characters, bytes, widest line.")
@@ -140,6 +142,12 @@ fn print(run: &mut Run, counts: [u64; 5], wanted: [bool; 5], width: usize, name:
     Ok(run.output.push(b'\n')?)
 }
 
+fn print_record(run: &mut Run, counts: [u64; 5], wanted: [bool; 5], name: &[u8]) -> Result {
+    let counts = ["lines", "words", "chars", "bytes", "width"].into_iter().zip(counts.map(Cell::Number));
+    let counts = counts.zip(wanted).filter_map(|(count, is_wanted)| is_wanted.then_some(count));
+    run.print_record(&Cells::from_iter([("name", Cell::Text(name))].into_iter().chain(counts)))
+}
+
 /// Reads the list that `--files0-from` names, and tells whether it is a regular file.
 pub(super) fn read_name_list(run: &Run, list: &[u8], operands: &[&[u8]], text: &mut Buffer) -> Result<bool> {
     if let Some(extra) = operands.first() {
@@ -154,7 +162,7 @@ pub(super) fn read_name_list(run: &Run, list: &[u8], operands: &[&[u8]], text: &
 }
 
 fn main(run: &mut Run) -> Result {
-    let (mut wanted, mut list) = ([false; 5], None);
+    let (mut wanted, mut list, mut as_json) = ([false; 5], None, false);
     let operands = run.options(|_, option| {
         match option.key {
             "--lines" => wanted[LINES] = true,
@@ -162,6 +170,7 @@ fn main(run: &mut Run) -> Result {
             "--chars" => wanted[CHARACTERS] = true,
             "--bytes" => wanted[BYTES] = true,
             "--max-line-length" => wanted[WIDEST] = true,
+            "--json" => as_json = true,
             "--files0-from" => list = Some(option.value),
             _ => return Err(option.into()),
         }
@@ -199,10 +208,14 @@ fn main(run: &mut Run) -> Result {
         let shown = if is_named { name } else { b"standard input" };
         let read = counter.read(run, &mut input).context(|| run.quote_before_colon(shown));
         run.attempt(read)?;
+        if as_json {
+            print_record(run, counter.counts, wanted, name)?;
+            continue;
+        }
         print(run, counter.counts, wanted, width, is_named.then_some(name))?;
         for (index, (total, count)) in totals.iter_mut().zip(counter.counts).enumerate() {
             *total = if index == WIDEST { count.max(*total) } else { total.saturating_add(count) };
         }
     }
-    if names.len() > 1 { print(run, totals, wanted, width, Some(b"total")) } else { Ok(()) }
+    if names.len() > 1 && !as_json { print(run, totals, wanted, width, Some(b"total")) } else { Ok(()) }
 }

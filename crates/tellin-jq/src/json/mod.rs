@@ -9,4 +9,4 @@ pub(crate) use write::excerpt;
 pub use write::{DEFAULT_COLOURS, Sink, Style, write};
 
 /// Text that nests deeper is refused when read, and cut short when written.
-const DEEPEST: usize = 10_000;
+pub(crate) const DEEPEST: usize = 10_000;

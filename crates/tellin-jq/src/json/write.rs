@@ -68,7 +68,7 @@ impl Style<'_> {
         (0..depth).try_for_each(|_| sink(indent))
     }
 
-    fn string(&self, mut rest: &[u8], sink: &mut impl Sink) -> Result<()> {
+    pub(crate) fn string(&self, mut rest: &[u8], sink: &mut impl Sink) -> Result<()> {
         sink(b"\"")?;
         let is_escaped = |&byte: &u8| matches!(byte, ..b' ' | b'"' | b'\\' | 0x7f) || self.ascii && byte >= 0x80;
         while let Some(plain) = rest.iter().position(is_escaped) {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Auditor, Broker, Event, Origin};
+use crate::branches::desk::{lock, on_calling_thread};
 use crate::journal::Question;
 use crate::{NoticeKind, Process};
 
@@ -101,7 +102,7 @@ pub enum Decision {
     Deny,
 }
 
-/// Decides what the policy leaves open. The whole sandbox waits for it.
+/// Decides what the policy leaves open. It is asked on the caller's own stack, and the sandbox waits for it.
 pub trait Approver: Send + Sync {
     fn decide(&self, need: &Need, origin: &Origin) -> Decision;
 }
@@ -117,13 +118,17 @@ impl Broker {
         match (verdict, &self.grants.approver) {
             (Verdict::Allowed, _) => None,
             (Verdict::Denied(rule), _) => Some(need.against(&rule)),
-            (Verdict::Open, _) if self.approved.borrow().contains(grant) => None,
+            (Verdict::Open, _) if lock(&self.approved).contains(grant) => None,
             (Verdict::Open, None) => Some(format!("{subject}: denied; allow it with {grant}")),
             (Verdict::Open, Some(approver)) => {
-                let decision = approver.decide(need, &self.origin());
-                if decision == Decision::Always {
-                    self.approved.borrow_mut().insert(grant.clone());
-                }
+                let (approved, origin) = (&self.approved, self.origin());
+                let decision = on_calling_thread(|| {
+                    // Another branch may have asked meanwhile.
+                    let is_known = lock(approved).contains(grant);
+                    let decision = if is_known { Decision::Once } else { approver.decide(need, &origin) };
+                    lock(approved).extend((decision == Decision::Always).then(|| grant.clone()));
+                    decision
+                });
                 (decision == Decision::Deny).then(|| format!("{subject}: denied on request; allow it with {grant}"))
             }
         }

@@ -30,17 +30,22 @@ pub enum StreamKind {
     Device,
 }
 
-/// The real side of the broker, for the length of one call.
-pub trait Host {
-    /// The journal that records this call, or answers it.
-    fn journal(&self) -> Option<SharedJournal>;
-
+/// The clocks and the randomness of one call, which any of its threads may ask.
+pub trait Ambient: Send + Sync {
     fn now(&self) -> Timestamp;
 
     /// Real time since the call began.
     fn elapsed(&self) -> Duration;
 
     fn fill_random(&self, bytes: &mut [u8]) -> Result<()>;
+}
+
+/// The real side of the broker, for the length of one call.
+pub trait Host {
+    /// The journal that records this call, or answers it.
+    fn journal(&self) -> Option<SharedJournal>;
+
+    fn ambient(&self) -> &Arc<dyn Ambient>;
 
     fn is_cancelled(&self) -> bool;
 

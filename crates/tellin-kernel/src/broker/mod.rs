@@ -5,6 +5,7 @@
 
 mod answers;
 mod audit;
+mod branch;
 mod callback;
 mod exchange;
 mod gate;
@@ -18,17 +19,19 @@ mod streams;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use audit::{Auditor, Detail, Event, Origin};
+pub(crate) use branch::Heritage;
 pub use callback::Callback;
 pub use exchange::{Exchange, PIECE, Remote, RemoteInput, Replies, Request};
 pub(crate) use gate::Gate;
 pub use grants::{Approver, Capability, DENIED_STATUS, Decision, Denial, Grants, Need, PathRules, Verdict};
-pub use host::{Bell, Host, Stream, StreamKind};
+pub use host::{Ambient, Bell, Host, Stream, StreamKind};
 pub(crate) use outside::Interruption;
 
+use crate::branches::desk::lock;
 use crate::budget::Budget;
 use crate::journal::{Question, SharedJournal};
 use crate::process::ProcessTable;
@@ -50,7 +53,7 @@ pub(crate) struct Chronicle {
 }
 
 pub(crate) struct Broker {
-    host: Rc<dyn Host>,
+    pub(crate) host: Rc<dyn Host>,
     journal: Option<SharedJournal>,
     pub(crate) grants: Arc<Grants>,
     budget: Rc<Budget>,
@@ -58,7 +61,8 @@ pub(crate) struct Broker {
     /// The process that is making the present request.
     pub(crate) acting: Cell<Pid>,
     pub(crate) wants_origin: bool,
-    approved: RefCell<BTreeSet<String>>,
+    /// Shared with the call's branches.
+    approved: Arc<Mutex<BTreeSet<String>>>,
     boot_time: Timestamp,
     /// The monotonic clock at the start of the call, and under a seed all the sleep skipped since.
     origin: Cell<Duration>,
@@ -76,7 +80,7 @@ impl Broker {
         budget: Rc<Budget>,
         processes: Rc<ProcessTable>,
     ) -> Broker {
-        let now = if chronicle.seeded.is_some() { VIRTUAL_EPOCH } else { host.now() };
+        let now = if chronicle.seeded.is_some() { VIRTUAL_EPOCH } else { host.ambient().now() };
         let boot_time = chronicle.boot_time.unwrap_or(now);
         let origin = chronicle.uptime.max(Duration::from_nanos(u64::try_from(now - boot_time).unwrap_or(0)));
         let mut broker = Broker {
@@ -87,7 +91,7 @@ impl Broker {
             budget,
             processes,
             acting: Cell::new(0),
-            approved: RefCell::new(chronicle.approved.clone()),
+            approved: Arc::new(Mutex::new(chronicle.approved.clone())),
             boot_time,
             origin: Cell::new(origin),
             latest: Cell::default(),
@@ -111,7 +115,7 @@ impl Broker {
 
     pub(crate) fn chronicle(&self) -> Chronicle {
         let seeded = self.seeded.as_ref().map(|generator| generator.borrow().clone());
-        let approved = self.approved.borrow().clone();
+        let approved = lock(&self.approved).clone();
         Chronicle { uptime: self.monotonic(), boot_time: Some(self.boot_time), seeded, approved }
     }
 }

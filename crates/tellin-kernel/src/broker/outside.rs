@@ -49,9 +49,9 @@ impl Broker {
     /// Real time since the call began.
     pub(crate) fn elapsed(&self) -> Duration {
         if !self.has_journal() {
-            return self.host.elapsed();
+            return self.host.ambient().elapsed();
         }
-        let time = self.reading(Clock::Elapsed, || self.host.elapsed().as_nanos() as i128);
+        let time = self.reading(Clock::Elapsed, || self.host.ambient().elapsed().as_nanos() as i128);
         self.latest.update(|latest| latest.max(Duration::from_nanos(time.try_into().unwrap_or(0))));
         self.latest.get()
     }
@@ -66,7 +66,7 @@ impl Broker {
         if self.is_virtual() {
             return VIRTUAL_EPOCH + self.monotonic().as_nanos() as Timestamp;
         }
-        self.reading(Clock::Wall, || self.host.now())
+        self.reading(Clock::Wall, || self.host.ambient().now())
     }
 
     /// The time of day, for a program. If the recorded script asks more often in a later release, it gets the
@@ -76,7 +76,7 @@ impl Broker {
             return self.now();
         }
         if let Ok(Polled::Answer(time)) =
-            self.poll(&Question::Time.about(program(command_line)), || Some(self.host.now()))
+            self.poll(&Question::Time.about(program(command_line)), || Some(self.host.ambient().now()))
         {
             return time;
         }
@@ -92,8 +92,8 @@ impl Broker {
     }
 
     /// Real time until the call's timeout. It is not journalled, so it may bound a wait but decide nothing.
-    pub(super) fn time_left(&self) -> Option<Duration> {
-        self.budget.limits.timeout.map(|timeout| timeout.saturating_sub(self.host.elapsed()))
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.budget.limits.timeout.map(|timeout| timeout.saturating_sub(self.host.ambient().elapsed()))
     }
 
     /// A replay is interrupted where the recording was. It can be cancelled too, and can time out if that did not.
@@ -134,7 +134,7 @@ impl Broker {
         }
         let key = Question::Random.about(program(command_line));
         while !bytes.is_empty() {
-            let real = |bytes: &mut [u8]| self.host.fill_random(bytes).map(|()| bytes.len());
+            let real = |bytes: &mut [u8]| self.host.ambient().fill_random(bytes).map(|()| bytes.len());
             let count = self.stream(&key, &|| "for random bytes".to_owned(), bytes, real)?;
             bytes = bytes.get_mut(count..).filter(|_| count > 0).ok_or(Errno::EIO)?;
         }

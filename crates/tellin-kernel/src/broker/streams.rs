@@ -132,7 +132,7 @@ impl Broker {
         let written = self.streams.written.borrow().each_ref().map(Tally::total);
         let recorded = self.poll(&Question::Conclusion.key(), || Some((status, written)));
         let (Some(replayer), Ok(Polled::Answer(recorded))) = (self.replayer(), recorded) else { return };
-        let difference = match replayer.next_effect() {
+        let difference = match replayer.effect_left_out() {
             Some(effect) => format!("the script has ended, but the journal goes on to {}", effect.summary),
             None if replayer.is_other_script => return,
             None if recorded.1[0] != written[0] => "its standard output is not what was recorded".to_owned(),

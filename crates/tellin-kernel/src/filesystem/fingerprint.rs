@@ -115,7 +115,8 @@ impl Volume {
         self.files.mounts[mount as usize].seen.get(path)
     }
 
-    fn set_fingerprint(&mut self, mount: u32, path: &[u8], fingerprint: Fingerprint) {
+    pub(super) fn set_fingerprint(&mut self, mount: u32, path: &[u8], fingerprint: Fingerprint) {
+        self.trail_sight(mount, path);
         self.files.mounts[mount as usize].seen.insert(path, fingerprint);
     }
 

@@ -9,6 +9,7 @@ mod changes;
 mod content;
 mod fingerprint;
 mod mark;
+mod merge;
 mod metadata;
 mod mutate;
 mod open;
@@ -34,6 +35,8 @@ use std::sync::Arc;
 pub use changes::{Change, ChangeKind};
 use foldhash::fast::FixedState;
 pub use mark::ContentMark;
+pub use merge::Clash;
+pub(crate) use merge::{Claims, Fork};
 pub use metadata::{Access, DirectoryEntry, DiskUsage, FileKind, Metadata, OpenFlags, Timestamp};
 pub(crate) use mutate::{Attribute, NewEntry};
 pub(crate) use open::{MemoryFile, ProvidedFile};
@@ -227,6 +230,8 @@ pub(crate) struct Volume {
     /// The protected files in memory that this call has opened, with their paths.
     protected_openings: HashMap<InodeId, Vec<u8>, FixedState>,
     sightings: fingerprint::Sightings,
+    /// Kept only in a branch.
+    trail: Option<Box<(merge::Trail, crate::memory::Charge)>>,
 }
 
 impl Volume {
@@ -246,6 +251,7 @@ impl Volume {
             changes: changes::Log::default(),
             protected_openings: HashMap::default(),
             sightings: fingerprint::Sightings::default(),
+            trail: None,
         }
     }
 
@@ -273,10 +279,12 @@ impl Volume {
     /// Ends the call unless this much more fits the quota.
     fn check_quota(&self, bytes: u64, files: u64) -> Result<()> {
         let (usage, limits) = (self.usage(), &self.budget.limits);
-        if bytes > 0 && limits.disk.is_some_and(|limit| usage.bytes.saturating_add(bytes) > limit) {
+        let usage = DiskUsage { bytes: usage.bytes.saturating_add(bytes), files: usage.files + files };
+        let others = self.budget.share.borrow().as_ref().map(|share| share.claim_disk(usage)).unwrap_or_default();
+        if bytes > 0 && limits.disk.is_some_and(|limit| usage.bytes.saturating_add(others.bytes) > limit) {
             return Err(self.budget.exceed(Limit::Disk));
         }
-        if files > 0 && limits.files.is_some_and(|limit| usage.files + files > limit) {
+        if files > 0 && limits.files.is_some_and(|limit| usage.files + others.files > limit) {
             return Err(self.budget.exceed(Limit::Files));
         }
         Ok(())

@@ -110,6 +110,7 @@ impl Volume {
         self.files.usage.bytes += stored;
         self.touch_directory(parent, now, i64::from(kind == FileKind::Directory))?;
         self.log(located, false);
+        self.trail_creation(located, id, entry);
         Ok(id)
     }
 
@@ -141,6 +142,7 @@ impl Volume {
             (metadata.links, metadata.changed) = (metadata.links + 1, now);
             self.files.usage.files += 1;
             self.touch_directory(parent, now, 0)?;
+            self.trail_link(id, located);
         }
         self.log(located, false);
         Ok(())
@@ -158,7 +160,10 @@ impl Volume {
                 self.provider(mount).unlink(&path)?;
                 self.credit_removal(node);
             }
-            None => self.remove_in_memory(located, node)?,
+            None => {
+                self.remove_in_memory(located, node)?;
+                self.trail_removal(located, false);
+            }
         }
         self.log_removal(located);
         Ok(())
@@ -182,6 +187,7 @@ impl Volume {
         } else {
             self.require_empty(node)?;
             self.remove_in_memory(located, node)?;
+            self.trail_removal(located, true);
         }
         self.known_directories.clear();
         self.log_removal(located);
@@ -321,7 +327,10 @@ impl Volume {
                 to.node.iter().for_each(|replaced| self.credit_removal(replaced));
                 self.known_directories.clear();
             }
-            (None, None) => self.rename_in_memory(from, node, to, &metadata)?,
+            (None, None) => {
+                self.rename_in_memory(from, node, to, &metadata)?;
+                self.trail_rename(&old_path, to);
+            }
             _ => return Err(Errno::EXDEV),
         }
         self.changes.record_removal(old_path);
@@ -388,6 +397,7 @@ impl Volume {
             if let Some(lower) = self.lower_of(node).filter(|lower| lower.path.is_empty()).cloned() {
                 self.see(&Lower { metadata: before, path: Box::default(), ..*lower });
             }
+            self.trail_touch(id);
             let metadata = &mut self.files.inode_mut(id)?.metadata;
             metadata.changed = now;
             match attribute {

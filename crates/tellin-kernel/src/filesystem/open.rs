@@ -185,6 +185,7 @@ impl Volume {
 
     pub(super) fn change_content(&mut self, id: InodeId, change: impl FnOnce(&mut Content)) -> Result<()> {
         let now = self.broker.now();
+        self.trail_touch(id);
         let inode = self.files.inode_mut(id)?;
         let Body::File(content) = &mut inode.body else { return Err(Errno::EINVAL) };
         let before = content.stored();

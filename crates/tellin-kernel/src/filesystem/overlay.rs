@@ -156,6 +156,7 @@ impl Volume {
         self.files.usage.bytes += body.stored();
         let id = self.files.attach(parent, name, metadata, body)?;
         self.files.mounts[mount as usize].copied.insert_mut(path.into(), id);
+        self.trail_copy(id, mount, path);
         Ok(id)
     }
 

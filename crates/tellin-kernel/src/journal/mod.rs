@@ -54,6 +54,9 @@ enum Entry<'a> {
     /// The effect is over, whether or not it worked.
     Done(u64),
     End,
+    /// The entries that follow are those of a branch, which has channels and effects of its own. It is known by its
+    /// number among its parent's branches, after that of each branch above it. With no number they are the step's again.
+    Branch(Vec<u64>),
 }
 
 /// A channel's name: a letter for the question, and then what it is about.
@@ -96,6 +99,10 @@ pub(crate) enum Question {
     Delivery = b'd',
     /// A digest of all that an effect was sent.
     Sent = b'x',
+    /// Whether the oldest branch has something for its parent.
+    Branch = b'j',
+    /// What ended a branch early, if anything.
+    BranchStop = b'q',
 }
 
 impl Question {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::sync::{Arc, Mutex};
 
 use foldhash::fast::FixedState;
 use serde::Serialize;
@@ -9,6 +10,7 @@ use serde_bytes::Bytes;
 
 use super::clock::{Clock, Packer};
 use super::{Entry, MAGIC, VERSION};
+use crate::branches::desk::lock;
 use crate::stored::{Checked, Refusal, Writer};
 
 const READINGS_BATCH: usize = 16 << 10;
@@ -18,10 +20,50 @@ pub trait Sink: Write + Send + Sync {
     fn sync(&mut self) -> io::Result<()>;
 }
 
-pub struct Recorder {
+/// What the recorders of a call's branches share.
+struct File {
     writer: Writer<Box<dyn Sink>>,
+    /// The branch that the last entry was of.
+    branch: Vec<u64>,
     /// A journal with a gap is of no use, so nothing is written after the first failure.
     failure: Option<Refusal>,
+}
+
+/// The way into the file for a step, or for one of its branches.
+struct Pen {
+    file: Arc<Mutex<File>>,
+    branch: Vec<u64>,
+}
+
+impl Pen {
+    fn attempt(&self, write: impl FnOnce(&mut File) -> Checked) -> Checked {
+        let mut file = lock(&self.file);
+        if file.failure.is_none() {
+            file.failure = write(&mut file).err();
+        }
+        file.failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn put(&self, entry: &Entry<'_>) -> Checked {
+        self.attempt(|File { writer, branch, .. }| {
+            if *branch != self.branch {
+                branch.clone_from(&self.branch);
+                writer.put(&Entry::Branch(branch.clone()))?;
+            }
+            writer.put(entry)
+        })
+    }
+
+    fn flush(&self) -> Checked {
+        self.attempt(|file| file.writer.flush().map(drop))
+    }
+}
+
+pub struct Recorder {
+    writer: Pen,
+    /// The first failure that this recorder has met.
+    failure: Option<Refusal>,
+    branches: u64,
     channels: HashMap<Box<[u8]>, Channel, FixedState>,
     clocks: [Packer; 2],
     effects: u64,
@@ -37,8 +79,20 @@ struct Channel {
 
 impl Recorder {
     pub fn new(sink: Box<dyn Sink>) -> Checked<Recorder> {
-        let (writer, channels) = (Writer::new(sink, MAGIC, VERSION)?, HashMap::default());
-        Ok(Recorder { writer, failure: None, channels, clocks: Default::default(), effects: 0, value: Vec::new() })
+        let file = File { writer: Writer::new(sink, MAGIC, VERSION)?, branch: Vec::new(), failure: None };
+        Ok(Recorder::with(Pen { file: Arc::new(Mutex::new(file)), branch: Vec::new() }))
+    }
+
+    fn with(writer: Pen) -> Recorder {
+        let (channels, clocks, value) = Default::default();
+        Recorder { writer, failure: None, branches: 0, channels, clocks, effects: 0, value }
+    }
+
+    /// The recorder of the next branch.
+    pub(crate) fn branch(&mut self) -> Recorder {
+        let branch = [&self.writer.branch[..], &[self.branches]].concat();
+        self.branches += 1;
+        Recorder::with(Pen { file: self.writer.file.clone(), branch })
     }
 
     fn attempt(&mut self, write: impl FnOnce(&mut Recorder) -> Checked) -> Checked {
@@ -52,11 +106,18 @@ impl Recorder {
     pub fn begin_step(&mut self, step: &[u8]) -> Checked {
         self.attempt(|recorder| {
             recorder.writer.put(&Entry::Step(Bytes::new(step)))?;
-            recorder.writer.flush().map(drop)
+            recorder.writer.flush()
         })
     }
 
     pub fn end_step(&mut self) -> Checked {
+        self.end_branch()?;
+        (self.clocks, self.effects, self.branches) = Default::default();
+        self.attempt(|recorder| recorder.writer.put(&Entry::End).and_then(|()| recorder.writer.flush()))
+    }
+
+    /// Writes what has been held back.
+    pub(crate) fn end_branch(&mut self) -> Checked {
         self.attempt(|recorder| {
             let mut unfinished: Vec<_> = recorder.channels.drain().map(|(_, channel)| channel).collect();
             unfinished.retain(|channel| channel.repeats > 0 && channel.last.is_none());
@@ -64,15 +125,12 @@ impl Recorder {
             for Channel { number, repeats, .. } in unfinished {
                 recorder.writer.put(&Entry::Answer { channel: number, repeats, value: None })?;
             }
-            [Clock::Wall, Clock::Elapsed].into_iter().try_for_each(|clock| recorder.write_readings(clock))?;
-            (recorder.clocks, recorder.effects) = (Default::default(), 0);
-            recorder.writer.put(&Entry::End)?;
-            recorder.writer.flush().map(drop)
+            [Clock::Wall, Clock::Elapsed].into_iter().try_for_each(|clock| recorder.write_readings(clock))
         })
     }
 
     pub fn sync(&mut self) -> Checked {
-        self.attempt(|recorder| Ok(recorder.writer.flush()?.sync()?))
+        self.attempt(|recorder| recorder.writer.attempt(|file| Ok(file.writer.flush()?.sync()?)))
     }
 
     /// Notes an answer, or with `None` that there was none yet. A steady answer is written only when it changes.
@@ -129,7 +187,7 @@ impl Recorder {
     pub fn done(&mut self, effect: u64) -> Checked {
         self.attempt(|recorder| {
             recorder.writer.put(&Entry::Done(effect))?;
-            recorder.writer.flush().map(drop)
+            recorder.writer.flush()
         })
     }
 }

@@ -9,6 +9,9 @@ use super::Entry;
 use super::clock::{Clock, Readings};
 use crate::stored::{Checked, Reader, Refusal};
 
+/// Each level takes a thread, so no recording comes near this.
+const DEEPEST_BRANCH: usize = 1024;
+
 /// Something that a step did outside the sandbox.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Effect {
@@ -31,12 +34,15 @@ pub struct Replayer {
     numbers: BTreeMap<Box<[u8]>, usize>,
     channels: Vec<Channel>,
     clocks: [Readings; 2],
-    pub effects: Vec<Effect>,
+    effects: Vec<Effect>,
     effects_made: usize,
     /// The script is not the recorded one, so its output may differ, and it gets no time that was not recorded.
     pub is_other_script: bool,
     /// Whether anything has been taken from the journal since the last wait.
     has_moved: bool,
+    /// The branches that have not been started yet, by number.
+    branches: BTreeMap<u64, Replayer>,
+    branches_started: u64,
 }
 
 #[derive(Default)]
@@ -62,6 +68,7 @@ impl Step {
             return Err(Refusal::malformed("an entry is outside any step"));
         };
         let mut step = Step { head: head.to_vec(), is_whole: false, replayer: Replayer::default() };
+        let mut branch = Vec::new();
         loop {
             match reader.advance() {
                 Ok(true) => {}
@@ -70,8 +77,14 @@ impl Step {
             }
             match reader.decode()? {
                 Entry::End => return Ok(Some(Step { is_whole: true, ..step })),
-                entry @ (Entry::Intent { .. } | Entry::Done(_) | Entry::Step(_)) => step.replayer.add(entry)?,
-                entry if keeps_answers => step.replayer.add(entry)?,
+                Entry::Branch(numbers) if numbers.len() > DEEPEST_BRANCH => {
+                    return Err(Refusal::malformed("its branches nest too deeply"));
+                }
+                Entry::Branch(numbers) => branch = numbers,
+                entry @ (Entry::Intent { .. } | Entry::Done(_) | Entry::Step(_)) => {
+                    step.replayer.within(&branch).add(entry)?
+                }
+                entry if keeps_answers => step.replayer.within(&branch).add(entry)?,
                 _ => {}
             }
         }
@@ -79,6 +92,27 @@ impl Step {
 }
 
 impl Replayer {
+    fn within(&mut self, branch: &[u64]) -> &mut Replayer {
+        branch.iter().fold(self, |replayer, number| replayer.branches.entry(*number).or_default())
+    }
+
+    /// The replayer of the next branch.
+    pub(crate) fn branch(&mut self) -> Replayer {
+        let branch = self.branches.remove(&self.branches_started).unwrap_or_default();
+        self.branches_started += 1;
+        Replayer { is_other_script: self.is_other_script, ..branch }
+    }
+
+    /// The step's own effects, and then those of each branch.
+    pub fn effects(&self) -> Vec<&Effect> {
+        self.effects.iter().chain(self.branches.values().flat_map(Replayer::effects)).collect()
+    }
+
+    /// The first effect that the script has not asked for, here or in a branch that it never started.
+    pub(crate) fn effect_left_out(&self) -> Option<&Effect> {
+        self.effects().get(self.effects_made).copied()
+    }
+
     fn add(&mut self, entry: Entry<'_>) -> Checked {
         let misplaced = || Refusal::malformed("an entry is out of place");
         match entry {
@@ -95,7 +129,7 @@ impl Replayer {
                 self.effects.push(Effect { summary: summary.to_owned(), is_done: false, digest });
             }
             Entry::Done(effect) => self.effects.get_mut(effect as usize).ok_or_else(misplaced)?.is_done = true,
-            Entry::Step(_) | Entry::End => return Err(misplaced()),
+            Entry::Step(_) | Entry::End | Entry::Branch(_) => return Err(misplaced()),
         }
         Ok(())
     }

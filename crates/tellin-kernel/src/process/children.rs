@@ -60,7 +60,7 @@ impl ProcessTable {
         self.last_pid.get()
     }
 
-    fn next_pid(&self) -> Pid {
+    pub(crate) fn next_pid(&self) -> Pid {
         loop {
             let pid = self.last_pid.get().checked_add(1).unwrap_or(ROOT_PID + 1);
             self.last_pid.set(pid);
@@ -230,7 +230,7 @@ impl Process {
     fn spawn_boxed(self, body: Box<dyn FnOnce(&Process) -> u8>) -> Result<Pid> {
         self.enter()?;
         let (state, call) = (self.state(), self.0.call.clone());
-        let is_full = || self.limits().tasks.is_some_and(|limit| call.scheduler.live_tasks.get() >= limit);
+        let is_full = || call.is_out_of_tasks();
         // Tasks that have not had a turn yet may be about to end, as with a loop that starts many short jobs.
         if is_full() && self.yield_now().is_ok() && is_full() {
             return Err(self.exceed(Limit::Tasks));

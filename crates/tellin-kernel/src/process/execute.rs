@@ -59,6 +59,13 @@ impl Process {
         self.0.call.programs.is_added(name)
     }
 
+    /// Whether this is one of the sandbox's own programs that lets any other of its name on `PATH` go first.
+    pub fn is_yielding(&self, path: &[u8]) -> bool {
+        let yields = |name: &[u8]| self.0.call.programs.yields(name);
+        path.rsplit(|byte| *byte == b'/').next().is_some_and(yields)
+            && self.resolve(path, true).is_ok_and(|node| system::program_name(&node).is_some_and(yields))
+    }
+
     /// Whether `/usr/bin` was born with a program of this name.
     pub fn has_program(&self, name: &[u8]) -> bool {
         self.0.call.programs.get(name).is_some()
@@ -108,7 +115,7 @@ impl Process {
         if name.contains(&b'/') {
             return Ok(name.to_vec());
         }
-        let mut failure = Errno::ENOENT;
+        let (mut otherwise, yields) = (Err(Errno::ENOENT), self.0.call.programs.yields(name));
         let mut candidate = Vec::with_capacity(32 + name.len());
         for directory in path_variable.split(|byte| *byte == b':').filter(|_| !name.is_empty()) {
             candidate.clear();
@@ -119,13 +126,14 @@ impl Process {
             candidate.extend_from_slice(name);
             match self.stat(&candidate) {
                 Ok(metadata) if metadata.kind == FileKind::Directory => {}
+                Ok(_) if yields && self.is_yielding(&candidate) => otherwise = otherwise.or(Ok(candidate.clone())),
                 Ok(metadata) if self.volume().require(&metadata, Access::EXECUTE).is_ok() => return Ok(candidate),
-                Ok(_) => failure = Errno::EACCES,
+                Ok(_) => otherwise = otherwise.or(Err(Errno::EACCES)),
                 Err(Errno::Stopped) => return Err(Errno::Stopped),
                 Err(_) => {}
             }
         }
-        Err(failure)
+        otherwise
     }
 
     /// Runs `argv` in this process as `execvp` would: by this process's `PATH`, and with `/bin/sh` for a file of no

@@ -273,6 +273,14 @@ impl Process {
         self.block(Some(&self.0.call.scheduler.outside_waiters), wait)
     }
 
+    pub(crate) fn depth(&self) -> usize {
+        self.0.depth.get()
+    }
+
+    pub(crate) fn set_depth(&self, depth: usize) {
+        self.0.depth.set(depth);
+    }
+
     /// Counts one level toward the `depth` limit, and checks the real stack.
     #[inline]
     pub fn descend(&self) -> Result<DepthGuard> {

@@ -35,9 +35,20 @@ impl Process {
     }
 
     /// Asks `look` again whenever one of the descriptors may have changed, until it gives something.
-    pub fn await_any<T>(&self, fds: &[Fd], wait: Wait, mut look: impl FnMut() -> Option<T>) -> Result<T> {
+    pub fn await_any<T>(&self, fds: &[Fd], wait: Wait, look: impl FnMut() -> Option<T>) -> Result<T> {
+        self.await_any_of(fds, false, wait, look)
+    }
+
+    /// With `hears_bell`, it also asks whenever the bell has rung.
+    pub(crate) fn await_any_of<T>(
+        &self,
+        fds: &[Fd],
+        hears_bell: bool,
+        wait: Wait,
+        mut look: impl FnMut() -> Option<T>,
+    ) -> Result<T> {
         let handles: Vec<Handle> = fds.iter().filter_map(|fd| self.handle(*fd)).collect();
-        let mut lists: Vec<&Waiters> = Vec::new();
+        let mut lists: Vec<&Waiters> = Vec::from_iter(hears_bell.then_some(&self.0.call.scheduler.outside_waiters));
         for handle in &handles {
             match &handle.0.object {
                 Object::Pipe(pipe, _) => lists.extend([&pipe.readers.waiters, &pipe.writers.waiters]),

@@ -9,6 +9,7 @@ mod conditions;
 mod context;
 mod definitions;
 mod dispatch;
+pub mod each;
 mod jobs;
 mod messages;
 mod programs;

@@ -95,6 +95,7 @@ impl Shell<'_> {
     pub fn run_program(&mut self, arguments: &[Value], launch: &Launch<'_>) -> Run<u8> {
         self.mark_origin();
         let target = match self.locate(&arguments[0], launch)? {
+            Some(path) if self.is_each(&arguments[0], &path) => return self.each(arguments),
             Some(path) => Target::File(path),
             None => match self.process.offer(&arguments[0]) {
                 Some(offer) => Target::Host(offer),

@@ -98,11 +98,14 @@ impl Checker<'_> {
         if self.process.stat(&path).is_err() {
             return self.absent(name);
         }
+        let words = Vec::from_iter(arguments.iter().map(Vec::as_slice));
+        if tellin_shell::EACH_PROGRAMS.iter().any(|each| each.0.as_bytes() == name) && self.process.is_yielding(&path) {
+            return self.apart(|checker| checker.shell_command(&tellin_shell::each_command(&words, COMPUTED), true));
+        }
         let (grants, shown) = (self.process.grants(), String::from_utf8_lossy(name));
         if grants.only.as_ref().is_some_and(|only| !only.contains(name)) {
             self.tell_with_grant(Denied, about(name, "not on the allowlist"), Some(format!("--only {shown}")))?;
         }
-        let words = Vec::from_iter(arguments.iter().map(Vec::as_slice));
         if grants.programs.names.iter().any(|own| own == name) {
             self.tell_with_grant(Granted, format!("run {shown}"), Some(format!("--allow-run {shown}")))
         } else if tellin_shell::PROGRAMS.iter().any(|program| program.0.as_bytes() == name) {

@@ -61,7 +61,7 @@ fn whole_step(steps: &mut Steps) -> Checked<Option<journal::Step>> {
     if step.is_whole {
         return Ok(Some(step));
     }
-    let doubts = step.replayer.effects.iter().filter(|effect| !effect.is_done);
+    let doubts = step.replayer.effects().into_iter().filter(|effect| !effect.is_done);
     let doubts = String::from_iter(doubts.map(|effect| format!("\n  in doubt: {}", effect.summary.escape_debug())));
     let doubts = if doubts.is_empty() { "; no effect is in doubt" } else { &doubts };
     Err(Refusal::new(format!("it is cut short, as by a crash{doubts}")))
@@ -247,7 +247,7 @@ pub fn describe_journal(path: impl AsRef<Path>) -> Result<String, Error> {
                 calls += 1;
                 _ = writeln!(text, "call {calls}: {start:?}");
             }
-            for effect in &step.replayer.effects {
+            for effect in step.replayer.effects() {
                 let verdict = if effect.is_done { "done    " } else { "IN DOUBT" };
                 _ = writeln!(text, "  {verdict}  {}", effect.summary.escape_debug());
             }

@@ -120,7 +120,7 @@ pub(super) fn from_value(tree: &mut Tree, value: &Value, origin: Origin) -> Resu
 }
 
 /// The JSON value of a node that has no aliases.
-fn to_value(tree: &Tree, id: Id) -> Result<Value> {
+pub(super) fn to_value(tree: &Tree, id: Id) -> Result<Value> {
     tree.descend()?;
     let node = &tree[id];
     let wrong = || Error::message(format!("json: cannot write {} {} as a number", node.class(), node.text.as_bstr()));

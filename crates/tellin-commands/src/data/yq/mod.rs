@@ -4,6 +4,7 @@ mod evaluate;
 mod formats;
 mod functions;
 mod operators;
+pub mod records;
 mod strings;
 mod syntax;
 mod toml;

@@ -5,6 +5,7 @@ mod settings;
 use super::names;
 use super::walk::{self, Follow};
 use crate::frame::*;
+use crate::records::source;
 use crate::text::sort::key::version;
 use print::Printer;
 use settings::{Layout, Marks, Order, Settings};
@@ -68,7 +69,7 @@ fn main(run: &mut Run) -> Result {
     lister.sort(run, &mut items)?;
     let is_file = |item: &&Item| !settings.enters || item.kind != FileKind::Directory;
     let files: Vec<&Item> = items.iter().filter(is_file).collect();
-    printer.items(run, &files, &items)?;
+    if settings.json { print_records(run, b"", files.iter().copied()) } else { printer.items(run, &files, &items) }?;
     if settings.enters {
         lister.queue(b"", &items, 0)?;
     }
@@ -92,18 +93,28 @@ fn main(run: &mut Run) -> Result {
             }
             ancestors.push(metadata);
         }
-        if names_directories {
+        if names_directories && !settings.json {
             printer.heading(run, &path, std::mem::replace(&mut has_printed, true))?;
         }
         let _charge = Charge::new(entries.len() * ITEM_SIZE)?;
         let items = lister.items(run, &path, entries)?;
-        printer.total(run, &items)?;
-        printer.items(run, &items.iter().collect::<Vec<_>>(), &items)?;
+        if settings.json {
+            print_records(run, if names_directories { &path } else { b"" }, items.iter())?;
+        } else {
+            printer.total(run, &items)?;
+            printer.items(run, &items.iter().collect::<Vec<_>>(), &items)?;
+        }
         if settings.recursive {
             lister.queue(&path, &items, depth + 1)?;
         }
     }
     Ok(())
+}
+
+/// Records have no headings, so where `ls` would print one, the `directory` goes before each name.
+fn print_records<'i>(run: &mut Run, directory: &[u8], items: impl Iterator<Item = &'i Item>) -> Result {
+    let mut known = items.filter_map(|item| Some((names::join(directory, &item.name), item.metadata.as_ref()?)));
+    known.try_for_each(|(name, metadata)| run.print_record(&source::file(&name, metadata)))
 }
 
 /// Roughly what an item takes, with its metadata and its printed form.
@@ -139,6 +150,7 @@ impl Lister<'_> {
         let needs_metadata = settings.layout == Layout::Long
             || matches!(settings.order, Order::Time | Order::Size)
             || settings.marks == Marks::All
+            || settings.json
             || settings.inode
             || settings.blocks
             || settings.colours.is_some();

@@ -36,6 +36,7 @@ pub const OPTIONS: &[Entry] = &[
     option("--indicator-style=STYLE", "none, slash, file-type or classify"),
     option("-i, --inode", "print inode numbers"),
     option("-I, --ignore=PATTERN", "leave out the names that match"),
+    option("--json", "print records: name, type, size, mode and modified"),
     option("-k, --kibibytes", "count blocks of 1024 bytes, whatever the environment says"),
     option("-l", "print mode, links, owner, group, size and time"),
     option("-L, --dereference", "describe what each link leads to"),
@@ -72,6 +73,10 @@ pub const OPTIONS: &[Entry] = &[
     missing("--hyperlink[=WHEN]"),
     missing("-Z, --context"),
 ];
+
+const TEXT_OPTIONS: &str = "--author --escape --block-size -C --classify --file-type --format --full-time -g --no-group \
+    --human-readable --si --indicator-style --inode --kibibytes -m --numeric-uid-gid -o -p --hide-control-chars \
+    --quote-name --quoting-style --size --time-style --tabsize --width -x --zero";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
@@ -146,6 +151,7 @@ pub struct Settings<'a> {
     pub width: usize,
     pub tab: usize,
     pub terminator: u8,
+    pub json: bool,
 }
 
 /// What matters only until all options have been read.
@@ -225,9 +231,20 @@ impl<'a> Settings<'a> {
             width: environment.get(b"COLUMNS").and_then(number).unwrap_or(80),
             tab: 8,
             terminator: b'\n',
+            json: false,
         };
         let mut pending = Pending::default();
-        let operands = run.options(|run, option| settings.read_option(run, option, &mut pending))?;
+        let operands = run.options(|run, option| {
+            if option.key == "--json" {
+                settings.json = true;
+                Ok(())
+            } else {
+                settings.read_option(run, option, &mut pending)
+            }
+        })?;
+        if settings.json {
+            run.refuse_with_json(TEXT_OPTIONS)?;
+        }
         let is_long = settings.layout == Layout::Long;
         let implied = if settings.clock != Clock::Modified && !is_long { Order::Time } else { Order::Name };
         settings.order = pending.order.unwrap_or(implied);

@@ -5,6 +5,7 @@ use super::execute::Execution;
 use super::expression::{Expression, Plan, Target, Test, Wanted, kind_bit};
 use super::format::Listing;
 use crate::frame::*;
+use crate::records::source;
 use crate::search::walk::{Walk, split_last, trim_slashes};
 use tellin_kernel::io::Writer;
 use tellin_kernel::{FileKind, Metadata, OpenFlags, Process, STDERR};
@@ -151,7 +152,9 @@ impl<'a> Evaluator<'a> {
             Expression::Path(glob) => glob.matches(file.path(), &fuel)?,
             Expression::Regex(regex) => regex.is_match(run, file.path())?,
             Expression::Kind(kinds) => kinds & kind_bit(file.kind) != 0,
-            Expression::Print(None, terminator) => run.output.line(file.path(), *terminator).map(|()| true)?,
+            Expression::Print(None, terminator) if !plan.json => {
+                run.output.line(file.path(), *terminator).map(|()| true)?
+            }
             Expression::Prune => {
                 self.prunes = true;
                 true
@@ -185,6 +188,10 @@ impl<'a> Evaluator<'a> {
             },
             Expression::Empty => file.metadata(run, plan)?.is_some_and(|it| it.is_file() && it.size == 0),
             Expression::Test(test) => file.metadata(run, plan)?.is_some_and(|metadata| test.holds(process, metadata)),
+            Expression::Print(None, _) => match file.metadata(run, plan)? {
+                Some(metadata) => run.print_record(&source::file(path, metadata)).map(|()| true)?,
+                None => false,
+            },
             Expression::Print(target, terminator) => {
                 self.write(run, *target, |output| Ok(output.write_all(&[path, &[*terminator]].concat())?))?
             }

@@ -25,6 +25,8 @@ pub struct Plan<'a> {
     pub depth_first: bool,
     pub one_device: bool,
     pub ignores_races: bool,
+    /// `-print` gives a record.
+    pub json: bool,
     pub _charge: Charge,
 }
 

@@ -23,6 +23,7 @@ pub const FIND: Command = Command {
             option("-H", "follow only the links that are a PATH"),
             option("-L", "follow all links"),
             option("-O LEVEL", "allow tests to be reordered, which they never are"),
+            option("--json", "make -print give records, as ls does; it may stand anywhere"),
             missing("-D FLAGS"),
         ])
         .notes(

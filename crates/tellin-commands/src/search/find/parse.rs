@@ -21,6 +21,9 @@ pub struct Parser<'a, 'r> {
     /// The first test or action, before which global options belong.
     pub first_test: Option<&'a [u8]>,
     pub has_action: bool,
+    pub has_print: bool,
+    /// Whether anything but `-print` writes to standard output.
+    pub prints_text: bool,
     pub has_prune: bool,
     pub has_delete: bool,
     last_primary: &'a [u8],
@@ -38,7 +41,7 @@ pub fn mistake(template: &str, words: &[&[u8]]) -> Error {
 }
 
 pub fn parse<'a>(run: &mut Run<'a>) -> Result<(Plan<'a>, Evaluator<'a>)> {
-    let (mut rest, mut links) = (run.arguments, Links::Never);
+    let (mut rest, mut links, mut json) = (run.arguments, Links::Never, false);
     while let Some(&option) = rest.first() {
         match option {
             b"-P" => links = Links::Never,
@@ -46,6 +49,7 @@ pub fn parse<'a>(run: &mut Run<'a>) -> Result<(Plan<'a>, Evaluator<'a>)> {
             b"-L" => links = Links::Always,
             [b'-', b'O', level @ ..] if !level.is_empty() && level.iter().all(u8::is_ascii_digit) => {}
             [b'-', b'O', ..] => return Err(Error::message("Please specify a decimal number immediately after -O")),
+            b"--json" => json = true,
             b"-D" => return Err(Error::unsupported("option -D")),
             _ => break,
         }
@@ -64,6 +68,7 @@ pub fn parse<'a>(run: &mut Run<'a>) -> Result<(Plan<'a>, Evaluator<'a>)> {
         depth_first: false,
         one_device: false,
         ignores_races: false,
+        json,
         _charge: Charge::new(rest.iter().map(|word| 2 * size_of::<Expression>() + 64 * word.len()).sum())?,
     };
     let mut parser = Parser {
@@ -77,6 +82,8 @@ pub fn parse<'a>(run: &mut Run<'a>) -> Result<(Plan<'a>, Evaluator<'a>)> {
         origin: Timestamp::MIN,
         first_test: None,
         has_action: false,
+        has_print: false,
+        prints_text: false,
         has_prune: false,
         has_delete: false,
         last_primary: b"",
@@ -90,6 +97,11 @@ pub fn parse<'a>(run: &mut Run<'a>) -> Result<(Plan<'a>, Evaluator<'a>)> {
         return Err(Error::message(
             "The -delete action automatically turns on -depth, but -prune does nothing when -depth is in effect.  If you \
              want to carry on anyway, just explicitly use the -depth option.",
+        ));
+    }
+    if parser.plan.json && (parser.prints_text || parser.has_action && !parser.has_print) {
+        return Err(Error::message(
+            "--json needs -print or no action, and cannot be used with -print0, -printf or -ls",
         ));
     }
     if !parser.has_action {

@@ -70,6 +70,8 @@ impl<'a> Parser<'a, '_> {
         self.first_test.get_or_insert(name);
         if let Some(action) = self.action(name)? {
             self.has_action = true;
+            self.has_print |= name == b"-print";
+            self.prints_text |= matches!(name, b"-print0" | b"-printf" | b"-ls");
             return Ok(action);
         }
         Ok(match name {
@@ -107,6 +109,7 @@ impl<'a> Parser<'a, '_> {
                 self.run.arguments = if name.ends_with(b"help") { &[b"--help"] } else { &[b"--version"] };
                 self.run.answer_lone_option()?;
             }
+            b"--json" => self.plan.json = true,
             b"-follow" => self.plan.links = Links::Always,
             b"-warn" | b"-nowarn" => self.warns = name == b"-warn",
             b"-regextype" => {

@@ -7,6 +7,7 @@ mod settings;
 use super::searcher::{Progress, Searcher};
 use super::walk::{Step, Walk, trim_slashes};
 use crate::frame::*;
+use crate::records::source::{self, Cell};
 use print::Printer;
 use settings::{Action, Binary, DECLARATION, Report, Settings};
 use std::io::SeekFrom;
@@ -157,7 +158,7 @@ impl Grep<'_, '_> {
             utf8: run.utf8,
             output: &mut run.output,
             fuel: &fuel,
-            name: settings.names.unwrap_or(named).then_some(name),
+            name: settings.names.unwrap_or(named || settings.json).then_some(name),
             has_begun: &mut self.has_begun,
             has_nul: false,
             withheld: false,
@@ -167,6 +168,15 @@ impl Grep<'_, '_> {
         let count = if printer.has_nul && settings.binary == Binary::Skip { 0 } else { progress.selected };
         match settings.report {
             Report::Nothing if count > 0 => return Err(Error::Exit(0)),
+            Report::Count | Report::Matching | Report::Unmatching if settings.json => {
+                let cells = [("name", Cell::Text(name)), ("count", Cell::Number(count))];
+                let is_listed = (count > 0) == (settings.report == Report::Matching);
+                let shown =
+                    if settings.report == Report::Count { &cells[..] } else { &cells[..usize::from(is_listed)] };
+                if !shown.is_empty() {
+                    source::print(printer.output, shown)?;
+                }
+            }
             Report::Count => {
                 printer.name.into_iter().try_for_each(|name| printer.name(name, b':'))?;
                 printer.output.number(count, 0)?;

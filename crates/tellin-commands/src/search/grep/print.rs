@@ -3,6 +3,7 @@
 use super::colors::Part;
 use super::settings::{Binary, Report, Settings};
 use crate::frame::*;
+use crate::records::source::{self, Cell, Cells};
 use crate::search::searcher::{Line, Nul, Sink};
 use tellin_text::Fuel;
 use tellin_text::characters::first_length;
@@ -75,6 +76,21 @@ impl Printer<'_, '_, '_> {
         Ok(true)
     }
 
+    fn record(&mut self, line: &Line, text: &[u8], offset: u64) -> Result {
+        let settings = self.settings;
+        if settings.binary != Binary::Text && str::from_utf8(text).is_err() {
+            self.withheld = true;
+            return Ok(());
+        }
+        let mut cells = Cells::from_iter(self.name.map(|name| ("name", Cell::Text(name))));
+        cells.push(("line", Cell::Number(line.number)));
+        cells.extend(settings.offsets.then_some(("offset", Cell::Number(offset))));
+        cells.push(("text", Cell::Text(text)));
+        let has_context = settings.selection.before > 0 || settings.selection.after > 0;
+        cells.extend(has_context.then_some(("match", Cell::Boolean(line.selected))));
+        source::print(self.output, &cells)
+    }
+
     /// Prints the matches of a line, and unless they stand alone the text up to the last. Gives how far that is.
     fn matches(&mut self, line: &Line, line_part: Part) -> Result<usize> {
         let part = if line.selected { Part::SelectedMatch } else { Part::ContextMatch };
@@ -86,6 +102,9 @@ impl Printer<'_, '_, '_> {
             from = found.end;
             if text.is_empty() {
                 from += first_length(&line.text[from..], self.utf8);
+                continue;
+            } else if self.settings.json {
+                self.record(line, text, line.offset + found.start as u64)?;
                 continue;
             }
             if !self.settings.only_matching {
@@ -107,6 +126,9 @@ impl Printer<'_, '_, '_> {
         let has_matches = line.selected != settings.selection.invert;
         if settings.only_matching {
             return if has_matches { self.matches(line, Part::SelectedLine).map(drop) } else { Ok(()) };
+        }
+        if settings.json {
+            return self.record(line, line.text, line.offset);
         }
         if !self.head(line, line.text, line.offset)? {
             return Ok(());

@@ -59,6 +59,7 @@ pub const DECLARATION: Declaration = Declaration::new("grep", "Print the lines t
         option("--group-separator=TEXT", "print TEXT between groups of lines, in place of --"),
         option("--no-group-separator", "print nothing between groups of lines"),
         option("--color[=WHEN], --colour[=WHEN]", "use the colours of GREP_COLORS: always, never or auto"),
+        option("--json", "print records: name, line and text; with -c, name and count; with -l or -L, name"),
         option("-U, --binary", "keep carriage returns, as is always done"),
         option("-V, --version", "show the version"),
         option("-u, --unix-byte-offsets", "obsolete: only warns"),
@@ -132,6 +133,7 @@ pub struct Settings<'a> {
     pub null_after_name: bool,
     pub line_buffered: bool,
     pub silent: bool,
+    pub json: bool,
     pub group_separator: Option<&'a [u8]>,
     pub colors: Option<Box<Colors>>,
     regex: regex::Options,
@@ -201,6 +203,7 @@ impl<'a> Settings<'a> {
             null_after_name: false,
             line_buffered: run.process.is_terminal(STDOUT),
             silent: false,
+            json: false,
             group_separator: Some(b"--"),
             colors: None,
             regex: regex::Options { utf8: run.utf8, ..Default::default() },
@@ -241,6 +244,10 @@ impl<'a> Settings<'a> {
         }
         settings.group_separator = settings.group_separator.filter(|_| before.or(after).is_some());
         settings.colors = colored.then(|| Box::new(Colors::from_environment(run)));
+        if settings.json {
+            run.refuse_with_json("--initial-tab --null --group-separator")?;
+            (settings.group_separator, settings.colors) = (None, None);
+        }
         settings.regex.syntax = syntax.unwrap_or_default();
         settings.regex.lines = Lines::Separate(settings.selection.terminator);
         Ok((settings, operands))
@@ -256,6 +263,7 @@ impl<'a> Settings<'a> {
             "--word-regexp" => self.regex.extent = Extent::Word,
             "--line-regexp" => self.regex.extent = Extent::Whole,
             "--null-data" => self.selection.terminator = 0,
+            "--json" => (self.json, self.selection.numbered) = (true, true),
             "--no-messages" => self.silent = true,
             "--invert-match" => self.selection.invert = true,
             "--max-count" => {
