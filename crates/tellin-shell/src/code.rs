@@ -21,7 +21,7 @@ pub type Address = u32;
 /// An index into `constants`.
 pub type Constant = u32;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Code {
     pub ops: Counted<Op>,
     pub constants: Counted<Value>,
@@ -36,6 +36,7 @@ pub struct Code {
 }
 
 /// A command's place in the source.
+#[derive(Clone)]
 pub struct Site {
     pub line: u32,
     /// Whether its status is tested, so that `set -e` and the `ERR` trap ignore it and all that it runs.
@@ -59,6 +60,7 @@ pub enum SiteKind {
 }
 
 /// Arithmetic in which each expansion is a hole, whose value is on the value stack.
+#[derive(Clone)]
 pub struct Expression {
     pub text: Value,
     pub holes: Vec<Hole>,
@@ -70,8 +72,9 @@ pub struct Hole {
     pub in_subscript: bool,
 }
 
+#[derive(Clone)]
 pub struct BraceWord {
-    pub braces: Braces,
+    pub braces: Arc<Braces>,
     /// Whether the results need no other expansion.
     pub plain: bool,
     pub _charge: Charge,

@@ -14,8 +14,9 @@ const READ_SIZE: usize = 32 << 10;
 
 /// What a command of your own sees: a process like any other, in pipelines, under `xargs` or in the background.
 ///
-/// The command runs on the calling thread. The sandbox switches tasks, and notices its limits, only inside the
-/// methods here: so hold no lock across them, return when one fails, and call [`Context::checkpoint`] in long loops.
+/// The command runs on the calling thread, or under `par-each` on several others at once. The sandbox switches tasks,
+/// and notices its limits, only inside the methods here: so hold no lock across them, return when one fails, and call
+/// [`Context::checkpoint`] in long loops.
 ///
 /// ```
 /// use std::io::{BufRead, Write};

@@ -28,7 +28,7 @@ fn log_line(random: &mut Rng) -> String {
     )
 }
 
-fn event(random: &mut Rng, id: usize) -> String {
+pub fn event(random: &mut Rng, id: usize) -> String {
     let tags = [pick(random, &["a", "b"]), pick(random, &["c", "d"])];
     let user = serde_json::json!({"name": format!("user{}", random.u32(1..=5000)), "tags": tags});
     let status = [200, 404, 503][random.usize(..3)];

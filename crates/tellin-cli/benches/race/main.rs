@@ -7,6 +7,7 @@ mod git;
 #[cfg(feature = "wasm")]
 mod guests;
 mod host_programs;
+mod records;
 mod state;
 
 use std::collections::BTreeMap;
@@ -18,8 +19,10 @@ use std::{env, fs, hint};
 use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
-const GROUPS: [&str; 12] =
-    ["start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "python", "host"];
+const GROUPS: [&str; 13] = [
+    "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "python", "host",
+    "records",
+];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
 const SANDBOXES: usize = 10_000;
@@ -60,6 +63,9 @@ fn main() {
     }
     if is_wanted("host") {
         host_programs::run();
+    }
+    if is_wanted("records") {
+        records::run();
     }
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/workloads");
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();

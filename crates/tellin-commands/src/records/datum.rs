@@ -4,7 +4,6 @@ use super::stream::write_string;
 use crate::frame::*;
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use tellin_jq::json;
 use tellin_jq::records::{Raw, excerpt};
 use tellin_jq::value::{self, number};
 use tellin_kernel::memory::Buffer;
@@ -133,8 +132,14 @@ impl Datum<'_> {
             Datum::Number(_, digits) if digits.len() > EXACT_DIGITS && is_whole(digits) => key.extend(digits)?,
             Datum::Number(number, _) => Datum::Number(number + 0.0, b"").write(key)?,
             Datum::Container(raw) => {
-                let style = json::Style { sort_keys: true, ..json::Style::default() };
-                json::write(&json::parse(raw.0, process)?, &style, process, &mut |bytes: &[u8]| key.extend(bytes))?;
+                process.check_stack()?;
+                process.tick(raw.0.len() / 16)?;
+                let mut members = List::collect(raw.members())?;
+                members.sort_by(|left, right| left.name().cmp(&right.name()));
+                let parts = members.iter().flat_map(|member| [member.key, member.value]).chain(raw.items());
+                key.push(raw.0[0])?;
+                parts.map(Datum::from).try_for_each(|part| part.write_key(process, key))?;
+                key.push(b']')?;
             }
             other => other.write(key)?,
         }

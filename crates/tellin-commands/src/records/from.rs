@@ -23,7 +23,7 @@ pub const FROM: Command = Command {
     main,
 };
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 fn main(run: &mut Run) -> Result {
     let (mut settings, mut given) = (Settings::default(), None);

@@ -1,6 +1,7 @@
 //! Records as rows under one header: CSV, TSV, Markdown and aligned text.
 
 use super::delimited::is_formula;
+use super::from::BYTE_ORDER_MARK;
 use super::sort::Texts;
 use super::stream::{Expected, read};
 use crate::frame::*;
@@ -76,7 +77,9 @@ pub fn write_delimited(run: &mut Run, separator: u8) -> Result {
         for (index, cell) in cells.iter().enumerate() {
             let text = cell.cell();
             // Any separator is quoted, so that whoever has to guess which one this is guesses right.
-            let is_quoted = text.find_byteset(",;\t\"\r\n").is_some() || text.trim().len() < text.len();
+            let is_quoted = text.find_byteset(",;\t\"\r\n").is_some()
+                || text.trim().len() < text.len()
+                || text.starts_with(BYTE_ORDER_MARK);
             let quote = &b"\""[..usize::from(is_quoted || text.is_empty() && cells.len() == 1)];
             run.output.write(quote)?;
             if cell.is_string() && is_formula(&text) {

@@ -38,6 +38,8 @@ pub struct Ending {
     pub item: Arc<[u8]>,
     pub status: u8,
     pub clash: Option<Clash>,
+    /// Whether it has changed an `rw` mount, which stays changed in any case.
+    pub wrote_through: bool,
 }
 
 struct Started {
@@ -207,18 +209,16 @@ impl<'p> Branches<'p> {
             _ => stop,
         };
         let keeps = status == 0 && stop.is_none();
-        let clash = fork.and_then(|fork| {
-            let mut volume = process.volume();
-            volume.take_direct_changes(&fork);
-            keeps.then(|| volume.merge(base, &fork, self.taken, &mut self.claims).err()).flatten()
-        });
+        let wrote_through = fork.as_ref().is_some_and(|fork| process.volume().take_direct_changes(fork));
+        let merge = |fork| process.volume().merge(base, &fork, self.taken, &mut self.claims).err();
+        let clash = fork.filter(|_| keeps).and_then(merge);
         if let Some(Stop { kind, message }) = stop {
             if matches!(kind, StopKind::Timeout | StopKind::Cancelled) {
                 process.yield_now()?;
             }
             return Err(budget.end(kind, message));
         }
-        process.tick(fuel::HOST_REQUEST).map(|()| Ending { item, status, clash })
+        process.tick(fuel::HOST_REQUEST).map(|()| Ending { item, status, clash, wrote_through })
     }
 }
 

@@ -158,8 +158,10 @@ impl Volume {
         }
     }
 
-    /// Takes note of what a branch did to `rw` mounts, which stays done however the branch ended.
-    pub(crate) fn take_direct_changes(&mut self, fork: &Fork) {
+    /// Takes note of what a branch did to `rw` mounts, which stays done however the branch ended. Tells whether it did
+    /// anything.
+    pub(crate) fn take_direct_changes(&mut self, fork: &Fork) -> bool {
+        let generation = self.write_generation;
         for change in &fork.changes {
             if self.is_written_through(&change.path) {
                 self.log_change(change);
@@ -167,6 +169,7 @@ impl Volume {
                 self.write_generation += 1;
             }
         }
+        self.write_generation != generation
     }
 
     /// Keeps all the changes of the branch `number`, which was forked from `base`, or none.

@@ -53,7 +53,7 @@ impl Compiler<'_> {
             .windows(4)
             .any(|range| &range[1..3] == b".." && range[0].is_ascii_uppercase() != range[3].is_ascii_uppercase());
         let plain = literal && !spans_cases && !text.iter().any(|byte| b"*?[(~$".contains(byte));
-        self.code.braces.push(BraceWord { braces, plain, _charge: charge })?;
+        self.code.braces.push(BraceWord { braces: braces.into(), plain, _charge: charge })?;
         self.emit_pending(Op::Braces { word: self.code.braces.len() as u32 - 1, next: 0 }).map(Some)
     }
 

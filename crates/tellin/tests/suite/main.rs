@@ -14,6 +14,7 @@ mod network;
 #[cfg(all(feature = "http", feature = "wasm"))]
 mod python;
 mod real;
+mod records;
 mod reference;
 mod review;
 mod server;

@@ -12,6 +12,7 @@
 //! | `/reflect`, `/reflect/gzip` | the request's head, a byte in each chunk, and its `Authorization` as a header |
 //! | `/flaky/NAME` | 503 the first time, and then `hello\n` |
 //! | `/cut` | half of `hello\n`, unless a range is asked for |
+//! | `/gather/N` | `hello\n`, once the server has had that many requests |
 //! | `/private` | 401, unless there are credentials |
 //! | `/stall`, `/endless` | nothing, or a body without end, until the client hangs up |
 
@@ -218,6 +219,12 @@ impl State {
             ("cut", None) => return stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nhel"),
             ("raw", _) => return bytes.split(|byte| *byte == b'~').try_for_each(|piece| drip(stream, piece)),
             ("reflect", _) => return reflect(stream, &head, detail == "gzip"),
+            ("gather", _) => {
+                while self.requests.lock().unwrap().len() < detail.parse().unwrap() && !self.is_stopping.load(SeqCst) {
+                    thread::sleep(Duration::from_millis(1));
+                }
+                (200, String::new(), hello)
+            }
             ("stall", _) => return stream.read(&mut [0]).map(drop),
             ("endless", _) => {
                 return io::copy(&mut b"HTTP/1.1 200 OK\r\n\r\n".chain(io::repeat(b'\n')), stream).map(drop);

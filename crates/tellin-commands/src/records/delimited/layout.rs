@@ -100,6 +100,10 @@ pub fn find_layout(sample: &Sample, dialect: Dialect, settings: &Settings) -> Re
     Ok(layout)
 }
 
+fn is_year(number: &[u8]) -> bool {
+    matches!(number, [b'1', b'9', _, _] | [b'2', b'0', _, _])
+}
+
 /// Refuses a row that only may be the header.
 fn check_header(row: &Rows, is_narrow: bool, is_last_below_title: bool) -> Result {
     let (line, above) = (row.line, row.line - 1);
@@ -108,8 +112,12 @@ fn check_header(row: &Rows, is_narrow: bool, is_last_below_title: bool) -> Resul
         format!(
             "a later row has more cells than this; give --skip {line} if this is a title, or --skip {above} if it is the header"
         )
-    } else if cells().all(|cell| cell.is_empty() || is_number(cell)) {
-        format!("the header would be only numbers; give --no-header if there is none, or --skip {above} if this is it")
+    } else if cells().all(|cell| cell.is_empty() || is_number(cell))
+        || cells().any(|cell| is_number(cell) && !is_year(cell))
+    {
+        format!(
+            "the header would have numbers as names; give --no-header if there is none, or --skip {above} if this is it"
+        )
     } else if is_last_below_title {
         format!(
             "this could be a header under a title, or one cell; give --skip {above} for the first, or --separator tab"

@@ -16,6 +16,9 @@ fn number(cell: &[u8], mark: u8) -> Option<Digits> {
     if !cell.contains(&b',') && (mark == b'.' || !cell.contains(&b'.')) && is_number(cell) {
         return Some(cell.into());
     }
+    if let Some(unsigned) = cell.strip_prefix("\u{2212}".as_bytes()).filter(|rest| matches!(rest, [b'0'..=b'9', ..])) {
+        return number(&[b"-", unsigned].concat(), mark);
+    }
     let (whole, fraction) = cell.find_byte(mark).map_or((cell, None), |at| (&cell[..at], Some(&cell[at + 1..])));
     let gaps = [if mark == b'.' { "," } else { "." }, " ", "\u{a0}", "\u{202f}", "'", "\u{2019}"];
     let gap = gaps.into_iter().find(|gap| whole.contains_str(gap)).unwrap_or(" ");
@@ -52,8 +55,10 @@ pub struct Evidence {
     not_with_comma: bool,
     has_comma: bool,
     has_point: bool,
-    /// Groups of digits with nothing else to show that they are a number, as in an address or a telephone number.
-    has_bare_groups: bool,
+    /// As a telephone number has.
+    has_spaces: bool,
+    /// Whether a value has other than the three points of an IP address.
+    not_address: bool,
     /// The first value with a mark in it, and its line.
     example: Option<(String, usize)>,
 }
@@ -70,7 +75,8 @@ impl Evidence {
         self.not_with_comma = self.not_with_comma || number(cell, b',').is_none();
         self.has_comma |= cell.contains(&b',');
         self.has_point |= cell.contains(&b'.');
-        self.has_bare_groups |= !cell.contains(&b',') && !is_number(cell);
+        self.has_spaces |= cell.contains(&b' ');
+        self.not_address |= memchr::memchr_iter(b'.', cell).count() != 3;
         if self.example.is_none() && cell.find_byteset(",.").is_some() {
             self.example = Some((excerpt(cell), line));
         }
@@ -89,13 +95,16 @@ impl Evidence {
     pub fn judge(&self, name: &[u8], separator: u8, given: Option<u8>, elsewhere: Option<u8>) -> Result<Type> {
         let allows = |mark: u8| if mark == b'.' { !self.not_with_point } else { !self.not_with_comma };
         let has_mark = self.has_comma || self.has_point && !self.not_with_point;
+        let only_looks_so =
+            !has_mark && (self.has_spaces || self.has_point && (separator == b',' || !self.not_address));
         Ok(match (given, self.mark(), &self.example) {
             _ if !self.has_values => Type::Text,
             _ if !self.not_boolean => Type::Boolean,
             (Some(mark), ..) if allows(mark) => Type::Number(given),
             (Some(_), ..) => Type::Text,
-            _ if !allows(b'.') && !allows(b',') || self.has_bare_groups && !has_mark => Type::Text,
+            _ if !allows(b'.') && !allows(b',') || only_looks_so => Type::Text,
             (_, _, None) => Type::Number(None),
+            _ if !allows(b'.') && !self.has_comma => Type::Number(Some(b',')),
             // Between commas, `1,5` may as well be a list.
             (_, Some(mark), _) if mark == b'.' || separator != b',' || self.has_point => Type::Number(Some(mark)),
             (_, None, _) if !self.has_comma && separator != b';' && elsewhere != Some(b',') => Type::Number(Some(b'.')),

@@ -79,7 +79,9 @@ fn number_or_date<'a>(text: &'a str, zone: &Zone) -> Result<(Token<'a>, usize), 
         }
         Some((_, factor)) => Datum::Number(value * factor, b""),
         None => {
-            return Err(format!("unknown unit {unit}; there are b, kb, mb, gb, tb, kib to tib, ms, s, min, h, d and w"));
+            return Err(format!(
+                "unknown unit {unit}; there are b, kb, mb, gb, tb, kib to tib, ms, s, min, h, d and w"
+            ));
         }
     };
     Ok((Token::Literal(datum), length + unit.len()))

@@ -3,6 +3,7 @@
 
 mod words;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use tellin_text::options::{Declaration, Error, Parser, option};
 use self::words::Words;
 use super::{Inheritance, Shared, Shell};
 use crate::State;
+use crate::code::{Code, Definition};
 use crate::interrupt::{Interrupt, Run};
 use crate::value::Value;
 use crate::variables::{Attributes, Content, Keyed, Variable};
@@ -25,9 +27,10 @@ const JOBS: usize = 8;
 
 const EACH: Declaration = Declaration::new("each", "Run a function or a command for each record, one after another.")
     .usage(&["[-j JOBS] COMMAND [ARGUMENT]..."])
-    .options(&[option("-j, --jobs=JOBS", "how many records par-each works on at once: 8 unless given")])
+    .options(&[option("-j, --jobs=JOBS", "")])
     .notes(
-        "  In an ARGUMENT, {FIELD} is that field's value, {} is the whole record, and {{FIELD}} is the text {FIELD}.\n  \
+        "  -j, --jobs=JOBS  how many records par-each works on at once: 8 unless given\n\n  \
+         In an ARGUMENT, {FIELD} is that field's value, {} is the whole record, and {{FIELD}} is the text {FIELD}.\n  \
          The record is also standard input. A function finds the fields in ${it[FIELD]}, and if no ARGUMENT uses\n  \
          the record it gets that as one more. A record that fails is reported, and the rest still run.\n",
     )
@@ -142,6 +145,25 @@ impl Shell<'_> {
         Ok(self.run_child(run)?.code())
     }
 
+    /// Copies the code of this function, and of all that it names. Each call changes the counts of references to a
+    /// function, so threads that shared one would keep taking its memory from each other's caches.
+    fn copy_functions(&mut self, name: &Value) -> Run {
+        let (mut wanted, mut copied) = (vec![name.clone()], BTreeSet::new());
+        while let Some(name) = wanted.pop() {
+            let Some(function) = self.definitions.function_mut(&name).filter(|_| copied.insert(name.clone())) else {
+                continue;
+            };
+            let Definition { tree, code, footprint, .. } = &*function.definition;
+            self.process.tick(code.ops.len() / 8)?;
+            let (tree, code, footprint) = (tree.clone(), triomphe::Arc::new(Code::clone(code)), *footprint);
+            function.source = function.source.as_deref().map(Value::new);
+            function.definition =
+                Definition { tree, code: code.clone(), footprint, _charge: Default::default() }.into();
+            wanted.extend(code.constants.iter().filter(|word| self.definitions.function(word).is_some()).cloned());
+        }
+        Ok(())
+    }
+
     /// Fields are not variables of their own, since one called `PATH` or `IFS` would then decide what runs.
     fn bind_fields(&mut self, record: Record<'_>) -> Run {
         let mut fields = Keyed::default();
@@ -235,10 +257,10 @@ impl Each<'_> {
                 jobs: Default::default(),
             };
             let (line, text) = split_item(item);
-            let (shell, mut scanner) = (Shell::new(process, inheritance), Scanner::default());
+            let (mut shell, mut scanner) = (Shell::new(process, inheritance), Scanner::default());
             let Ok(Some(mut record)) = scanner.scan(text, process) else { return 1 };
             record.line = line;
-            shell.run_record(&words, record, name).unwrap_or(1)
+            shell.copy_functions(&words.name).and_then(|()| shell.run_record(&words, record, name)).unwrap_or(1)
         };
         let mut branches = Branches::new(self.process, jobs, Arc::new(body));
         // The line of each branch that has been taken, for naming the other side of a clash.
@@ -267,7 +289,7 @@ impl Each<'_> {
         Ok(())
     }
 
-    fn report(&mut self, Ending { item, status, clash }: Ending, lines: &[usize]) {
+    fn report(&mut self, Ending { item, status, clash, wrote_through }: Ending, lines: &[usize]) {
         let (line, text) = split_item(&item);
         let problem = match clash {
             None if status == 0 => return,
@@ -278,9 +300,10 @@ impl Each<'_> {
             Some(Clash { path, errno: Errno::EEXIST, .. }) => text!(path, " was changed meanwhile"),
             Some(Clash { path, errno, .. }) => text!("cannot change ", path, " any more (", errno.message(), ")"),
         };
+        let but = if wrote_through { ", but for those to rw mounts" } else { "" };
         self.fail(
             status.max(1),
-            text!(format!("line {line}: "), problem, ", so its changes are dropped: ", excerpt(text)),
+            text!(format!("line {line}: "), problem, ", so its changes are dropped", but, ": ", excerpt(text)),
         );
     }
 }

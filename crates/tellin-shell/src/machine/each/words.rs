@@ -19,7 +19,8 @@ enum Piece {
 }
 
 pub(super) struct Words {
-    /// Quoted, so that it is no alias and no keyword.
+    pub(super) name: Value,
+    /// The name, quoted, so that it is no alias and no keyword.
     pub(super) command: Vec<u8>,
     pub(super) is_function: bool,
     arguments: Vec<Vec<Piece>>,
@@ -83,7 +84,7 @@ impl Words {
         }
         let mut command = Vec::new();
         tellin_text::quote::single(name, &mut command);
-        Ok(Words { command, is_function, arguments })
+        Ok(Words { name: Value::new(name), command, is_function, arguments })
     }
 
     /// The arguments for one record, or why it has none.

@@ -2,6 +2,7 @@
 
 mod approval;
 mod audit;
+mod branches;
 mod check;
 mod paths;
 mod policy_file;

@@ -8,22 +8,22 @@ use tempfile::TempDir;
 
 use super::{Log, assert_untouched, in_project, project};
 
-struct Journal(TempDir);
+pub(super) struct Journal(TempDir);
 
 impl Journal {
-    fn new() -> Journal {
+    pub(super) fn new() -> Journal {
         Journal(tempfile::tempdir().unwrap())
     }
 
-    fn path(&self) -> PathBuf {
+    pub(super) fn path(&self) -> PathBuf {
         self.0.path().join("journal")
     }
 
-    fn record(&self, builder: SandboxBuilder) -> Sandbox {
+    pub(super) fn record(&self, builder: SandboxBuilder) -> Sandbox {
         builder.record(self.path()).build().unwrap()
     }
 
-    fn open(&self) -> Replay {
+    pub(super) fn open(&self) -> Replay {
         Sandbox::builder().replay(self.path()).unwrap()
     }
 }
