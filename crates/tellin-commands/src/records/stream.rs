@@ -7,7 +7,7 @@ use tellin_kernel::STDIN;
 use tellin_kernel::io::Reader;
 use tellin_kernel::memory::{Buffer, Text};
 
-/// Output waits until each field has been seen, so that a misspelt one gives only an error. It waits for no more than this.
+/// Up to this much output waits until each field has been seen, so that a misspelt one gives only an error.
 const MOST_HELD: usize = 1 << 20;
 const MOST_LISTED: usize = 100;
 

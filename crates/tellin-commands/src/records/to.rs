@@ -9,9 +9,9 @@ pub const TO: Command = Command {
     declaration: Declaration::new("to", "Write the records as FORMAT: json, jsonl, csv, tsv, yaml, toml, table or md.")
         .usage(&["FORMAT"])
         .notes(
-            "json is one array. In csv and tsv, text that a spreadsheet would run as a formula gets an apostrophe before \
-             it, which `from` takes off. toml has no null, so it leaves such fields out; it writes one record as the \
-             document, and any other number under [[records]].",
+            "json is one array. In csv and tsv, text that a spreadsheet would run as a formula gets an apostrophe \
+             before it, which `from` takes off. toml has no null, so it leaves such fields out; it writes one record \
+             as the document, and any other number under [[records]].",
         )
         .statuses(2, 1)
         .examples(&[example(r#"echo '{"a":"x, y","b":"=1+1"}' | to csv"#, "a,b\n\"x, y\",'=1+1\n")]),

@@ -28,9 +28,9 @@ fn main(run: &mut Run) -> Result {
         let runs = |path: &Vec<u8>| {
             process.stat(path).is_ok_and(|found| found.is_file()) && process.access(path, Access::EXECUTE).is_ok()
         };
-        let mut found = Vec::from_iter(candidates.chain(is_path.then(|| name.to_vec())).filter(runs));
-        found.sort_by_key(|path| process.is_yielding(path));
-        let mut found = found.into_iter().take(most).peekable();
+        let all = candidates.chain(is_path.then(|| name.to_vec())).filter(runs);
+        let yielding = all.clone().filter(|path| process.is_yielding(path));
+        let mut found = all.filter(|path| !process.is_yielding(path)).chain(yielding).take(most).peekable();
         run.status |= u8::from(found.peek().is_none());
         found.try_for_each(|path| run.output.line(&path, b'\n'))?;
     }

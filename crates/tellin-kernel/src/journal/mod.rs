@@ -55,7 +55,7 @@ enum Entry<'a> {
     Done(u64),
     End,
     /// The entries that follow are those of a branch, which has channels and effects of its own. It is known by its
-    /// number among its parent's branches, after that of each branch above it. With no number they are the step's again.
+    /// number among its parent's branches, after that of each branch above it. With none they are the step's again.
     Branch(Vec<u64>),
 }
 

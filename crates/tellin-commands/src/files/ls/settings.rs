@@ -74,9 +74,9 @@ pub const OPTIONS: &[Entry] = &[
     missing("-Z, --context"),
 ];
 
-const TEXT_OPTIONS: &str = "--author --escape --block-size -C --classify --file-type --format --full-time -g --no-group \
-    --human-readable --si --indicator-style --inode --kibibytes -m --numeric-uid-gid -o -p --hide-control-chars \
-    --quote-name --quoting-style --size --time-style --tabsize --width -x --zero";
+const TEXT_OPTIONS: &str = "--author --escape --block-size -C --classify --file-type --format --full-time -g \
+    --no-group --human-readable --si --indicator-style --inode --kibibytes -m --numeric-uid-gid -o -p \
+    --hide-control-chars --quote-name --quoting-style --size --time-style --tabsize --width -x --zero";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {

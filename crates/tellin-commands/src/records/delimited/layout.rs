@@ -110,7 +110,8 @@ fn check_header(row: &Rows, is_narrow: bool, is_last_below_title: bool) -> Resul
     let cells = || row.cells().map(<[u8]>::trim_ascii);
     let problem = if is_narrow {
         format!(
-            "a later row has more cells than this; give --skip {line} if this is a title, or --skip {above} if it is the header"
+            "a later row has more cells than this; give --skip {line} if this is a title, \
+             or --skip {above} if it is the header"
         )
     } else if cells().all(|cell| cell.is_empty() || is_number(cell))
         || cells().any(|cell| is_number(cell) && !is_year(cell))

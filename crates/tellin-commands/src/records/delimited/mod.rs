@@ -75,8 +75,8 @@ impl<'a> Settings<'a> {
     }
 }
 
-/// Whether a spreadsheet would run this text, or it looks like such a text that has been guarded. Either is written with
-/// an apostrophe before it, so that [`unguarded`] gives back exactly what there was.
+/// Whether a spreadsheet would run this text, or it looks like such a text that has been guarded. Either is written
+/// with an apostrophe before it, so that [`unguarded`] gives back exactly what there was.
 pub fn is_formula(text: &[u8]) -> bool {
     let rest = text.trim_start_with(|character| character == '\'');
     matches!(rest, [b'\t' | b'\r', ..]) || matches!(rest.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..])

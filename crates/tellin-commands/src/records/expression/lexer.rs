@@ -8,8 +8,10 @@ use tellin_kernel::memory::Text;
 use tellin_text::time::Zone;
 
 #[rustfmt::skip]
-const MARKS: [&str; 22] =
-    ["==", "!=", "<=", ">=", "=~", "!~", "&&", "||", "??", "<", ">", "=", "!", "+", "-", "*", "/", "%", "(", ")", "[", "]"];
+const MARKS: [&str; 23] = [
+    "==", "!=", "<=", ">=", "=~", "!~", "&&", "||", "??",
+    "<", ">", "=", "!", "+", "-", "*", "/", "%", "(", ")", "[", "]", ",",
+];
 const WORDS: [&str; 8] = ["and", "or", "not", "in", "contains", "starts-with", "ends-with", "now"];
 
 /// Sizes are bytes, and durations are seconds.
@@ -62,7 +64,7 @@ fn number_or_date<'a>(text: &'a str, zone: &Zone) -> Result<(Token<'a>, usize), 
     {
         let length = length_while(text, |character| character.is_ascii_digit() || "-:+.TZ".contains(character));
         let date =
-            read_date(text[..length].as_bytes(), zone).ok_or_else(|| format!("{} is no date", &text[..length]))?;
+            read_date(&text.as_bytes()[..length], zone).ok_or_else(|| format!("{} is no date", &text[..length]))?;
         return Ok((Token::Literal(Datum::Date(date)), length));
     }
     let plain = length_while(text, |character| character.is_ascii_digit() || character == '.');
@@ -130,7 +132,6 @@ pub fn next<'a>(source: &'a str, at: usize, zone: &Zone) -> Result<(Token<'a>, R
         None => Ok((Token::End, 0)),
         Some(quote @ ('"' | '\'')) => string(text, quote),
         Some('0'..='9') => number_or_date(text, zone),
-        Some(',') => Ok((Token::Mark(","), 1)),
         Some(first) if is_name_part(first) || "`.".contains(first) => name(text),
         Some(first) => match MARKS.iter().find(|mark| text.starts_with(**mark)) {
             Some(mark) => {

@@ -89,7 +89,10 @@ fn a_timeout_or_a_cancel_ends_every_branch_and_replays() {
     for seed in [None, Some(1)] {
         let (journal, token) = (Journal::new(), CancelToken::new());
         let canceller = token.clone();
-        let builder = Sandbox::builder().command("cancel", move |_| Ok(canceller.cancel()).map(|()| 0));
+        let builder = Sandbox::builder().command("cancel", move |_| {
+            canceller.cancel();
+            Ok(0)
+        });
         let mut sandbox = journal.record(seed.into_iter().fold(builder, |builder, seed| builder.seed(seed)));
         let endless = "touch f$1; if (($1 % 2)); then while :; do sleep 9; done; else while :; do :; done; fi";
         let calls = [
@@ -180,7 +183,7 @@ fn changes_to_an_overlay_merge_and_apply() {
         "{seen}"
     );
     let mut state = in_project(&project, MountMode::Overlay, Policy::new()).build().unwrap();
-    state.import_state(&sandbox.export_state().unwrap()).unwrap();
+    state.import_state(sandbox.export_state().unwrap()).unwrap();
     assert_eq!(state.run(listing).stdout_text(), seen);
     assert!(sandbox.run("rm .git/new").success());
     sandbox.apply().unwrap();
@@ -263,7 +266,10 @@ fn the_policy_and_the_audit_hold_within_branches() {
     let seen = threads.clone();
     let policy = Policy::new().hide(".env").protect("notes").only(["seq", "from", "cat"]);
     let builder = log.watching(in_project(&project, MountMode::Overlay, policy));
-    let builder = builder.on_audit(move |_| Ok(seen.lock().unwrap().push(thread::current().id())));
+    let builder = builder.on_audit(move |_| {
+        seen.lock().unwrap().push(thread::current().id());
+        Ok(())
+    });
     let outcome = builder.build().unwrap().run(branches(3, "case $1 in 1) cat .env;; 2) echo > notes;; 3) ls;; esac"));
     assert_eq!((outcome.exit_code, &*outcome.stdout_text()), (126, ""));
     assert_eq!(outcome.notices.iter().filter(|notice| notice.kind == NoticeKind::Denied).count(), 3);
