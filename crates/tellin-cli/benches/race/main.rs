@@ -9,6 +9,7 @@ mod guests;
 mod host_programs;
 #[cfg(feature = "ilo")]
 mod ilo;
+mod records;
 mod state;
 
 use std::collections::BTreeMap;
@@ -20,9 +21,9 @@ use std::{env, fs, hint};
 use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
-const GROUPS: [&str; 13] = [
+const GROUPS: [&str; 14] = [
     "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "ilo", "python",
-    "host",
+    "host", "records",
 ];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
@@ -68,6 +69,9 @@ fn main() {
     }
     if is_wanted("host") {
         host_programs::run();
+    }
+    if is_wanted("records") {
+        records::run();
     }
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/workloads");
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
