@@ -98,17 +98,22 @@ impl Checker<'_> {
         if self.process.stat(&path).is_err() {
             return self.absent(name);
         }
+        let words = Vec::from_iter(arguments.iter().map(Vec::as_slice));
+        if tellin_shell::EACH_PROGRAMS.iter().any(|each| each.0.as_bytes() == name) && self.process.is_yielding(&path) {
+            return self.apart(|checker| checker.shell_command(&tellin_shell::each_command(&words, COMPUTED), true));
+        }
         let (grants, shown) = (self.process.grants(), String::from_utf8_lossy(name));
         if grants.only.as_ref().is_some_and(|only| !only.contains(name)) {
             self.tell_with_grant(Denied, about(name, "not on the allowlist"), Some(format!("--only {shown}")))?;
         }
-        let words = Vec::from_iter(arguments.iter().map(Vec::as_slice));
         if grants.programs.names.iter().any(|own| own == name) {
             self.tell_with_grant(Granted, format!("run {shown}"), Some(format!("--allow-run {shown}")))
         } else if tellin_shell::PROGRAMS.iter().any(|program| program.0.as_bytes() == name) {
             self.apart(|checker| checker.new_shell(name, &words))
         } else if self.process.is_added_program(name) {
             Ok(())
+        } else if name == b"ilo" {
+            self.tell(Unknown, about(name, "its program is not read; `ilo --check` lists its effects"))
         } else {
             survey(name, &words).into_iter().try_for_each(|used| self.used(name, used))
         }

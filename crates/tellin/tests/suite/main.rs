@@ -6,6 +6,8 @@ mod broker;
 mod case_file;
 mod cases;
 mod differential;
+#[cfg(feature = "ilo")]
+mod ilo;
 mod library;
 mod limits;
 mod mounts;
@@ -14,6 +16,7 @@ mod network;
 #[cfg(all(feature = "http", feature = "wasm"))]
 mod python;
 mod real;
+mod records;
 mod reference;
 mod review;
 mod server;
