@@ -12,7 +12,7 @@ use super::{Address, Constant};
 use crate::variables::Slot;
 
 /// What the ops refer to by index.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tables {
     pub flags: Counted<Arc<Flags>>,
     pub forms: Counted<Arc<Form>>,

@@ -142,7 +142,10 @@ impl Checker<'_> {
             words = rest.get(usize::from(takes_name)..).unwrap_or_default();
         }
         match words.first() {
-            Some(text) if takes_text => self.nested(name, text),
+            Some(text) if takes_text => {
+                let outer = std::mem::replace(&mut self.options.zsh, (name == b"zsh").then(Default::default));
+                self.nested(name, text).map(|()| self.options.zsh = outer)
+            }
             Some(path) => self.unread(path),
             None => self.tell(Unknown, about(name, "it runs what its input gives")),
         }

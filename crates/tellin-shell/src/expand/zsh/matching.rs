@@ -128,7 +128,9 @@ impl Shell<'_> {
     pub fn prefix_match(&mut self, glob: &Glob, text: &[u8], start: usize, longest: bool) -> Run<Option<Match>> {
         let full = match glob {
             Glob::Plain(plain) => {
-                return Ok(plain.prefix(&text[start..], longest, &self.fuel())?.map(|end| spanning(start..start + end)));
+                return Ok(plain
+                    .prefix(&text[start..], longest, &self.fuel())?
+                    .map(|end| spanning(start..start + end)));
             }
             Glob::Full(full) => &full.0,
         };

@@ -157,8 +157,14 @@ impl Shell<'_> {
             self.process.tick(code.ops.len() / 8)?;
             let (tree, code, footprint) = (tree.clone(), triomphe::Arc::new(Code::clone(code)), *footprint);
             function.source = function.source.as_deref().map(Value::new);
-            function.definition =
-                Definition { tree, code: code.clone(), footprint, _charge: Default::default() }.into();
+            function.definition = Definition {
+                tree,
+                code: code.clone(),
+                is_zsh: function.definition.is_zsh,
+                footprint,
+                _charge: Default::default(),
+            }
+            .into();
             wanted.extend(code.constants.iter().filter(|word| self.definitions.function(word).is_some()).cloned());
         }
         Ok(())
