@@ -8,7 +8,7 @@ const REPLACER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/plugin
 
 #[test]
 fn a_plugin_is_listed_pinned_and_called_on_a_mount() {
-    let place = Place::new("mkdir -p project; echo old > project/a");
+    let place = Place::new("echo old > a");
     let (status, listing, _) = place.tellin(&["plugin", "list", REPLACER]);
     let (hash, tool) = listing.split_once('\n').unwrap();
     assert!(status == 0 && tool.starts_with("replace\tReplace exact text"), "{listing}");
