@@ -113,7 +113,7 @@ pub enum Mode {
     Reference,
     /// zsh: as `Pattern`, for its own patterns.
     Glob,
-    /// zsh: as `Fields`, with no braces or globs.
+    /// zsh: as `Fields`, with no globs.
     List,
 }
 

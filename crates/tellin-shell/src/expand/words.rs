@@ -128,8 +128,7 @@ impl Words {
     #[inline]
     fn append_unquoted(&mut self, text: &[u8]) -> Run {
         self.current.started |= !text.is_empty();
-        if self.current.mode == Mode::Fields {
-            let is_zsh_special = |byte: &u8| b"|<#^~={".contains(byte);
+        if matches!(self.current.mode, Mode::Fields | Mode::List) { let is_zsh_special = |byte: &u8| b"|<#^~={".contains(byte);
             self.current.may_be_pattern |=
                 has_pattern_byte(text) || (self.current.is_zsh && text.iter().any(is_zsh_special));
         }
@@ -218,7 +217,7 @@ impl Shell<'_> {
         self.process.tick((words.text.len() - words.current.start) / 64)?;
         match words.current.mode {
             Mode::Text => self.stacks.values.push(Value::new(&words.text[words.current.start..]))?,
-            Mode::Fields if words.current.is_zsh && words.products.is_open(words.depth()) => {
+            Mode::Fields | Mode::List if words.current.is_zsh && words.products.is_open(words.depth()) => {
                 self.end_special_field()?;
                 self.close_products()?;
             }

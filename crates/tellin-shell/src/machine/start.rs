@@ -126,11 +126,7 @@ impl Shell<'_> {
     /// Runs the script, and gives the shell's exit status.
     pub fn start(&mut self, startup: Startup) -> u8 {
         let outcome = self.run_script(startup);
-        let status = self.exit(outcome);
-        if self.is_zsh() && outcome != Err(crate::interrupt::Interrupt::Stopped) {
-            self.run_hooks("zshexit").ok();
-        }
-        status
+        self.exit(outcome)
     }
 
     fn run_script(&mut self, Startup { script, name, arguments, options }: Startup) -> Run {

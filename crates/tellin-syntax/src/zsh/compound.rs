@@ -7,6 +7,8 @@ use bytes::Bytes;
 use crate::error::Result;
 use crate::lexer::{Mode, Token, is_name};
 use crate::reader::Reader;
+use crate::scan::Group;
+use crate::word::{Quoting, Tildes};
 use crate::tree::{Command, CommandKind, Function, Item, Iteration, List, Pipeline, Word};
 
 impl Reader<'_> {
@@ -155,16 +157,46 @@ impl Reader<'_> {
         Ok(Iteration { name, further, words, body })
     }
 
-    /// A `(` either opens the patterns or is a group of the first one. Only what follows the group can tell.
-    pub fn open_case_patterns(&mut self) -> Result<bool> {
-        if self.token.is_some() || self.skip_blanks() != Some(b'(') {
-            return Ok(false);
+    /// The patterns of an arm of `case`, if they stand in parentheses, where blanks are part of them. Only what
+    /// follows can tell those parentheses from a group of the first pattern.
+    pub fn enclosed_patterns(&mut self) -> Result<Option<Vec<Word>>> {
+        if !self.is_zsh() || self.token.is_some() || self.skip_blanks() != Some(b'(') {
+            return Ok(None);
         }
         let (start, edits) = (self.input.position, self.edits.len());
         let is_group = self.skip_zsh_word(Mode::Pattern).is_ok() && matches!(self.skip_blanks(), Some(b')' | b'|'));
         self.edits.truncate(edits);
         self.input.position = start + usize::from(!is_group);
-        Ok(!is_group)
+        if is_group {
+            return Ok(None);
+        }
+        self.skip_group(Group::Glob)?;
+        let inside = self.take_word(start + 1..self.input.position - 1, edits)?;
+        self.inside(inside, Self::alternatives_within).map(Some)
+    }
+
+    fn alternatives_within(&mut self, range: std::ops::Range<usize>) -> Result<Vec<Word>> {
+        let (mut patterns, mut piece) = (Vec::new(), None::<std::ops::Range<usize>>);
+        loop {
+            let at = self.input.position;
+            match self.peek() {
+                None | Some(b'|') => {
+                    patterns.push(self.word_at(piece.take().unwrap_or(at..at), Quoting::Unquoted(Tildes::AtStart))?);
+                    if at == range.end {
+                        return Ok(patterns);
+                    }
+                    self.advance(1);
+                }
+                Some(b' ' | b'\t' | b'\n') => self.advance(1),
+                Some(byte) => {
+                    self.skip_construct(byte)?;
+                    if byte == b'(' {
+                        self.skip_group(Group::Glob)?;
+                    }
+                    piece.get_or_insert(at..at).end = self.input.position;
+                }
+            }
+        }
     }
 
     fn zsh_keyword_function(&mut self) -> Result<Command> {

@@ -90,7 +90,7 @@ impl Reader<'_> {
                 [b'#', rest @ ..] if !flags.length => {
                     flags.length = match rest {
                         [b'*' | b'@' | b'?' | b'$' | b'-', ..] => true,
-                        [b'#'] | [b':', b'-', ..] | [b'"' | b'=' | b'~' | b'^', ..] => is_braced,
+                        [b'#'] | [b':', b'-', ..] | [b'=' | b'~' | b'^', ..] => is_braced,
                         _ => rest.first().is_some_and(is_name_byte),
                     };
                     if !flags.length {
@@ -136,6 +136,7 @@ impl Reader<'_> {
             subscripts.push(self.bracketed_subscript()?);
         }
         let operation = self.zsh_operation(outer)?;
+flags.is_set &= matches!(operation, Operation::Value);
         Ok(Expansion { flags: self.shared(flags)?, source, subscripts, operation })
     }
 

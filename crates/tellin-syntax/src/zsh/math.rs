@@ -22,6 +22,8 @@ pub enum Step {
     },
     /// `#name`: the code of its first character.
     Code(Place),
+/// A lone `#`.
+ArgumentCount,
     Call {
         name: Range<usize>,
         count: usize,
@@ -284,7 +286,7 @@ impl Parser<'_> {
                 [b'#', b'#' | b'\\', ..] => self.character(at + 2)?,
                 [b'#', ..] => match self.place(at + 1)? {
                     (place, end) if !place.name.is_empty() => (Token::Operand(Step::Code(place)), end),
-                    _ => return Err(bad("illegal character: #")),
+                    _ => (Token::Operand(Step::ArgumentCount), at + 1),
                 },
                 [first, ..] if first.is_ascii_alphabetic() || first == b'_' => {
                     let (place, end) = self.place(at)?;

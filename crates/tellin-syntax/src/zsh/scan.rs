@@ -27,7 +27,7 @@ impl Reader<'_> {
     }
 
     /// The length of `<1-9>`, if that is what follows.
-    fn number_range(&mut self) -> Option<usize> {
+    pub fn number_range(&mut self) -> Option<usize> {
         let mut length = 1;
         for end in [b'-', b'>'] {
             while self.peek_at(length)?.is_ascii_digit() {

@@ -166,7 +166,7 @@ pub fn set(shell: &mut Shell<'_>, mut words: &[Value]) -> Outcome {
     };
     let mut values = Counted::collect(words.iter().chain(elements).cloned())?;
     if let Some(reverse) = order {
-        values.extend(shell.context.positional.iter().filter(|_| words.is_empty() && array.is_none()).cloned())?;
+        
         shell.sort(&mut values, tellin_syntax::zsh::tree::Order { reverse, ..Default::default() })?;
     }
     match array {

@@ -42,12 +42,12 @@ impl Compiler<'_> {
         Ok(self.code.zsh.forms.len() as u32 - 1)
     }
 
-    fn modifiers(&mut self, modifiers: &Arc<[Modifier]>) -> Run {
+    fn modifiers(&mut self, modifiers: &Arc<[Modifier]>, quoted: bool) -> Run {
         if modifiers.is_empty() {
             return Ok(());
         }
         self.code.zsh.modifiers.push(modifiers.clone())?;
-        self.zsh(Zsh::Modify(self.code.zsh.modifiers.len() as u32 - 1))
+        self.zsh(Zsh::Modify { modifiers: self.code.zsh.modifiers.len() as u32 - 1, quoted })
     }
 
     /// Delivers the output of a command, which is split into words unless it is quoted.
@@ -90,10 +90,12 @@ impl Compiler<'_> {
         self.process.check_stack()?;
         let wants = if expansion.flags.indirect { Wants::default() } else { Wants::from(&*expansion.flags) };
         let mut subscripts = expansion.subscripts.iter();
+// The subscripts then apply to the description.
+let describes_first = expansion.flags.describes && !expansion.flags.indirect;
         match &expansion.source {
             Source::Name(Name::Variable(name)) => {
                 let slot = self.slot(name)?;
-                match subscripts.next() {
+                match if describes_first { None } else { subscripts.next() } {
                     Some(subscript) => {
                         self.selection(subscript).and_then(|form| self.zsh(Zsh::Element { slot, form, wants }))?
                     }
@@ -107,11 +109,13 @@ impl Compiler<'_> {
             Source::Nested(part) => self.nested(part, quoted)?,
             Source::Nothing => self.gathered(&[], quoted)?,
         }
-        for subscript in subscripts {
+        if describes_first { self.zsh(Zsh::Describe)?; }
+for subscript in subscripts {
             let form = self.selection(subscript)?;
             self.zsh(Zsh::Subscript { form, wants })?;
         }
-        if expansion.flags.indirect { self.zsh(Zsh::Indirect) } else { Ok(()) }
+        if expansion.flags.indirect { self.zsh(Zsh::Indirect)?; }
+if expansion.flags.describes && !describes_first { self.zsh(Zsh::Describe) } else { Ok(()) }
     }
 
     /// Code that leaves the parameter itself on the operand stack.
@@ -174,9 +178,9 @@ impl Compiler<'_> {
                     self.number(word, false, Math::AsInteger)?;
                 }
                 self.zsh(Zsh::Slice { has_length: length.is_some(), joins: quoted && !expansion.flags.length, flags })?;
-                self.modifiers(modifiers)?;
+                self.modifiers(modifiers, quoted)?;
             }
-            Operation::Modify(modifiers) => self.modifiers(modifiers)?,
+            Operation::Modify(modifiers) => self.modifiers(modifiers, quoted)?,
         }
         self.zsh(Zsh::Deliver { flags, quoted, to })?;
         self.land(done);

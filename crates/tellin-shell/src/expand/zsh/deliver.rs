@@ -32,16 +32,19 @@ impl Shell<'_> {
         let is_single = to == Destination::Value
             || (to == Destination::Word && !matches!(self.words.mode(), Mode::Fields | Mode::List));
         let globs = flags.globs.unwrap_or(self.options.has(Flag::GlobSubst)) && !quoted;
-        if matches!(data, Data::Unset) {
-            data = Data::One(Value::EMPTY);
-        }
+        data = data.or_empty();
         if flags.as_character {
             data = self.map(data, Self::character)?;
         }
         if flags.length {
             data = Data::One(Value::number(self.length_of(data, flags)?));
         }
-        let is_pattern =
+        // An empty array is quoted and padded as an empty word is.
+let shapes = flags.quote.is_some() || flags.left.is_some() || flags.right.is_some();
+if shapes && flags.product != Some(true) && matches!(&data, Data::Many { items, joined: true } if items.len() == 0) {
+    data = Data::list([Value::EMPTY], true)?;
+}
+let is_pattern =
             flags.joins_as_pattern && to == Destination::Word && !globs && matches!(data, Data::Many { .. });
         if is_pattern {
             data = self.map(data, |shell, value| Ok(shell.escaped_pattern(value)))?;

@@ -15,7 +15,7 @@ use crate::variables::Slot;
 /// A field as a pattern, and whether it stays if it is empty.
 type Field = (Value, bool);
 
-/// The fields of the open words that hold `${^array}`. Each of its elements starts each field that the rest makes.
+/// The fields of the open words that hold `${^array}`. Each of its elements starts the field that the rest starts with.
 #[derive(Default)]
 pub struct Products {
     fields: Counted<Field>,
@@ -53,13 +53,15 @@ impl Shell<'_> {
             data => return self.scalar_of(data).and_then(|value| self.append(&value, quoting)),
         };
         self.process.tick(items.len())?;
-        if product && self.words.mode() == Mode::Fields {
-            let (start, is_kept) = self.words.take_field()?;
+        if product {
+            self.words.saw_array = true;
+let (start, is_kept) = self.words.take_field()?;
             let field = |item: &Value| {
                 let item = if quoting == Quoting::Quoted { self.escaped_pattern(item) } else { item.clone() };
                 (text!(start, item).into(), is_kept || delivery.keeps_empty)
             };
-            let factor =
+            
+let factor =
                 (self.words.depth(), self.words.products.fields.len(), Counted::collect(items.iter().map(field))?);
             return Ok(self.words.products.factors.push(factor)?);
         }
@@ -99,18 +101,21 @@ impl Shell<'_> {
     /// Multiplies out the word that is being closed.
     #[inline(never)]
     pub fn close_products(&mut self) -> Run {
-        let (depth, mut first) = (self.words.depth(), 0);
+        // Where the fields that the latest product made start, and how many there are.
+let (depth, mut first, mut made) = (self.words.depth(), usize::MAX, 0);
         let products = &mut self.words.products;
         while products.is_open(depth)
             && let Some((_, start, factor)) = products.factors.pop()
         {
-            let ends = Counted::collect(products.fields.drain_from(start))?;
+            let mut ends = Counted::collect(products.fields.drain_from(start))?;
+let others = Counted::collect(ends.drain_from(if start == first { made } else { 1 }))?;
             products.fields.reserve(factor.len().saturating_mul(ends.len()))?;
             for (head, tail) in factor.iter().flat_map(|head| ends.iter().map(move |tail| (head, tail))) {
                 self.process.tick(1)?;
                 products.fields.push((text!(head.0, tail.0).into(), head.1 || tail.1))?;
             }
-            first = start;
+            (first, made) = (start, products.fields.len() - start);
+products.fields.extend(others.iter().cloned())?;
         }
         let fields = Counted::collect(products.fields.drain_from(first))?;
         fields
@@ -127,7 +132,7 @@ impl Shell<'_> {
                 continue;
             }
             let field = self.expand_starts(field)?;
-            if !self.options.has(Flag::NoGlob) && pattern::has_wildcards(&field, self.pattern_options()) {
+            if self.words.mode() == Mode::Fields && !self.options.has(Flag::NoGlob) && pattern::has_wildcards(&field, self.pattern_options()) {
                 self.words.patterns.push((self.stacks.values.len(), field.clone()))?;
             }
             self.stacks.values.push(if field.contains(&b'\\') { unescape(&field).into() } else { field })?;

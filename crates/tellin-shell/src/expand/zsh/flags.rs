@@ -124,7 +124,8 @@ impl Shell<'_> {
                             .filter(|each| separators.classify(each).0.is_some())
                             .count()
                     }
-                    (Some(b'w'), Some(separator)) => self.word_places(value, Some(separator))?.len().max(1),
+                    (Some(b'w'), Some(separator)) if !separator.is_empty() => {
+ self.word_places(value, Some(separator))?.len() + usize::from(value.is_empty() || value.ends_with(separator)) }
                     _ => self.split(value, separator.as_deref())?.words.len(),
                 })
         })

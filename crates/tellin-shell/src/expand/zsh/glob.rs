@@ -129,7 +129,8 @@ impl Shell<'_> {
         let mut pieces = if options.extended { split(source, b'~') } else { vec![source] };
         let excluded = pieces.split_off(1);
         let Some((components, flags)) = self.components(pieces[0], options)? else {
-            return Err(self.abort(text!("bad pattern: ", unescape(whole))));
+            if self.options.has(Flag::NoBadPattern) { return Ok(Some(Counted::collect([unescape(whole).into()])?)); }
+return Err(self.abort(text!("bad pattern: ", unescape(whole))));
         };
         let excluded: Vec<Glob> =
             excluded.iter().map(|each| self.zsh_pattern(&text!(flags, each).into(), false)).collect::<Run<_>>()?;
@@ -309,7 +310,7 @@ impl Shell<'_> {
             (style == b'T' || mark == b'/').then_some(mark)
         });
         for name in names.drain_from(0) {
-            let name = self.modify(text!(name, mark.as_slice()).into(), &qualifiers.modifiers)?;
+            let name = self.modify(text!(name, mark.as_slice()).into(), &qualifiers.modifiers, true)?;
             let keys = qualifiers.order.iter().map(|key| self.sort_key(key, path, &name)).collect::<Run<_>>()?;
             found.push(Found { name, keys })?;
         }

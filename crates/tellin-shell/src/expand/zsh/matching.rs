@@ -80,9 +80,7 @@ impl Shell<'_> {
                 )))
             }
             Err(Fault::TooDeep) => Err(too_deep(self.process)),
-            Err(Fault::Syntax) if self.options.has(Flag::NoBadPattern) => {
-                self.compile_glob(&self.escaped_pattern(&pattern::unescape(source)), options)
-            }
+            
             Err(Fault::Syntax) => Ok(None),
         }
     }
@@ -290,8 +288,7 @@ impl Shell<'_> {
             Extent::Suffix { .. } => Extent::Suffix { longest: !flags.substring },
             _ => extent,
         };
-        let data = if matches!(data, Data::Unset) { Data::One(Value::EMPTY) } else { data };
-        self.map(data, |shell, value| {
+        self.map(data.or_empty(), |shell, value| {
             let (mut text, mut copied) = (Buffer::new(), 0);
             let mut next = shell.find(&glob, value, extent, flags.substring && extent == Extent::Anywhere, first)?;
             if next.is_none() {

@@ -37,13 +37,18 @@ fn tail(path: &[u8], count: usize) -> &[u8] {
     &trimmed[start + trimmed[start..].iter().take_while(|&&byte| byte == b'/').count()..]
 }
 
+fn without_backslashes(text: &[u8]) -> Value {
+    Value::new(&tellin_text::pattern::unescape(text))
+}
+
 /// Where the extension's dot is.
 fn dot(path: &[u8]) -> Option<usize> {
     memchr::memrchr2(b'.', b'/', path).filter(|&at| path[at] == b'.')
 }
 
 impl Shell<'_> {
-    pub fn modify(&mut self, mut value: Value, modifiers: &[Modifier]) -> Run<Value> {
+    /// `quoted` says that quotes and `$` in the strings of `:s` are only text.
+pub fn modify(&mut self, mut value: Value, modifiers: &[Modifier], quoted: bool) -> Run<Value> {
         for modifier in modifiers {
             let times = match &modifier.repeats {
                 None => 1,
@@ -52,7 +57,7 @@ impl Shell<'_> {
             };
             for _ in 0..times {
                 self.process.tick(1 + value.len() / 32)?;
-                let changed = self.modify_words(&value, modifier)?;
+                let changed = self.modify_words(&value, modifier, quoted)?;
                 if std::mem::replace(&mut value, changed) == value {
                     break;
                 }
@@ -61,26 +66,26 @@ impl Shell<'_> {
         Ok(value)
     }
 
-    fn modify_words(&mut self, value: &Value, modifier: &Modifier) -> Run<Value> {
-        let Some(separator) = &modifier.words else { return self.modify_once(value, modifier) };
+    fn modify_words(&mut self, value: &Value, modifier: &Modifier, quoted: bool) -> Run<Value> {
+        let Some(separator) = &modifier.words else { return self.modify_once(value, modifier, quoted) };
         let (mut text, mut copied) = (Buffer::new(), 0);
         for place in self.word_places(value, separator.as_deref())?.iter() {
             text.extend(&value[copied..place.start])?;
-            text.extend(&self.modify_once(&value.slice(place.clone()), modifier)?)?;
+            text.extend(&self.modify_once(&value.slice(place.clone()), modifier, quoted)?)?;
             copied = place.end;
         }
         text.extend(&value[copied..])?;
         Ok(Value::new(&text))
     }
 
-    fn modify_once(&mut self, value: &Value, modifier: &Modifier) -> Run<Value> {
+    fn modify_once(&mut self, value: &Value, modifier: &Modifier, quoted: bool) -> Run<Value> {
         Ok(match modifier.letter {
             b'h' => Value::new(head(value, modifier.count)),
             b't' => Value::new(tail(value, modifier.count)),
             b'r' => value.slice(0..dot(value).unwrap_or(value.len())),
             b'e' => dot(value).map(|at| value.slice(at + 1..value.len())).unwrap_or_default(),
             b'l' | b'u' => self.in_case(value, modifier.letter.to_ascii_uppercase()),
-            b's' | b'&' => self.substitute_strings(value, modifier)?,
+            b's' | b'&' => self.substitute_strings(value, modifier, quoted)?,
             _ if value.is_empty() => Value::EMPTY,
             b'q' => self.quoted(value, Quote::Level(1), false)?,
             b'Q' => self.quoted(value, Quote::Remove, false)?,
@@ -131,7 +136,7 @@ impl Shell<'_> {
     }
 
     /// `:s` and `:&`. An empty string stands for the last one.
-    fn substitute_strings(&mut self, value: &Value, modifier: &Modifier) -> Run<Value> {
+    fn substitute_strings(&mut self, value: &Value, modifier: &Modifier, quoted: bool) -> Run<Value> {
         let table = self.table_mut(Slot::ZSH_SUBSTITUTION)?;
         for (index, (key, given)) in ["old", "new"].into_iter().zip(&modifier.strings).enumerate() {
             if modifier.letter == b's' && (index == 1 || !given.is_empty()) {
@@ -139,7 +144,7 @@ impl Shell<'_> {
             }
         }
         let (Some(old), Some(new)) = (table.get(b"old").cloned(), table.get(b"new").cloned()) else {
-            return Err(self.abort("no previous substitution"));
+            return Ok(value.clone());
         };
         if self.options.has(Flag::SubstitutePattern) {
             let (extent, start) = match *old {
@@ -159,11 +164,12 @@ impl Shell<'_> {
             )?;
             return self.scalar_of(replaced);
         }
-        let old = self.expand_string(&old, Mode::Text)?;
+        let old = if quoted { without_backslashes(&old) } else { self.quoted(&old, Quote::Remove, false)? };
         let (mut replacement, mut from) = (Buffer::new(), 0);
         let marks = tellin_text::zsh::pattern::unescaped(&new).filter(|&(_, byte)| byte == b'&');
         for end in marks.map(|(at, _)| at).chain([new.len()]) {
-            replacement.extend(&self.expand_string(&new[from..end], Mode::Text)?)?;
+            let piece = &new[from..end];
+replacement.extend(&if quoted { without_backslashes(piece) } else { self.expand_string(piece, Mode::Text)? })?;
             replacement.extend(if end < new.len() { &old } else { b"" })?;
             from = end + 1;
         }

@@ -32,7 +32,9 @@ impl Items {
 }
 
 impl Data {
-    /// An array that double quotes would join.
+    pub fn or_empty(self) -> Data { if let Data::Unset = self { Data::One(Value::EMPTY) } else { self } }
+
+/// An array that double quotes would join.
     pub fn array(values: Counted<Value>) -> Data {
         Data::Many { items: Items::List(values), joined: true }
     }
@@ -136,20 +138,23 @@ impl Shell<'_> {
         Ok(self.reference(name)?.unwrap_or(Operand::NONE))
     }
 
-    /// With `whole`, the operand is a variable with no subscript.
+    /// `(t)`
+pub fn type_of(&mut self, Operand { data, origin }: Operand) -> Run<Data> {
+    Ok(match (origin.slot(), origin) {
+        (Some(slot), _) => self.describe_type(slot)?.into(),
+        (_, Origin::Positional(_)) if data.is_set() => Data::One("array-special".into()),
+        (_, Origin::Special(b'@' | b'*')) => Data::One("array-readonly-special".into()),
+        _ => data,
+    })
+}
+
+/// With `whole`, the operand is a variable with no subscript.
     pub fn settle(
         &mut self,
         Operand { mut data, origin }: Operand,
         flags: &Flags,
         [quoted, tests, whole]: [bool; 3],
     ) -> Run<Operand> {
-        if flags.describes {
-            data = match (origin.slot(), &origin) {
-                (Some(slot), _) => self.describe_type(slot)?.into(),
-                (_, Origin::Positional(_) | Origin::Special(b'@' | b'*')) => Data::One("array-special".into()),
-                _ => data,
-            };
-        }
         if flags.is_set {
             return Ok(Operand::result(Value::number(u8::from(!matches!(data, Data::Unset)))));
         }
@@ -239,10 +244,10 @@ impl Shell<'_> {
 
     /// `:|`, `:*`, `:^` and `:^^`
     pub fn combine(&mut self, data: Data, combination: Combination, other: Slot) -> Run<Data> {
-        let other = self.list_of(other)?;
+        let (is_lone, other) = (!self.variables.get(other).is_set(), self.list_of(other)?);
         let (is_array, joined) = (matches!(data, Data::Many { .. }), !matches!(data, Data::Many { joined: false, .. }));
         let mut own = match data {
-            Data::Unset => Counted::new(),
+            Data::Unset => return Ok(data),
             Data::One(value) => Counted::collect([value])?,
             Data::Many { items, .. } => items.into_list()?,
         };
@@ -257,7 +262,7 @@ impl Shell<'_> {
                 Data::One(own.pop().unwrap_or_default())
             });
         }
-        if own.is_empty() || other.is_empty() {
+        if (own.is_empty() || other.is_empty()) && (is_lone || combination == Combination::ZipLongest) {
             return Data::list(own.iter().chain(other.iter()).cloned(), joined);
         }
         let count =

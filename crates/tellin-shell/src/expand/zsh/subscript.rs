@@ -120,7 +120,8 @@ impl Shell<'_> {
             Origin::Variable(slot) if search.is_none() => Origin::Element(slot, Key::Name(selection.key())),
             origin => origin,
         };
-        let shows_index =
+        let wants = if let Data::One(_) = data { Wants::default() } else { wants };
+let shows_index =
             if matches!(search, Some(b'i' | b'I')) { wants.keys || !wants.values } else { wants.keys && !wants.values };
         let elements;
         let subject = match &data {
@@ -134,7 +135,7 @@ impl Shell<'_> {
             }
             Data::One(text) => Subject::Text(text),
         };
-        if shows_index && selection.last.is_none() && (search.is_some() || matches!(subject, Subject::Elements(_))) {
+        if shows_index && selection.last.is_none()  {
             let index = self.place_of(subject, &selection.first, false)?;
             return Ok(Operand::result(Value::number(
                 index - i64::from(index > 0 && self.options.has(Flag::KshArrays)),
