@@ -155,7 +155,11 @@ impl Reader<'_> {
         let subject = self.expect_word()?;
         let line = subject.line;
         let subject = self.argument(subject)?;
-if self.is_zsh() { self.skip_separators(Mode::Argument)? } else { _ = self.skip_newlines(Mode::Argument)? }
+        if self.is_zsh() {
+            self.skip_separators(Mode::Argument)?
+        } else {
+            _ = self.skip_newlines(Mode::Argument)?
+        }
         let is_braced = self.is_zsh() && self.accept_if(Mode::Argument, |token| token.is_word("{"))?;
         if !is_braced && !self.accept_if(Mode::Argument, |token| token.is_word("in"))? {
             return Err(self.unexpected());
@@ -167,14 +171,16 @@ if self.is_zsh() { self.skip_separators(Mode::Argument)? } else { _ = self.skip_
                 self.next_token(Mode::Argument)?;
             }
             let patterns = match self.enclosed_patterns()? {
-    Some(patterns) => patterns,
-    None => {
-        self.skip_newlines(Mode::Argument)?;
-        if self.accept_if(Mode::Argument, |token| token.text() == last.as_bytes())? { break; }
-        self.case_patterns()?
-    }
-};
-let body = self.optional_list()?;
+                Some(patterns) => patterns,
+                None => {
+                    self.skip_newlines(Mode::Argument)?;
+                    if self.accept_if(Mode::Argument, |token| token.text() == last.as_bytes())? {
+                        break;
+                    }
+                    self.case_patterns()?
+                }
+            };
+            let body = self.optional_list()?;
             let end = match self.peek_token(Mode::Command)?.symbol() {
                 ";;" => Some(CaseEnd::Break),
                 ";&" => Some(CaseEnd::FallThrough),

@@ -172,12 +172,12 @@ impl Reader<'_> {
             }
             (b'$', _) => return self.dollar(quoting, start),
             // The `>` of `<1-9>` opens nothing.
-(b'<', Quoting::Unquoted(_)) if self.is_zsh() && self.peek() != Some(b'(') => {
-    self.input.position = after - 1;
-    self.input.position += self.number_range().unwrap_or(1);
-    return Ok(None);
-}
-(b'<' | b'>', Quoting::Unquoted(_)) if self.eat(b'(') => {
+            (b'<', Quoting::Unquoted(_)) if self.is_zsh() && self.peek() != Some(b'(') => {
+                self.input.position = after - 1;
+                self.input.position += self.number_range().unwrap_or(1);
+                return Ok(None);
+            }
+            (b'<' | b'>', Quoting::Unquoted(_)) if self.eat(b'(') => {
                 Part::Process { writes: byte == b'>', body: self.substitution()? }
             }
             (b'~', Quoting::Unquoted(tildes)) => {

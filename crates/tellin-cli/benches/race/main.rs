@@ -21,9 +21,9 @@ use std::{env, fs, hint};
 use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
-const GROUPS: [&str; 14] = [
+const GROUPS: [&str; 15] = [
     "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "ilo", "python",
-    "host", "records",
+    "host", "records", "zsh",
 ];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
@@ -77,7 +77,7 @@ fn main() {
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     if is_wanted("overhead") {
-        let is_light = |path: &&Path| !path.file_name().unwrap().as_encoded_bytes().starts_with(b"bulk");
+        let is_light = |path: &&Path| path.file_name().unwrap().as_encoded_bytes().starts_with(b"s");
         state::overhead(&Vec::from_iter(paths.iter().map(PathBuf::as_path).filter(is_light)));
     }
     let mut groups: BTreeMap<String, Vec<f64>> = BTreeMap::new();
@@ -90,7 +90,11 @@ fn main() {
     }
     for (group, ratios) in groups {
         let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-        println!("{group}: {mean:.2}x bash, lowest {:.2}x", ratios.iter().copied().fold(f64::MAX, f64::min));
+        println!(
+            "{group}: {mean:.2}x {}, lowest {:.2}x",
+            rival(&group),
+            ratios.iter().copied().fold(f64::MAX, f64::min)
+        );
     }
 }
 
@@ -107,27 +111,33 @@ fn timed(program: &str, arguments: &[&str]) -> (Duration, Vec<u8>) {
     (elapsed, output.stdout)
 }
 
-/// Runs the two in turn, prints their median times, and gives bash's over tellin's.
-fn race(name: &str, runs: usize, bash: &[&str], tellin: &[&str]) -> f64 {
+/// The shell that a workload is written for.
+fn rival(name: &str) -> &'static str {
+    if name.starts_with("zsh") { "zsh" } else { "bash" }
+}
+
+/// Runs the two in turn, prints their median times, and gives the real shell's over tellin's.
+fn race(name: &str, runs: usize, real: &[&str], tellin: &[&str]) -> f64 {
+    let shell = rival(name);
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..runs {
-        let (theirs, ours) = (timed("/bin/bash", bash), timed(TELLIN, tellin));
+        let (theirs, ours) = (timed(&format!("/bin/{shell}"), real), timed(TELLIN, tellin));
         assert!(ours.1 == theirs.1, "{name}: the outputs differ");
         times[0].push(theirs.0);
         times[1].push(ours.0);
     }
-    let [bash, tellin] = times.map(|mut times| {
+    let [real, tellin] = times.map(|mut times| {
         times.sort();
         times[runs / 2].as_secs_f64() * 1000.0
     });
-    println!("{name:20} bash {bash:8.2} ms   tellin {tellin:8.2} ms   {:7.2}x", bash / tellin);
-    bash / tellin
+    println!("{name:20} {shell:4} {real:8.2} ms   tellin {tellin:8.2} ms   {:7.2}x", real / tellin);
+    real / tellin
 }
 
 fn workload(name: &str, script: &str) -> f64 {
     let data = data::directory();
-    let (for_bash, mount) = (script.replace("/data", &data), format!("{data}:/data:ro"));
-    race(name, RUNS, &["-c", &for_bash], &["--mount", &mount, "-c", script])
+    let (for_host, mount) = (script.replace("/data", &data), format!("{data}:/data:ro"));
+    race(name, RUNS, &["-c", &for_host], &["--dialect", rival(name), "--mount", &mount, "-c", script])
 }
 
 fn start_up() {

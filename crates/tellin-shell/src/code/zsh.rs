@@ -46,8 +46,8 @@ pub enum Zsh {
     },
     /// `(P)`
     Indirect,
-/// `(t)`
-Describe,
+    /// `(t)`
+    Describe,
     /// What comes between the subscripts and the operator. With `tests`, the operator asks whether it is set.
     Settle {
         flags: u32,
@@ -87,7 +87,10 @@ Describe,
         joins: bool,
         flags: u32,
     },
-    Modify { modifiers: u32, quoted: bool },
+    Modify {
+        modifiers: u32,
+        quoted: bool,
+    },
     /// The rest of the rules.
     Deliver {
         flags: u32,

@@ -128,7 +128,8 @@ impl Words {
     #[inline]
     fn append_unquoted(&mut self, text: &[u8]) -> Run {
         self.current.started |= !text.is_empty();
-        if matches!(self.current.mode, Mode::Fields | Mode::List) { let is_zsh_special = |byte: &u8| b"|<#^~={".contains(byte);
+        if matches!(self.current.mode, Mode::Fields | Mode::List) {
+            let is_zsh_special = |byte: &u8| b"|<#^~={".contains(byte);
             self.current.may_be_pattern |=
                 has_pattern_byte(text) || (self.current.is_zsh && text.iter().any(is_zsh_special));
         }

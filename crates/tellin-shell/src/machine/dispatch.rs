@@ -43,7 +43,9 @@ impl Shell<'_> {
                 Op::SetStatus(status) => self.context.status = status,
                 Op::InvertStatus => self.context.status = u8::from(self.context.status == 0),
                 Op::CheckStatus => {
-                    if self.context.status != 0 && (!self.context.within_test || self.options.has(Flag::ErrReturn)) { self.command_failed()?; }
+                    if self.context.status != 0 && (!self.context.within_test || self.options.has(Flag::ErrReturn)) {
+                        self.command_failed()?;
+                    }
                 }
 
                 Op::EnterLoop { again, end } => self.open_loop(again, end)?,

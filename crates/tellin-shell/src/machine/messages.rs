@@ -92,7 +92,9 @@ impl Shell<'_> {
 
     #[cold]
     pub fn abort(&mut self, message: impl AsRef<[u8]>) -> Interrupt {
-        self.report(message); self.finish(1 + u8::from(self.is_zsh() && self.site().is_some_and(|site| site.kind == SiteKind::Conditional))); Jump::Abort.into()
+        self.report(message);
+        self.finish(1 + u8::from(self.is_zsh() && self.site().is_some_and(|site| site.kind == SiteKind::Conditional)));
+        Jump::Abort.into()
     }
 
     #[cold]

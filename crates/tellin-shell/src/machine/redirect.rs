@@ -180,7 +180,9 @@ impl Shell<'_> {
         moves: bool,
         text: &[u8],
     ) -> Attempt {
-        if !self.is_zsh() && (target == RedirectTarget::Number(from) || (target == RedirectTarget::Default && from == default)) {
+        if !self.is_zsh()
+            && (target == RedirectTarget::Number(from) || (target == RedirectTarget::Default && from == default))
+        {
             return Ok(Ok(()));
         }
         let Some(handle) = self.process.handle(from) else {

@@ -216,10 +216,10 @@ impl Shell<'_> {
 
     /// After a command whose status is not zero and not tested.
     pub(super) fn command_failed(&mut self) -> Run {
-// Under `ERR_RETURN` a function ends even where its caller tests it.
-if self.context.within_test {
-    return if self.is_zsh() && self.is_in_function() { Err(Jump::Return.into()) } else { Ok(()) };
-}
+        // Under `ERR_RETURN` a function ends even where its caller tests it.
+        if self.context.within_test {
+            return if self.is_zsh() && self.is_in_function() { Err(Jump::Return.into()) } else { Ok(()) };
+        }
         if !std::mem::take(&mut self.traps.error_trap_is_new) {
             self.run_local_trap(1)?;
         }
@@ -261,9 +261,12 @@ if self.context.within_test {
 
     /// Ends the shell, after whatever ended its script. Gives its status.
     pub fn exit(&mut self, outcome: Run) -> u8 {
-        if outcome != Err(Interrupt::Stopped) && self.run_signal_traps() != Err(Interrupt::Stopped) { self.run_exit_trap();
-if self.is_zsh() && (self.context.subshell_depth == 0 || outcome == Err(Jump::Exit.into())) { self.run_hooks("zshexit").ok(); }
-}
+        if outcome != Err(Interrupt::Stopped) && self.run_signal_traps() != Err(Interrupt::Stopped) {
+            self.run_exit_trap();
+            if self.is_zsh() && (self.context.subshell_depth == 0 || outcome == Err(Jump::Exit.into())) {
+                self.run_hooks("zshexit").ok();
+            }
+        }
         self.context.status
     }
 }

@@ -8,8 +8,8 @@ use crate::error::Result;
 use crate::lexer::{Mode, Token, is_name};
 use crate::reader::Reader;
 use crate::scan::Group;
-use crate::word::{Quoting, Tildes};
 use crate::tree::{Command, CommandKind, Function, Item, Iteration, List, Pipeline, Word};
+use crate::word::{Quoting, Tildes};
 
 impl Reader<'_> {
     /// Redirections may come before any command.

@@ -136,7 +136,7 @@ impl Reader<'_> {
             subscripts.push(self.bracketed_subscript()?);
         }
         let operation = self.zsh_operation(outer)?;
-flags.is_set &= matches!(operation, Operation::Value);
+        flags.is_set &= matches!(operation, Operation::Value | Operation::Modify(_) | Operation::Slice { .. });
         Ok(Expansion { flags: self.shared(flags)?, source, subscripts, operation })
     }
 

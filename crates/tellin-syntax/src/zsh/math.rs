@@ -22,8 +22,8 @@ pub enum Step {
     },
     /// `#name`: the code of its first character.
     Code(Place),
-/// A lone `#`.
-ArgumentCount,
+    /// A lone `#`.
+    ArgumentCount,
     Call {
         name: Range<usize>,
         count: usize,

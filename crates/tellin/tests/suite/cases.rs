@@ -1,12 +1,13 @@
 //! Runs the `.cases` files, and the examples that the commands declare.
 //!
 //! `CASES` keeps the cases whose `area/topic/name` contains it. `CASES_MODE=confirm` runs them on the real bash
-//! instead, and `CASES_MODE=record` writes down what that prints.
+//! instead, and `CASES_MODE=record` writes down what that prints. Those of the area `zsh` are in that dialect, and
+//! the real zsh confirms them in every run.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use tellin::Sandbox;
+use tellin::{Call, Dialect, Sandbox};
 
 use crate::case_file::{self, Case};
 use crate::real::{self, Printed};
@@ -28,8 +29,7 @@ fn difference(case: &Case, printed: &Printed) -> Option<String> {
     })
 }
 
-fn record(case: &mut Case) {
-    let Printed { stdout, stderr, status } = real::confined(&case.script);
+fn record(case: &mut Case, Printed { stdout, stderr, status }: Printed) {
     let text = |bytes| String::from_utf8(bytes).unwrap_or_else(|_| panic!("{}: print bytes through od", case.name));
     (case.stdout, case.status) = (text(stdout), status);
     case.stderr = case.stderr.as_ref().map(|_| text(stderr));
@@ -44,6 +44,8 @@ fn cases() {
         let topic = path.strip_prefix(&root).unwrap().with_extension("");
         let (preface, mut cases) = case_file::parse(&fs::read_to_string(&path).unwrap());
         let counted = count;
+        let is_zsh = topic.starts_with("zsh");
+        let reference = if is_zsh { real::zsh } else { real::confined };
         for case in &mut cases {
             let name = format!("{}/{}", topic.display(), case.name);
             if !name.contains(&filter) || (case.sandbox_only && !mode.is_empty()) {
@@ -51,10 +53,15 @@ fn cases() {
             }
             count += 1;
             let printed = match mode.as_str() {
+                "" if is_zsh => {
+                    let doubt = if case.sandbox_only { None } else { difference(case, &reference(&case.script)) };
+                    failures.extend(doubt.map(|difference| format!("### {name}, on the real zsh\n{difference}")));
+                    Sandbox::new().run_with(Call::new(&case.script).dialect(Dialect::Zsh)).unwrap().into()
+                }
                 "" => Sandbox::new().run(&case.script).into(),
-                "confirm" => real::confined(&case.script),
+                "confirm" => reference(&case.script),
                 "record" => {
-                    record(case);
+                    record(case, reference(&case.script));
                     continue;
                 }
                 other => panic!("CASES_MODE is confirm or record, not {other}"),

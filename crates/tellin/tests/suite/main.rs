@@ -23,3 +23,4 @@ mod server;
 mod state;
 #[cfg(feature = "wasm")]
 mod wasm;
+mod zsh;

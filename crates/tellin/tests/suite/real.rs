@@ -1,4 +1,4 @@
-//! The real bash and its tools, as the reference.
+//! The real shells and their tools, as the reference.
 
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
@@ -37,6 +37,23 @@ pub fn in_temporary_directory(script: &[u8]) -> Printed {
     file.write_all(script).unwrap();
     let mut command = Command::new("/bin/bash");
     finish(command.env_clear().env("HOME", directory.path()).current_dir(&directory).arg(file.path()))
+}
+
+/// Runs a script in the real zsh, in a temporary directory that it must keep to. Messages are given tellin's prefix.
+pub fn zsh(script: &str) -> Printed {
+    let directory = tempfile::tempdir().unwrap();
+    let mut command = Command::new("zsh");
+    let printed =
+        finish(command.env_clear().env("HOME", directory.path()).current_dir(&directory).args(["-fc", script]));
+    let rewrite = |line: &str| {
+        let (place, message) = line.strip_prefix("zsh:")?.split_once(": ")?;
+        let (builtin, number) =
+            place.split_once(':').map_or((String::new(), place), |(name, number)| (format!("{name}: "), number));
+        number.parse::<u32>().is_ok().then(|| format!("tellin: {builtin}{message}"))
+    };
+    let stderr = String::from_utf8_lossy(&printed.stderr);
+    let stderr: String = stderr.split_inclusive('\n').map(|line| rewrite(line).unwrap_or(line.to_owned())).collect();
+    Printed { stderr: stderr.into_bytes(), ..printed }
 }
 
 /// Runs a script under bubblewrap, in a likeness of a new sandbox. Bash's messages are given tellin's prefix.

@@ -166,7 +166,6 @@ pub fn set(shell: &mut Shell<'_>, mut words: &[Value]) -> Outcome {
     };
     let mut values = Counted::collect(words.iter().chain(elements).cloned())?;
     if let Some(reverse) = order {
-        
         shell.sort(&mut values, tellin_syntax::zsh::tree::Order { reverse, ..Default::default() })?;
     }
     match array {
@@ -189,16 +188,17 @@ pub fn set(shell: &mut Shell<'_>, mut words: &[Value]) -> Outcome {
 
 pub fn emulate(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let flags = shell.flags(words, "lLR")?;
-    shell.refuse_any(&flags, b"l")?;
+
     let Some((name, mut rest)) = flags.operands.split_first() else {
         return match shell.options.emulation() {
-            _ if !flags.is_empty() => Err(shell.failure("not enough arguments")),
+            _ if flags.has(b'L') || flags.has(b'R') => Err(shell.failure("not enough arguments")),
             Emulation::Zsh => shell.print(b"zsh\n"),
             Emulation::Sh => shell.print(b"sh\n"),
             Emulation::Ksh => shell.print(b"ksh\n"),
         }
         .map(|()| 0);
     };
+    shell.refuse_any(&flags, b"l")?;
     let emulation = match name.strip_prefix(b"r").unwrap_or(name) {
         [b'c', ..] => return Ok(shell.unsupported("csh")),
         [b'k', ..] => Emulation::Ksh,

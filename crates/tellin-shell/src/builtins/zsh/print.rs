@@ -226,7 +226,7 @@ fn columns(shell: &Shell<'_>, words: &[Value], flags: &Flags<'_>, output: &mut O
             gap = cell.saturating_sub(width(word));
         }
         output.write(shell, &b" ".repeat(if is_across && start + count > words.len() { gap } else { 0 }))?;
-output.write(shell, if flags.has(b'N') { b"\0" } else { b"\n" })?;
+        output.write(shell, if flags.has(b'N') { b"\0" } else { b"\n" })?;
     }
     Ok(())
 }

@@ -89,7 +89,11 @@ pub fn zparseopts(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         &rest[usize::from(rest.first().is_some_and(|first| first == "-" || first == "--"))..],
     );
     if rest.is_empty() {
-        return Err(shell.failure(if words.is_empty() { "not enough arguments" } else { "missing option descriptions" }));
+        return Err(shell.failure(if words.is_empty() {
+            "not enough arguments"
+        } else {
+            "missing option descriptions"
+        }));
     }
     let mut specs: Vec<Spec<'_>> = Vec::new();
     for word in rest {

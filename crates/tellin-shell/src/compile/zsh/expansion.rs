@@ -90,8 +90,8 @@ impl Compiler<'_> {
         self.process.check_stack()?;
         let wants = if expansion.flags.indirect { Wants::default() } else { Wants::from(&*expansion.flags) };
         let mut subscripts = expansion.subscripts.iter();
-// The subscripts then apply to the description.
-let describes_first = expansion.flags.describes && !expansion.flags.indirect;
+        // The subscripts then apply to the description.
+        let describes_first = expansion.flags.describes && !expansion.flags.indirect;
         match &expansion.source {
             Source::Name(Name::Variable(name)) => {
                 let slot = self.slot(name)?;
@@ -109,13 +109,17 @@ let describes_first = expansion.flags.describes && !expansion.flags.indirect;
             Source::Nested(part) => self.nested(part, quoted)?,
             Source::Nothing => self.gathered(&[], quoted)?,
         }
-        if describes_first { self.zsh(Zsh::Describe)?; }
-for subscript in subscripts {
+        if describes_first {
+            self.zsh(Zsh::Describe)?;
+        }
+        for subscript in subscripts {
             let form = self.selection(subscript)?;
             self.zsh(Zsh::Subscript { form, wants })?;
         }
-        if expansion.flags.indirect { self.zsh(Zsh::Indirect)?; }
-if expansion.flags.describes && !describes_first { self.zsh(Zsh::Describe) } else { Ok(()) }
+        if expansion.flags.indirect {
+            self.zsh(Zsh::Indirect)?;
+        }
+        if expansion.flags.describes && !describes_first { self.zsh(Zsh::Describe) } else { Ok(()) }
     }
 
     /// Code that leaves the parameter itself on the operand stack.

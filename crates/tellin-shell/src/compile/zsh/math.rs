@@ -95,7 +95,7 @@ impl Compiler<'_> {
             Step::Unary(operator) => Math::Unary(operator),
             Step::Binary(operator) => Math::Binary(operator),
             Step::Differs => Math::Differs,
-Step::ArgumentCount => Math::Load(Slot::ZSH_ARGC),
+            Step::ArgumentCount => Math::Load(Slot::ZSH_ARGC),
             Step::Discard => Math::Discard,
             Step::And | Step::Or => {
                 return self.branch(Op::Math(Math::ShortCircuit { on: step == Step::Or, next: 0 }), lowering);

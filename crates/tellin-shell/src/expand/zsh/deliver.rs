@@ -40,11 +40,14 @@ impl Shell<'_> {
             data = Data::One(Value::number(self.length_of(data, flags)?));
         }
         // An empty array is quoted and padded as an empty word is.
-let shapes = flags.quote.is_some() || flags.left.is_some() || flags.right.is_some();
-if shapes && flags.product != Some(true) && matches!(&data, Data::Many { items, joined: true } if items.len() == 0) {
-    data = Data::list([Value::EMPTY], true)?;
-}
-let is_pattern =
+        let shapes = flags.quote.is_some() || flags.left.is_some() || flags.right.is_some();
+        if shapes
+            && flags.product != Some(true)
+            && matches!(&data, Data::Many { items, joined: true } if items.len() == 0)
+        {
+            data = Data::list([Value::EMPTY], true)?;
+        }
+        let is_pattern =
             flags.joins_as_pattern && to == Destination::Word && !globs && matches!(data, Data::Many { .. });
         if is_pattern {
             data = self.map(data, |shell, value| Ok(shell.escaped_pattern(value)))?;

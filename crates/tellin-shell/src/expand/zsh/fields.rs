@@ -55,13 +55,13 @@ impl Shell<'_> {
         self.process.tick(items.len())?;
         if product {
             self.words.saw_array = true;
-let (start, is_kept) = self.words.take_field()?;
+            let (start, is_kept) = self.words.take_field()?;
             let field = |item: &Value| {
                 let item = if quoting == Quoting::Quoted { self.escaped_pattern(item) } else { item.clone() };
                 (text!(start, item).into(), is_kept || delivery.keeps_empty)
             };
-            
-let factor =
+
+            let factor =
                 (self.words.depth(), self.words.products.fields.len(), Counted::collect(items.iter().map(field))?);
             return Ok(self.words.products.factors.push(factor)?);
         }
@@ -102,20 +102,20 @@ let factor =
     #[inline(never)]
     pub fn close_products(&mut self) -> Run {
         // Where the fields that the latest product made start, and how many there are.
-let (depth, mut first, mut made) = (self.words.depth(), usize::MAX, 0);
+        let (depth, mut first, mut made) = (self.words.depth(), usize::MAX, 0);
         let products = &mut self.words.products;
         while products.is_open(depth)
             && let Some((_, start, factor)) = products.factors.pop()
         {
             let mut ends = Counted::collect(products.fields.drain_from(start))?;
-let others = Counted::collect(ends.drain_from(if start == first { made } else { 1 }))?;
+            let others = Counted::collect(ends.drain_from(if start == first { made } else { 1 }))?;
             products.fields.reserve(factor.len().saturating_mul(ends.len()))?;
             for (head, tail) in factor.iter().flat_map(|head| ends.iter().map(move |tail| (head, tail))) {
                 self.process.tick(1)?;
                 products.fields.push((text!(head.0, tail.0).into(), head.1 || tail.1))?;
             }
             (first, made) = (start, products.fields.len() - start);
-products.fields.extend(others.iter().cloned())?;
+            products.fields.extend(others.iter().cloned())?;
         }
         let fields = Counted::collect(products.fields.drain_from(first))?;
         fields
@@ -132,7 +132,10 @@ products.fields.extend(others.iter().cloned())?;
                 continue;
             }
             let field = self.expand_starts(field)?;
-            if self.words.mode() == Mode::Fields && !self.options.has(Flag::NoGlob) && pattern::has_wildcards(&field, self.pattern_options()) {
+            if self.words.mode() == Mode::Fields
+                && !self.options.has(Flag::NoGlob)
+                && pattern::has_wildcards(&field, self.pattern_options())
+            {
                 self.words.patterns.push((self.stacks.values.len(), field.clone()))?;
             }
             self.stacks.values.push(if field.contains(&b'\\') { unescape(&field).into() } else { field })?;

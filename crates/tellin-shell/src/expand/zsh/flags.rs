@@ -125,7 +125,9 @@ impl Shell<'_> {
                             .count()
                     }
                     (Some(b'w'), Some(separator)) if !separator.is_empty() => {
- self.word_places(value, Some(separator))?.len() + usize::from(value.is_empty() || value.ends_with(separator)) }
+                        self.word_places(value, Some(separator))?.len()
+                            + usize::from(value.is_empty() || value.ends_with(separator))
+                    }
                     _ => self.split(value, separator.as_deref())?.words.len(),
                 })
         })

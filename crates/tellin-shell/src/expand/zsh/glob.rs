@@ -129,8 +129,10 @@ impl Shell<'_> {
         let mut pieces = if options.extended { split(source, b'~') } else { vec![source] };
         let excluded = pieces.split_off(1);
         let Some((components, flags)) = self.components(pieces[0], options)? else {
-            if self.options.has(Flag::NoBadPattern) { return Ok(Some(Counted::collect([unescape(whole).into()])?)); }
-return Err(self.abort(text!("bad pattern: ", unescape(whole))));
+            if self.options.has(Flag::NoBadPattern) {
+                return Ok(Some(Counted::collect([unescape(whole).into()])?));
+            }
+            return Err(self.abort(text!("bad pattern: ", unescape(whole))));
         };
         let excluded: Vec<Glob> =
             excluded.iter().map(|each| self.zsh_pattern(&text!(flags, each).into(), false)).collect::<Run<_>>()?;

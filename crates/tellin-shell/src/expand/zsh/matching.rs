@@ -80,7 +80,7 @@ impl Shell<'_> {
                 )))
             }
             Err(Fault::TooDeep) => Err(too_deep(self.process)),
-            
+
             Err(Fault::Syntax) => Ok(None),
         }
     }
@@ -263,7 +263,8 @@ impl Shell<'_> {
                 for item in items.iter() {
                     self.process.tick(1)?;
                     let (is_match, value) = remove(self, item)?;
-                    kept.extend((if is_match { reports(b'M') } else { reports(b'R') }).then_some(value))?;
+                    let has_numbers = b"BEN".iter().any(|&letter| reports(letter));
+                    kept.extend((has_numbers || reports(if is_match { b'M' } else { b'R' })).then_some(value))?;
                 }
                 Ok(Data::Many { items: Items::List(kept), joined })
             }

@@ -48,7 +48,7 @@ fn dot(path: &[u8]) -> Option<usize> {
 
 impl Shell<'_> {
     /// `quoted` says that quotes and `$` in the strings of `:s` are only text.
-pub fn modify(&mut self, mut value: Value, modifiers: &[Modifier], quoted: bool) -> Run<Value> {
+    pub fn modify(&mut self, mut value: Value, modifiers: &[Modifier], quoted: bool) -> Run<Value> {
         for modifier in modifiers {
             let times = match &modifier.repeats {
                 None => 1,
@@ -169,7 +169,11 @@ pub fn modify(&mut self, mut value: Value, modifiers: &[Modifier], quoted: bool)
         let marks = tellin_text::zsh::pattern::unescaped(&new).filter(|&(_, byte)| byte == b'&');
         for end in marks.map(|(at, _)| at).chain([new.len()]) {
             let piece = &new[from..end];
-replacement.extend(&if quoted { without_backslashes(piece) } else { self.expand_string(piece, Mode::Text)? })?;
+            replacement.extend(&if quoted {
+                without_backslashes(piece)
+            } else {
+                self.expand_string(piece, Mode::Text)?
+            })?;
             replacement.extend(if end < new.len() { &old } else { b"" })?;
             from = end + 1;
         }

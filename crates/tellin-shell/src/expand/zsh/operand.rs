@@ -32,9 +32,11 @@ impl Items {
 }
 
 impl Data {
-    pub fn or_empty(self) -> Data { if let Data::Unset = self { Data::One(Value::EMPTY) } else { self } }
+    pub fn or_empty(self) -> Data {
+        if let Data::Unset = self { Data::One(Value::EMPTY) } else { self }
+    }
 
-/// An array that double quotes would join.
+    /// An array that double quotes would join.
     pub fn array(values: Counted<Value>) -> Data {
         Data::Many { items: Items::List(values), joined: true }
     }
@@ -139,16 +141,16 @@ impl Shell<'_> {
     }
 
     /// `(t)`
-pub fn type_of(&mut self, Operand { data, origin }: Operand) -> Run<Data> {
-    Ok(match (origin.slot(), origin) {
-        (Some(slot), _) => self.describe_type(slot)?.into(),
-        (_, Origin::Positional(_)) if data.is_set() => Data::One("array-special".into()),
-        (_, Origin::Special(b'@' | b'*')) => Data::One("array-readonly-special".into()),
-        _ => data,
-    })
-}
+    pub fn type_of(&mut self, Operand { data, origin }: Operand) -> Run<Data> {
+        Ok(match (origin.slot(), origin) {
+            (Some(slot), _) => self.describe_type(slot)?.into(),
+            (_, Origin::Positional(_)) if data.is_set() => Data::One("array-special".into()),
+            (_, Origin::Special(b'@' | b'*')) => Data::One("array-readonly-special".into()),
+            _ => data,
+        })
+    }
 
-/// With `whole`, the operand is a variable with no subscript.
+    /// With `whole`, the operand is a variable with no subscript.
     pub fn settle(
         &mut self,
         Operand { mut data, origin }: Operand,

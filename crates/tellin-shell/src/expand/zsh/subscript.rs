@@ -106,7 +106,7 @@ impl Shell<'_> {
             return self.select(operand, &selection, wants);
         }
         if let Data::Many { items, joined } = &mut operand.data {
-            *joined = *form == Form::Joined;
+            *joined = *form == Form::Joined && !matches!(operand.origin, Origin::Special(b'@'));
             if let Items::Keyed(table) = items {
                 *items = Items::List(wants.of(table.iter())?);
             }
@@ -121,7 +121,7 @@ impl Shell<'_> {
             origin => origin,
         };
         let wants = if let Data::One(_) = data { Wants::default() } else { wants };
-let shows_index =
+        let shows_index =
             if matches!(search, Some(b'i' | b'I')) { wants.keys || !wants.values } else { wants.keys && !wants.values };
         let elements;
         let subject = match &data {
@@ -135,8 +135,14 @@ let shows_index =
             }
             Data::One(text) => Subject::Text(text),
         };
-        if shows_index && selection.last.is_none()  {
-            let index = self.place_of(subject, &selection.first, false)?;
+        if shows_index && selection.last.is_some() && matches!(origin, Origin::Element(..)) {
+            return Err(self.abort("invalid subscript"));
+        }
+        if shows_index && selection.last.is_none() {
+            let mut index = self.place_of(subject, &selection.first, false)?;
+            if let Subject::Elements(elements) = subject {
+                index = from_start(index, elements.len());
+            }
             return Ok(Operand::result(Value::number(
                 index - i64::from(index > 0 && self.options.has(Flag::KshArrays)),
             )));
@@ -147,7 +153,11 @@ let shows_index =
                 let (start, end) = (from_start(first, elements.len()), from_start(last, elements.len()));
                 match selection.last {
                     None => usize::try_from(start - 1).ok().and_then(|index| elements.get(index)).cloned().into(),
-                    Some(_) if first < 0 && start < 1 => Data::list([], joined)?,
+                    // A range that starts outside the array, and is wider than one, has one empty element.
+                    Some(_) if (first < 0 && start < 1) || start.max(1) > elements.len() as i64 => {
+                        let is_wide = if first < 0 { end >= start } else { end > start.max(1) };
+                        Data::list(is_wide.then_some(Value::EMPTY), joined)?
+                    }
                     Some(_) => {
                         let range = (start.max(1) - 1) as usize..end.clamp(0, elements.len() as i64) as usize;
                         self.process.tick(range.len() / 4)?;

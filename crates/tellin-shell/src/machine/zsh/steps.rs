@@ -28,8 +28,11 @@ impl Shell<'_> {
                 let pointer = self.stacks.pop_operand().data;
                 self.follow_name(pointer)?
             }
-            Zsh::Describe => { let operand = self.stacks.pop_operand(); self.type_of(operand)?.into() }
-Zsh::Settle { flags: index, quoted, tests, whole } => {
+            Zsh::Describe => {
+                let operand = self.stacks.pop_operand();
+                self.type_of(operand)?.into()
+            }
+            Zsh::Settle { flags: index, quoted, tests, whole } => {
                 let operand = self.stacks.pop_operand();
                 self.settle(operand, flags(index), [quoted, tests, whole])?
             }
@@ -83,8 +86,12 @@ Zsh::Settle { flags: index, quoted, tests, whole } => {
                     data => data.into(),
                 }
             }
-            Zsh::Modify { modifiers, quoted } => { let data = self.stacks.pop_operand().data.or_empty();
-                self.map(data, |shell, value| shell.modify(value.clone(), &code.zsh.modifiers[modifiers as usize], quoted))?.into()
+            Zsh::Modify { modifiers, quoted } => {
+                let data = self.stacks.pop_operand().data.or_empty();
+                self.map(data, |shell, value| {
+                    shell.modify(value.clone(), &code.zsh.modifiers[modifiers as usize], quoted)
+                })?
+                .into()
             }
             Zsh::Deliver { flags: index, quoted, to } => {
                 let data = self.stacks.pop_operand().data;

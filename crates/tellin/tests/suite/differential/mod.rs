@@ -13,6 +13,7 @@ mod rg;
 mod sed;
 mod shell;
 mod sort;
+mod zsh;
 
 use tellin::{Policy, Sandbox};
 
