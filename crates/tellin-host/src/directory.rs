@@ -3,19 +3,21 @@
 //! `cap-std` opens each parent directory beneath the root's handle. The last component is then reached relative to
 //! that, and is never followed if it is a link.
 
+use std::any::Any;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat, Timespec, Timestamps};
 use tellin_kernel::{DirectoryEntry, Errno, FileKind, Metadata, OpenFile, OpenFlags, Provider, Result, Timestamp};
 
 use crate::errno;
+use crate::look_ahead::LookAhead;
 
 const OPEN_PARENTS: usize = 8;
 const SET_ID_BITS: u32 = 0o6000;
@@ -28,13 +30,14 @@ pub struct HostDirectory {
     device: u64,
     /// The directories last used in this call, the latest last, so that a walk opens each only once.
     parents: Arc<Mutex<Parents>>,
+    ahead: Mutex<Weak<LookAhead>>,
 }
 
 impl HostDirectory {
     pub fn open(path: &Path) -> Result<HostDirectory> {
         let root = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
         let device = rustix::fs::fstat(&root).map_err(errno)?.st_dev as _;
-        Ok(HostDirectory { root: Arc::new(root), device, parents: Arc::default() })
+        Ok(HostDirectory { root: Arc::new(root), device, parents: Arc::default(), ahead: Mutex::default() })
     }
 
     fn parents(&self) -> MutexGuard<'_, Parents> {
@@ -116,8 +119,18 @@ pub(crate) fn timespec(time: Option<Timestamp>) -> Result<Timespec> {
 
 impl Provider for HostDirectory {
     fn metadata(&self, path: &[u8]) -> Result<Metadata> {
+        let ahead = self.ahead.lock().unwrap_or_else(PoisonError::into_inner).upgrade();
+        if let Some(found) = ahead.and_then(|ahead| ahead.take(path)) {
+            return Ok(found);
+        }
         let status = self.at(path, |parent, name| rustix::fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW))?;
         Ok(convert(&status, self.device))
+    }
+
+    fn look_ahead(&self, paths: Vec<Box<[u8]>>) -> Option<Box<dyn Any>> {
+        let ahead = LookAhead::start(self.root.clone(), self.device, paths)?;
+        *self.ahead.lock().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(&ahead);
+        Some(Box::new(ahead))
     }
 
     fn read_dir(&self, path: &[u8], visit: &mut dyn FnMut(DirectoryEntry) -> Result<()>) -> Result<()> {

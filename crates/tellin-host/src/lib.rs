@@ -15,6 +15,7 @@ mod input;
 mod journal_file;
 mod library;
 mod locked_file;
+mod look_ahead;
 pub mod programs;
 mod secret;
 mod session;

@@ -92,3 +92,13 @@ fn hooks_and_aliases_run_in_the_sandbox() {
     let script = "git -c alias.where='!pwd' where; git commit --allow-empty -m no; git log -1 --format=%s";
     assert_eq!(inside(&place, &[], script), (0, "/repo/work\nsecond\n".into(), "/repo/work\n".into()));
 }
+
+#[test]
+fn a_large_tree_shows_changes_at_both_ends_and_from_both_sides() {
+    let place = repository(
+        "for d in {10..39}; do mkdir d$d; for f in {10..39}; do echo $f > d$d/$f; done; done; git add .; git commit -qm many
+        echo more >> d10/10; echo more >> d39/39; rm d38/20; chmod +x d37/11; rm -r d36; ln -s d35 d36",
+    );
+    let script = "git status -s; echo again >> d39/38; rm d39/37; git diff --name-status";
+    assert_eq!(inside(&place, &[], script).1, place.bash(&format!("cd project/work; {script}")));
+}

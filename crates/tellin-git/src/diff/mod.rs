@@ -135,7 +135,9 @@ impl Git<'_> {
     /// From the index to the work tree. A path in conflict is `U`, with what the work tree has as its new side.
     pub fn unstaged_changes(&self, index: &Index, pathspec: &Pathspec) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
-        for (path, slot) in index.slots().filter(|(path, _)| pathspec.matches(path)) {
+        let (paths, slots): (Vec<&[u8]>, Vec<&Slot>) = index.slots().filter(|(path, _)| pathspec.matches(path)).unzip();
+        let _hint = self.process.look_ahead(&paths);
+        for (path, slot) in paths.into_iter().zip(slots) {
             match slot {
                 Slot::Conflict(items) => {
                     let new = self.current(path, &crate::worktree::Entry::new(items[1]))?;

@@ -76,6 +76,11 @@ pub trait Provider: Send + Sync {
         Err(Errno::EROFS)
     }
 
+    /// A hint that `metadata` is about to be asked for these sorted paths, in order, for as long as the result is kept.
+    fn look_ahead(&self, _paths: Vec<Box<[u8]>>) -> Option<Box<dyn std::any::Any>> {
+        None
+    }
+
     /// What applies an overlay's changes to this tree, if anything can.
     fn writer(&self) -> Option<Box<dyn super::Writer>> {
         None

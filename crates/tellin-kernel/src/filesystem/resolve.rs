@@ -1,5 +1,6 @@
 //! The one resolver. Every link, a host's too, is followed here in the virtual namespace, so none leads out of it.
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -11,6 +12,8 @@ use crate::{Access, DirectoryEntry, Errno, FileKind, Metadata, MountMode, Result
 
 const LINK_LIMIT: usize = 40;
 const KNOWN_DIRECTORIES: usize = 1024;
+/// For fewer files, a second thread costs more than it saves.
+const FEWEST_AHEAD: usize = 500;
 /// Mounts with no device number of their own are numbered from here.
 const FIRST_MOUNT_DEVICE: u64 = 32;
 
@@ -192,6 +195,17 @@ impl Volume {
 
     pub(super) fn query(&self, mount: u32, path: &[u8]) -> Result<Metadata> {
         Ok(self.on_device(mount, self.provider(mount).metadata(path)?))
+    }
+
+    /// No hint is given where rules or a log must see each question first, or where a script can change the answers.
+    pub(crate) fn look_ahead(&self, directory: &Node, paths: &[&[u8]]) -> Option<Box<dyn Any>> {
+        let is_free = paths.len() >= FEWEST_AHEAD && self.rules().is_none() && !self.broker.is_watching();
+        let lower =
+            self.lower_of(directory).filter(|lower| is_free && self.mode_of(lower.mount) != MountMode::ReadWrite)?;
+        let size = paths.iter().map(|path| lower.path.len() + path.len() + 2 * size_of::<Metadata>()).sum();
+        let charge = Charge::new(size).ok()?;
+        let paths = paths.iter().map(|path| Box::from(&*join(&lower.path, path))).collect();
+        Some(Box::new((self.files.mounts[lower.mount as usize].provider.look_ahead(paths)?, charge)))
     }
 
     /// An overlay's files are not the provider's, so they get a device of their own.

@@ -57,6 +57,12 @@ impl Process {
         self.metadata(&self.resolve(path, false)?)
     }
 
+    /// A hint that these sorted, relative paths are about to be given to `lstat`, for as long as the result is kept.
+    #[must_use]
+    pub fn look_ahead(&self, paths: &[&[u8]]) -> Option<Box<dyn std::any::Any>> {
+        self.volume().look_ahead(&self.0.directory.borrow(), paths)
+    }
+
     /// For the rest of a call in a [snapshot](Process::snapshot), lets the user's files be read whatever their modes.
     pub fn overlook_modes(&self) {
         self.volume().overlooks_modes = true;
