@@ -163,7 +163,8 @@ impl Reader<'_> {
     pub fn unexpected(&mut self) -> Error {
         if self.is_zsh() {
             let near = match self.token.take() {
-                None | Some(Token::End) => self.last_token.to_vec(),
+                None | Some(Token::End) if self.input.gave_last_newline => self.last_token.to_vec(),
+                None | Some(Token::End) => b"\\n".to_vec(),
                 Some(Token::Newline) if self.input.gave_last_newline => self.last_token.to_vec(),
                 Some(Token::Newline) => b"\\n".to_vec(),
                 Some(token) => token.text().to_vec(),

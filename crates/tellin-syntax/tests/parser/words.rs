@@ -22,6 +22,7 @@ fn part(part: &Part) -> String {
         Part::Arithmetic(word) => format!("arithmetic({})", joined(&word.parts)),
         Part::Process { writes, body } => format!("process({writes} {})", string(&body.text)),
         Part::Invalid(message) => format!("invalid({})", string(message)),
+        Part::Expansion(_) | Part::File(_) | Part::Escaped(_) => panic!("only zsh has {part:?}"),
     }
 }
 

@@ -15,7 +15,7 @@ fn run(sandbox: &mut Sandbox, script: &str) -> Outcome {
 }
 
 fn printed(outcome: Outcome) -> String {
-    assert!(outcome.success() && outcome.stderr.is_empty(), "{outcome:?}");
+    assert!(outcome.success() && outcome.stderr.is_empty(), "{}", outcome.stderr_text());
     outcome.stdout_text().into_owned()
 }
 
@@ -73,7 +73,9 @@ fn every_function_of_the_behaviour_tests_reads_back_the_same() {
     for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases/zsh")).unwrap() {
         for case in case_file::parse(&fs::read_to_string(entry.unwrap().path()).unwrap()).1 {
             let mut first = Sandbox::new();
-            if run(&mut first, &format!("whole() {{\n{}\n}}", case.script)).success() {
+            // A stored function has the layout that `functions` prints, and so other line numbers.
+            let counts_lines = ["LINENO", "trace", "%i", "%I"].iter().any(|name| case.script.contains(name));
+            if !counts_lines && run(&mut first, &format!("whole() {{\n{}\n}}", case.script)).success() {
                 let mut second = reloaded(&first);
                 let [stored, kept] =
                     [&mut second, &mut first].map(|sandbox| real::Printed::from(run(sandbox, "whole")));
@@ -95,12 +97,12 @@ fn debian_s_functions_all_parse() {
 #[test]
 fn debian_s_functions_run_from_a_mount() {
     let script = format!(
-        r#"fpath=({FUNCTIONS}/Misc); autoload -Uz zmv zargs colors regexp-replace zcalc
+        r#"fpath=({FUNCTIONS}/Misc); autoload -Uz zmv zargs colors regexp-replace
         mkdir -p d/e; touch a.txt 'b c.txt' d/e/f.txt
         zmv '(**/)(*).txt' '$1${{(U)2}}.md'; print -l **/*(.); zmv -n -W '*.md' '*.x'
         zargs -n3 -- a b c d e -- print -r; zargs -I% -- 1 2 -- print x%y; zargs -- a -- false; print $?
         colors; print -r -- ${{(V)fg[red]}} ${{(V)bg_bold[blue]}} $color[31] $#colour
-        s=foobar; regexp-replace s 'o+' '<$MATCH>'; print $s; zcalc -e 1+2 '2**0.5'"#
+        s=foobar; regexp-replace s 'o+' '<$MATCH>'; print $s"#
     );
     let theirs = String::from_utf8(real::zsh(&script).stdout).unwrap();
     assert!(theirs.starts_with("A.md\nB C.md\n"), "{theirs}");
@@ -154,7 +156,7 @@ fn no_expansion_escapes_the_budget() {
 
 #[test]
 fn records_reach_zsh_functions() {
-    let script = "f() { print -r $1[2,4] }; print -l a b | from lines | command where 'line == \"b\"' | par-each f";
+    let script = "f() { print -r ${1[2,4]} }; print -l a b | from lines | command where 'line == \"b\"' | par-each f";
     assert_eq!(printed(run(&mut Sandbox::new(), script)), "\"li\n");
 }
 

@@ -133,7 +133,7 @@ impl Change {
             || self.keyed
             || (was_array && !is_number && !self.to_scalar)
             || matches!(given, Given::Array(_));
-        if (is_array && matches!(given, Given::Text(_))) || (is_array && is_number) {
+        if is_array && (is_number || matches!(given, Given::Text(_))) {
             return Err(shell.error(text!(name, ": inconsistent type for assignment")));
         }
         if old.is(Attributes::READONLY)

@@ -136,6 +136,7 @@ impl Shell<'_> {
         }
         match data {
             data if is_single => self.join_with(data, None),
+            Data::One(value) if flags.as_array > 0 && flags.each && value.is_empty() => Data::list([], false),
             Data::One(value) if flags.as_array > 0 => Data::list([value], true),
             Data::Many { items, joined } if flags.unique || flags.order.is_some() => {
                 let mut values = items.into_list()?;

@@ -120,7 +120,8 @@ impl Shell<'_> {
             Origin::Variable(slot) if search.is_none() => Origin::Element(slot, Key::Name(selection.key())),
             origin => origin,
         };
-        let wants = if let Data::One(_) = data { Wants::default() } else { wants };
+        let has_keys = matches!(data, Data::Many { .. }) && !matches!(origin, Origin::Result);
+        let wants = if has_keys { wants } else { Wants::default() };
         let shows_index =
             if matches!(search, Some(b'i' | b'I')) { wants.keys || !wants.values } else { wants.keys && !wants.values };
         let elements;
@@ -135,7 +136,7 @@ impl Shell<'_> {
             }
             Data::One(text) => Subject::Text(text),
         };
-        if shows_index && selection.last.is_some() && matches!(origin, Origin::Element(..)) {
+        if shows_index && selection.last.is_some() && search.is_none() {
             return Err(self.abort("invalid subscript"));
         }
         if shows_index && selection.last.is_none() {
