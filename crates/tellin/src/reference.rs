@@ -44,6 +44,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("sqlite", include_str!("../docs/sqlite.md")),
     ("state", include_str!("../docs/state.md")),
     ("webassembly", include_str!("../docs/webassembly.md")),
+    ("zsh", include_str!("../docs/zsh.md")),
 ];
 
 struct Shell;
