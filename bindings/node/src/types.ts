@@ -56,6 +56,7 @@ export interface Security {
   denyRun?: Names;
   runRead?: Names;
   runWrite?: Names;
+  runBuilt?: boolean;
   runNetwork?: boolean;
   requireConfinement?: boolean;
   allowPkg?: Names;

@@ -70,6 +70,7 @@ class Options(TypedDict, total=False):
     deny_run: Path | Iterable[Path]
     run_read: Path | Iterable[Path]
     run_write: Path | Iterable[Path]
+    run_built: bool
     run_network: bool
     require_confinement: bool
     allow_pkg: Names

@@ -113,6 +113,7 @@ pub(crate) fn command() -> Command {
             list("deny-run", "PROGRAM", "Never let scripts start this one"),
             list("run-read", "PATH", "Let them read this path of the host's"),
             list("run-write", "PATH", "Let them change this path of the host's"),
+            long_switch("run-built", "Let scripts start the binaries that they build"),
             long_switch("run-network", "Give them the host's whole network"),
             long_switch("require-confinement", "Deny them where the kernel has no Landlock"),
         ])

@@ -12,6 +12,7 @@ mod place;
 #[cfg(feature = "wasm")]
 mod plugins;
 mod policy;
+mod programs;
 mod replay;
 mod review;
 mod serve;

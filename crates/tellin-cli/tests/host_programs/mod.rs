@@ -33,6 +33,16 @@ fn a_program_is_granted_by_path_and_keeps_the_name_of_its_link() {
 }
 
 #[test]
+fn machine_code_runs_by_a_grant_of_its_own_and_never_as_the_hosts_file() {
+    everywhere(|machine| {
+        let script = "dash -c 'command cp /bin/echo made'; ./made a b; ln -s made link; echo c | xargs ./link
+            cp made /usr/local/bin; /usr/local/bin/made 2> /dev/null; echo $?";
+        machine.expect(&["--run-built"], script, "a b\nc\n126\n");
+        assert_eq!(machine.run(&["--run-built", "--only", "dash"], "dash -c 'cp /bin/echo made'; ./made").0, 126);
+    });
+}
+
+#[test]
 fn what_is_not_granted_does_not_run() {
     on(Kernel::AsItIs, None, &|machine| {
         let outcome = machine.outcome(&[], "perl -e 1");

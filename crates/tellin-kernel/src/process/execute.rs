@@ -42,8 +42,8 @@ impl Process {
             return self.become_program(package.unwrap_or(b"wasm"), argv, run);
         }
         let programs = &self.grants().programs;
-        if header.starts_with(b"\x7fELF") && (programs.looks_further || !programs.names.is_empty()) {
-            return Ok(self.refuse_machine_code(path));
+        if header.starts_with(b"\x7fELF") && (programs.runs_built || programs.looks_further || !programs.names.is_empty()) {
+            return self.run_machine_code(path, argv);
         }
         let (interpreter, argument) = interpreter_line(&header[..length]).ok_or(Errno::ENOEXEC)?;
         if level > INTERPRETER_LEVELS {

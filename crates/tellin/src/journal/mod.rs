@@ -90,9 +90,10 @@ impl Sandbox {
             let modes = step::MODES.iter().filter(|(_, mode)| mode.to_kernel() == mount.mode);
             settings.extend(modes.map(|(name, _)| Setting::Mount(mount.guest.to_vec().into(), (*name).to_owned())));
         }
-        let HostPrograms { names, looks_further, .. } = self.contents.kernel.grants().programs.clone();
-        if looks_further || !names.is_empty() {
+        let HostPrograms { names, looks_further, runs_built, .. } = self.contents.kernel.grants().programs.clone();
+        if runs_built || looks_further || !names.is_empty() {
             settings.push(Setting::Programs(names.into_iter().map(Into::into).collect(), looks_further));
+            settings.extend(runs_built.then_some(Setting::Built));
         }
         let passed = self.settings.passed.iter().cloned();
         settings.extend(passed.map(|(name, value)| Setting::Passed(name, value.into())));

@@ -104,8 +104,9 @@ fn set_up(settings: Vec<Setting>) -> Checked<(Sandbox, Vec<Mounted>)> {
             Setting::Command(name) => builder.commands.push((name.clone(), command::replayed(name))),
             Setting::Programs(names, looks_further) => {
                 let names = names.into_iter().map(|name| name.into_vec()).collect();
-                programs = HostPrograms { names, looks_further, launcher: None };
+                (programs.names, programs.looks_further) = (names, looks_further);
             }
+            Setting::Built => programs.runs_built = true,
             Setting::Packages(size, count) => policy = policy.packages(true).package_size(size).package_count(count),
             Setting::Approver => builder = builder.on_approval(|_| Approval::Deny),
         }

@@ -57,6 +57,8 @@ pub(crate) enum Setting {
     Programs(Vec<ByteBuf>, bool),
     /// Packages were enabled, with these limits on the size of one and on their count.
     Packages(Option<u64>, Option<u64>),
+    /// `run_built`
+    Built,
 }
 
 pub(super) const MODES: [(&str, MountMode); 3] =

@@ -16,6 +16,7 @@ pub(crate) struct Programs {
     pub(crate) readable: Vec<PathBuf>,
     pub(crate) writable: Vec<PathBuf>,
     pub(crate) allows_network: bool,
+    pub(crate) runs_built: bool,
     pub(crate) requires_confinement: bool,
 }
 
@@ -64,6 +65,13 @@ impl Policy {
         self
     }
 
+    /// Whether scripts may start machine code that is among the sandbox's files, as `configure` does after `cc`. It
+    /// runs as a host program does. By default they may not.
+    pub fn run_built(mut self, allowed: bool) -> Policy {
+        self.programs.runs_built = allowed;
+        self
+    }
+
     /// Whether to deny host programs where the kernel has no Landlock. By default they run, and the outcome has a
     /// [`NoticeKind::Unconfined`](crate::NoticeKind::Unconfined).
     pub fn require_confinement(mut self, required: bool) -> Policy {
@@ -73,11 +81,12 @@ impl Policy {
 
     /// Call this once the kernel has its approver, if it is to have one.
     pub(super) fn grant_programs(&self, kernel: &mut Kernel) -> Result<(), Error> {
-        let Programs { allowed, denied, readable, writable, allows_network, requires_confinement } = &self.programs;
+        let Programs { allowed, denied, readable, writable, allows_network, runs_built, requires_confinement } =
+            &self.programs;
         let looks_further = !denied.is_empty() || kernel.grants().approver.is_some();
         let reach = |paths: &[PathBuf]| paths.iter().map(|path| check_path(path)).collect::<Result<_, _>>();
         let (readable, writable) = (reach(readable)?, reach(writable)?);
-        if allowed.is_empty() && !looks_further {
+        if allowed.is_empty() && !looks_further && !runs_built {
             return Ok(());
         }
         let mounts =
@@ -99,7 +108,12 @@ impl Policy {
         }
         let undenied = rules.granted.iter().filter(|(name, file)| rules.denial(name, Some(file)).is_none());
         let names = undenied.map(|(name, _)| name.clone()).collect();
-        kernel.grant_programs(HostPrograms { names, looks_further, launcher: programs::launcher(rules) });
+        kernel.grant_programs(HostPrograms {
+            names,
+            looks_further,
+            runs_built: *runs_built,
+            launcher: programs::launcher(rules),
+        });
         Ok(())
     }
 }

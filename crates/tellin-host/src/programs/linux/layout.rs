@@ -138,14 +138,16 @@ impl Layout {
         self.root.join(path.strip_prefix("/").unwrap_or(path))
     }
 
+    pub(super) fn is_hosts(&self, path: &Path) -> bool {
+        RESERVED.iter().any(|name| path.starts_with(Path::new("/").join(name))) || self.exposure.holds(path)
+    }
+
     /// Whether the program finds this absolute path of the sandbox's only in the stage, under another name.
     pub(super) fn is_displaced(&self, path: &Path) -> bool {
-        let is_reserved = || RESERVED.iter().any(|name| path.starts_with(Path::new("/").join(name)));
-        let is_hosts = || is_reserved() || self.exposure.holds(path);
         self.view == View::Plain
             && path.is_absolute()
             && !path.starts_with(&self.root)
-            && (self.mounts.iter().any(|(guest, _)| path.starts_with(guest)) || !is_hosts())
+            && (self.mounts.iter().any(|(guest, _)| path.starts_with(guest)) || !self.is_hosts(path))
     }
 
     /// The name by which the program finds a path of the sandbox's.

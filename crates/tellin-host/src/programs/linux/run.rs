@@ -132,7 +132,9 @@ impl Run<'_> {
     /// Tries each view in turn. Once a program has had namespaces, none is ever run without.
     fn on(&mut self, stage: &mut Stage) -> Result<(), Trouble> {
         let launcher = self.launcher;
-        let program = launcher.file_of(&self.launch.name).ok_or(Errno::ENOENT)?;
+        // The script chose a built program's path, so that must not decide what it sees of the host.
+        let built = Some(self.launch.name.clone()).filter(|name| name.starts_with(b"/"));
+        let program = launcher.file_of(if built.is_some() { b"sh" } else { &self.launch.name }).ok_or(Errno::ENOENT)?;
         let known_view = || launcher.view.lock().unwrap_or_else(PoisonError::into_inner);
         let known = *known_view();
         let best = || if supervisor::can_take(&confinement::trial_steps()) { View::Layered } else { View::Plain };
@@ -148,6 +150,11 @@ impl Run<'_> {
                 return Ok(self.remote.replies.send(Reply::Finished)?);
             }
             let (staged, layout) = staged?;
+            let program = match &built {
+                Some(path) if layout.is_hosts(as_path(path)) => return Err(Trouble::new("start", path, Errno::EACCES)),
+                Some(path) => as_path(&layout.outward(path)).to_owned(),
+                None => program.clone(),
+            };
             let outcome = match staged {
                 Ok(()) => self.execute(stage, &layout, &program, &mut is_first),
                 Err(trouble) if layout.view == View::Layered => Err(Setback::View(trouble)),

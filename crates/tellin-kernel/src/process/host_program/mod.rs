@@ -34,6 +34,8 @@ pub struct HostPrograms {
     pub names: Vec<Vec<u8>>,
     /// Whether the host is asked about a command that is not found.
     pub looks_further: bool,
+    /// Whether machine code among the sandbox's files runs as a host program.
+    pub runs_built: bool,
     pub launcher: Option<Arc<dyn Launcher>>,
 }
 
@@ -59,6 +61,7 @@ pub trait Running {
 }
 
 pub struct Launch {
+    /// A granted name, or the absolute path of machine code in the sandbox.
     pub name: Vec<u8>,
     /// Without the name, which a script must not choose: some programs act by it.
     pub arguments: Vec<Vec<u8>>,
@@ -127,13 +130,20 @@ impl Process {
         self.broker().next(&Question::Program.about(name), asked, real)
     }
 
-    /// Refuses a file of machine code, such as a compiler of the host's has just made.
-    pub(super) fn refuse_machine_code(&self, path: &[u8]) -> u8 {
-        let reason = "cannot execute machine code in the sandbox; have a program that --allow-run grants start it";
+    /// Runs or refuses a file of machine code, such as a compiler of the host's has just made.
+    pub(super) fn run_machine_code(&self, path: &[u8], argv: &[&[u8]]) -> Result<u8> {
+        if self.grants().programs.runs_built {
+            // A script can call the file what it likes, so the allowlist has one name for them all.
+            let real = self.realpath(path)?;
+            return self.become_program(b"built", argv, |process, argv| {
+                process.run_host_program(&real, Some(Standing::Allowed), argv)
+            });
+        }
+        let reason = "cannot execute machine code in the sandbox; --run-built would allow it";
         let message = format!("{}: {reason}", String::from_utf8_lossy(path));
         self.notice(NoticeKind::Unsupported, &message);
         self.warn(&message);
-        FAILED_STATUS
+        Ok(FAILED_STATUS)
     }
 
     fn warn(&self, message: &str) {
