@@ -42,7 +42,9 @@ impl Process {
             return self.become_program(package.unwrap_or(b"wasm"), argv, run);
         }
         let programs = &self.grants().programs;
-        if header.starts_with(b"\x7fELF") && (programs.runs_built || programs.looks_further || !programs.names.is_empty()) {
+        if header.starts_with(b"\x7fELF")
+            && (programs.runs_built || programs.looks_further || !programs.names.is_empty())
+        {
             return self.run_machine_code(path, argv);
         }
         let (interpreter, argument) = interpreter_line(&header[..length]).ok_or(Errno::ENOEXEC)?;

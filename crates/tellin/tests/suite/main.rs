@@ -21,6 +21,7 @@ mod reference;
 mod review;
 mod server;
 mod state;
+mod stress;
 #[cfg(feature = "wasm")]
 mod wasm;
 mod zsh;
