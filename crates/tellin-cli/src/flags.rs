@@ -141,6 +141,12 @@ pub(crate) fn command() -> Command {
         )
 }
 
+/// Only a plain run has this flag: no subcommand does, and no policy file can give it.
+pub(crate) fn with_host(command: Command) -> Command {
+    let help = "Use no sandbox: the real files, environment, programs and network, and no limits";
+    command.next_help_heading("No sandbox (see `tellin docs host-mode`)").arg(long_switch("host", help))
+}
+
 /// A command line, with what its policy file adds.
 pub(crate) struct Parsed {
     pub(crate) matches: ArgMatches,

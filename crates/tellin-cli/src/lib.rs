@@ -6,6 +6,8 @@ mod check;
 mod flags;
 #[cfg(feature = "wasm")]
 mod guests;
+#[cfg(target_os = "linux")]
+mod host;
 mod mcp;
 mod plugin;
 mod replay;
@@ -101,8 +103,14 @@ fn run() -> Result<u8, Refusal> {
         Some("discard") => return review::discard(),
         _ => {}
     }
-    let parsed = flags::parse(flags::command(), crate::arguments().to_vec(), &[])?;
+    let parsed = flags::parse(flags::with_host(flags::command()), crate::arguments().to_vec(), &[])?;
     let matches = &parsed.matches;
+    if matches.get_flag("host") {
+        #[cfg(target_os = "linux")]
+        return host::run(matches);
+        #[cfg(not(target_os = "linux"))]
+        return Err(Refusal(2, "--host needs Linux".to_owned()));
+    }
     if let Some(journal) = matches.get_one::<PathBuf>("replay") {
         return replay::run(matches, journal);
     }

@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal, Read};
 
 use clap::ArgMatches;
 use tellin::Call;
+use tellin_shell::{Invocation, Source};
 
 use crate::{Refusal, flags, reason};
 
@@ -39,23 +40,36 @@ fn choose(
     limit: Option<usize>,
     input: impl FnOnce() -> Result<Call, Refusal>,
 ) -> Result<Call, Refusal> {
+    let Invocation { source, name, arguments, .. } = with_operands(matches, limit, Invocation::default())?;
+    let call = match source {
+        Source::Command(text) => name.into_iter().fold(Call::new(text), Call::name),
+        Source::File { name, text } => Call::from_file_text(name, text),
+        Source::StandardInput => input()?,
+    };
+    Ok(arguments.into_iter().fold(call, Call::arg))
+}
+
+/// Fills in the script, its name and its arguments.
+pub(crate) fn with_operands(
+    matches: &ArgMatches,
+    limit: Option<usize>,
+    mut invocation: Invocation,
+) -> Result<Invocation, Refusal> {
+    let bytes = |word: &OsString| word.as_encoded_bytes().to_vec();
     let mut operands = matches.get_many::<OsString>("operands").into_iter().flatten().peekable();
     let reads_input = matches.get_flag("stdin") || operands.next_if(|first| *first == "-").is_some();
-    let call = if matches.get_flag("command") {
+    if matches.get_flag("command") {
         let text = operands.next().ok_or_else(|| Refusal(2, "-c: option requires an argument".to_owned()))?;
-        let name = operands.next().map(|name| name.as_encoded_bytes());
-        name.into_iter().fold(Call::new(text.as_encoded_bytes()), Call::name)
+        (invocation.source, invocation.name) = (Source::Command(bytes(text)), operands.next().map(bytes));
     } else if let Some(path) = operands.next_if(|_| !reads_input) {
-        Call::from_file_text(path.as_encoded_bytes(), read_script(path, File::open(path), limit)?)
+        invocation.source = Source::File { name: bytes(path), text: read_script(path, File::open(path), limit)? };
     } else if io::stdin().is_terminal() {
         return Err(Refusal(
             2,
             "there is no interactive shell yet: give a script with -c, a file or a pipe".to_owned(),
         ));
-    } else {
-        input()?
-    };
-    Ok(operands.fold(call, |call, argument| call.arg(argument.as_encoded_bytes())))
+    }
+    Ok(Invocation { arguments: operands.map(bytes).collect(), ..invocation })
 }
 
 /// Reads at most one byte more than the limit, which is enough for the sandbox to refuse it. The statuses are bash's.

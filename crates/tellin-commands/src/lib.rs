@@ -27,6 +27,7 @@
 
 #[macro_use]
 pub mod frame;
+pub mod equals;
 pub mod reference;
 pub mod survey;
 

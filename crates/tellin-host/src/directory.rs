@@ -75,7 +75,7 @@ impl HostDirectory {
     }
 }
 
-fn kind(file_type: FileType) -> Option<FileKind> {
+pub(crate) fn kind(file_type: FileType) -> Option<FileKind> {
     Some(match file_type {
         FileType::RegularFile => FileKind::File,
         FileType::Directory => FileKind::Directory,

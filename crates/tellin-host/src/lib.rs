@@ -15,6 +15,8 @@ mod input;
 mod journal_file;
 mod library;
 mod locked_file;
+#[cfg(target_os = "linux")]
+pub mod machine;
 pub mod programs;
 mod secret;
 mod session;

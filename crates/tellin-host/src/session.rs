@@ -33,7 +33,7 @@ pub type Listener = Box<dyn FnMut(Stream, &[u8]) + Send>;
 pub type Watch = Box<dyn FnMut() -> bool + Send>;
 
 /// The machine's clocks and entropy, with when the call began.
-struct Machine(Instant);
+pub(crate) struct Machine(pub(crate) Instant);
 
 impl Ambient for Machine {
     fn now(&self) -> Timestamp {

@@ -35,12 +35,16 @@ pub(crate) fn read(buffer: &mut [u8]) -> Result<usize> {
 }
 
 pub(crate) fn seek(position: SeekFrom) -> Result<u64> {
+    seek_in(descriptor(None), position)
+}
+
+pub(crate) fn seek_in(file: BorrowedFd, position: SeekFrom) -> Result<u64> {
     let position = match position {
         SeekFrom::Start(offset) => rustix::fs::SeekFrom::Start(offset),
         SeekFrom::Current(distance) => rustix::fs::SeekFrom::Current(distance),
         SeekFrom::End(distance) => rustix::fs::SeekFrom::End(distance),
     };
-    rustix::fs::seek(descriptor(None), position).map_err(errno)
+    rustix::fs::seek(file, position).map_err(errno)
 }
 
 /// Writes all of `bytes`. `patience` gives how long to wait for the reader before asking it again, or zero to give up.

@@ -41,6 +41,8 @@ pub(crate) struct Call {
     pub(crate) desk: OnceCell<Arc<Desk>>,
     /// The threads that it keeps for its branches.
     pub(crate) threads: Cell<usize>,
+    /// Present when the real machine is the back end.
+    pub(crate) machine: Option<crate::real::Machine>,
 }
 
 impl Call {
@@ -52,6 +54,7 @@ impl Call {
                 self.contain(|| self.idle());
             }
         }
+        self.machine.as_ref().inspect(|machine| machine.end_call());
         self.scheduler.queue.borrow_mut().clear();
         self.contain(|| self.broker.flush());
     }
@@ -94,6 +97,7 @@ impl Call {
 
     /// Lets the outside in: cancellation, deadlines, timers and input. Wall time enters the sandbox only here.
     pub(crate) fn deliver_events(&self) {
+        self.machine.as_ref().inspect(|machine| machine.deliver_events(self));
         self.broker.flush();
         match self.broker.interruption() {
             Some(Interruption::Timeout) if self.root_ended.get() => self.end_jobs(),
@@ -127,6 +131,13 @@ impl Call {
         if self.scheduler.has_runnable() {
             return;
         }
+        if let Some(machine) = &self.machine {
+            if self.scheduler.outside_waiters.is_empty() {
+                self.broker.has_rung();
+            }
+            return machine
+                .wait(self.scheduler.next_timer().map(|timer| timer.saturating_sub(self.broker.monotonic())));
+        }
         let for_input = !self.scheduler.input_waiters.is_empty();
         let for_exchange = !self.scheduler.outside_waiters.is_empty();
         let for_outside = for_input || for_exchange;
@@ -158,7 +169,7 @@ impl Call {
         }
     }
 
-    fn end_jobs(&self) {
+    pub(crate) fn end_jobs(&self) {
         for process in self.processes.all().iter().filter(|process| !process.is_killed()) {
             if !process.has_inline_child() {
                 let message = [b"ended a job that outlived the script: ", &*process.command_line()].concat();

@@ -17,6 +17,8 @@ pub(crate) struct Description {
     pub(crate) object: Object,
     pub(crate) flags: OpenFlags,
     pub(crate) offset: Cell<u64>,
+    /// The real file that it is, or has been promoted to. Once this is set, `object` and `offset` are not used.
+    pub(crate) real: std::cell::OnceCell<Rc<crate::real::RealFile>>,
     _charge: Charge,
 }
 
@@ -31,6 +33,8 @@ pub(crate) enum Object {
     Device(Device, Node),
     Input(Input),
     Output(Stream),
+    /// A file that was real from the start.
+    Real,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,7 +70,13 @@ impl Handle {
         if let Object::Pipe(pipe, _) = &object {
             pipe.count_end(flags.reads(), flags.writes(), true);
         }
-        Handle(Rc::new(Description { object, flags, offset: Cell::new(0), _charge: Charge::noted(256) }))
+        Handle(Rc::new(Description {
+            object,
+            flags,
+            offset: Cell::new(0),
+            real: Default::default(),
+            _charge: Charge::noted(256),
+        }))
     }
 
     /// A description that reads these bytes, as for a here-document.
@@ -95,6 +105,12 @@ impl Handle {
 impl std::fmt::Debug for Handle {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_tuple("Handle").field(&self.0.flags).finish()
+    }
+}
+
+impl Description {
+    pub(crate) fn is_native(&self) -> bool {
+        matches!(self.object, Object::Real)
     }
 }
 

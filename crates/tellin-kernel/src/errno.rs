@@ -94,6 +94,8 @@ errors! {
     ECONNRESET 104 ConnectionReset "Connection reset by peer",
     ETIMEDOUT 110 TimedOut "Connection timed out",
     ECONNREFUSED 111 ConnectionRefused "Connection refused",
+    ENETUNREACH 101 NetworkUnreachable "Network is unreachable",
+    EHOSTUNREACH 113 HostUnreachable "No route to host",
     ESTALE 116 StaleNetworkFileHandle "Stale file handle",
     EDQUOT 122 QuotaExceeded "Disk quota exceeded",
 }

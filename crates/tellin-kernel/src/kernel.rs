@@ -87,6 +87,11 @@ impl Kernel {
         Arc::make_mut(&mut self.programs).yielding = names.into_iter().collect();
     }
 
+    /// Says which programs run in a call on the real machine.
+    pub fn choose_programs(&mut self, choice: crate::real::Choice) {
+        Arc::make_mut(&mut self.programs).choice = Some(choice);
+    }
+
     /// Makes randomness repeatable and the clock virtual.
     pub fn seed(&mut self, seed: u64) {
         self.chronicle = Chronicle { seeded: Some(fastrand::Rng::with_seed(seed)), ..Chronicle::default() };
@@ -166,6 +171,9 @@ impl Kernel {
         let mut status = ExitStatus::Signaled(Signal::KILL);
         let body = Box::new(|| {
             status = process.run_as_task(root);
+            if call.machine.is_some() && matches!(status, ExitStatus::Signaled(_)) {
+                call.end_jobs();
+            }
             call.end_root();
         });
         let driven = Task::scope(&call.scheduler.queue, body, |task| {
@@ -196,7 +204,8 @@ impl Kernel {
         parent: Option<(Arc<Link>, Heritage)>,
     ) -> Rc<Call> {
         let budget = Rc::new(Budget::new(options.limits));
-        let processes = Rc::new(ProcessTable::new(self.last_pid));
+        let system = host.system();
+        let processes = Rc::new(ProcessTable::new(system.as_deref().map_or(self.last_pid, crate::real::inner_pids)));
         let (parent, heritage) = parent.unzip();
         let broker = Broker::new(host, &self.chronicle, self.grants.clone(), budget.clone(), processes.clone());
         let broker = Rc::new(heritage.into_iter().fold(broker, Broker::inherited));
@@ -219,6 +228,7 @@ impl Kernel {
             parent,
             desk: Default::default(),
             threads: Cell::new(0),
+            machine: system.map(crate::real::Machine::new),
         })
     }
 

@@ -44,6 +44,7 @@ pub use filesystem::{
     Mounted, OpenFile, OpenFlags, Provider, Timestamp,
 };
 pub use kernel::{CallOptions, CallReport, Kernel};
+pub use process::real;
 pub use process::{Capture, DepthGuard, ExitStatus, Fence, Lock, Place, Process, ProcessInfo, Wait, host_program};
 pub use programs::{AddedProgram, Program, ProgramTable, WasmSupport};
 pub use signal::{Disposition, Signal};

@@ -27,12 +27,22 @@ pub(crate) struct Pipe {
     start: Cell<usize>,
     pub(crate) readers: Side,
     pub(crate) writers: Side,
+    /// Its reading and writing descriptions, kept on the real machine until they are made real.
+    pub(crate) ends: Cell<[std::rc::Weak<crate::description::Description>; 2]>,
 }
 
 impl Pipe {
     pub(crate) fn new(number: u64, capacity: usize) -> Pipe {
         let (readers, writers) = Default::default();
-        Pipe { number, capacity, bytes: RefCell::default(), start: Cell::new(0), readers, writers }
+        Pipe {
+            number,
+            capacity,
+            bytes: RefCell::default(),
+            start: Cell::new(0),
+            readers,
+            writers,
+            ends: Cell::default(),
+        }
     }
 
     /// Counts an end as opened or closed, and wakes the other side to see it.
@@ -66,6 +76,15 @@ impl Pipe {
         }
         self.writers.waiters.wake_all();
         Ok(count)
+    }
+
+    pub(crate) fn is_capture(&self) -> bool {
+        self.capacity != PIPE_CAPACITY
+    }
+
+    /// Shows the unread bytes, and consumes none.
+    pub(crate) fn show<T>(&self, look: impl FnOnce(&[u8]) -> T) -> T {
+        look(&self.bytes.borrow()[self.start.get()..])
     }
 
     fn room(&self) -> usize {

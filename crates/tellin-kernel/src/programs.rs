@@ -38,6 +38,7 @@ pub(crate) struct Programs {
     built_in: Arc<HashMap<&'static [u8], Program, FixedState>>,
     added: BTreeMap<Box<[u8]>, AddedProgram>,
     pub(crate) yielding: Arc<[&'static str]>,
+    pub(crate) choice: Option<crate::real::Choice>,
 }
 
 type Entry = dyn Fn(&Process, &[&[u8]]) -> u8 + Send + Sync;
@@ -47,7 +48,13 @@ impl Programs {
         let count = tables.iter().map(|table| table.len()).sum();
         let mut built_in = HashMap::with_capacity_and_hasher(count, FixedState::default());
         built_in.extend(tables.iter().copied().flatten().map(|(name, program)| (name.as_bytes(), *program)));
-        Programs { wasm: None, built_in: Arc::new(built_in), added: BTreeMap::new(), yielding: Arc::default() }
+        Programs {
+            wasm: None,
+            built_in: Arc::new(built_in),
+            added: BTreeMap::new(),
+            yielding: Arc::default(),
+            choice: None,
+        }
     }
 
     pub(crate) fn add(&mut self, name: &[u8], program: AddedProgram) {

@@ -42,6 +42,16 @@ impl Scheduler {
         true
     }
 
+    /// In a real fork: leaves only the running task, without dropping the others.
+    pub(crate) fn forget_others(&self) {
+        let queued = self.queue.take();
+        let current = self.current().filter(|current| queued.iter().any(|task| Rc::ptr_eq(task, current)));
+        self.queue.borrow_mut().extend(current);
+        std::mem::forget((queued, self.timers.take()));
+        self.outside_waiters.forget();
+        self.live_tasks.set(1);
+    }
+
     pub(crate) fn add_timer(&self, deadline: Duration, task: &Rc<Task>) {
         let mut timers = self.timers.borrow_mut();
         let place = timers.partition_point(|(other, _)| *other <= deadline);

@@ -234,6 +234,10 @@ impl Waiters {
         self.0.borrow().is_empty()
     }
 
+    pub(crate) fn forget(&self) {
+        std::mem::forget(self.0.take());
+    }
+
     pub(crate) fn remove(&self, task: &Rc<Task>) {
         self.0.borrow_mut().retain(|waiting| !Rc::ptr_eq(waiting, task));
     }

@@ -46,6 +46,7 @@ impl<'a> Run<'a> {
     fn end_with(&mut self, error: Error) {
         let name = self.declaration.name;
         match error {
+            Error::Unsupported(_) | Error::Usage(_) if self.output.flush().is_ok() && self.process.decline() => {}
             Error::System(Errno::Stopped) => self.status = self.declaration.failure_status,
             Error::System(errno) => self.fail(errno.message()),
             Error::Message(message) => self.fail(message),

@@ -5,6 +5,7 @@
 //! only when each was ready. So a replay runs the branches again, and meets them at the same points.
 
 pub(crate) mod desk;
+mod forks;
 pub(crate) mod link;
 pub(crate) mod shares;
 mod worker;
@@ -61,6 +62,8 @@ pub struct Branches<'p> {
     queue: Arc<Mutex<Receiver<Job>>>,
     threads: Vec<JoinHandle<()>>,
     started: VecDeque<Started>,
+    /// In its place on the real machine.
+    forked: VecDeque<forks::Forked>,
     taken: usize,
     claims: Claims,
 }
@@ -71,21 +74,24 @@ impl<'p> Branches<'p> {
         let own = || call.desk.get_or_init(|| Arc::new(Desk::new(call.broker.host.bell()))).clone();
         let (desk, (jobs, queue)) = (desk::current().unwrap_or_else(own), channel());
         let (jobs, queue) = (Some(jobs), Arc::new(Mutex::new(queue)));
-        let (threads, started, claims) = Default::default();
-        Branches { process, body, most_threads, desk, jobs, queue, threads, started, taken: 0, claims }
+        let (threads, started, forked, claims) = Default::default();
+        Branches { process, body, most_threads, desk, jobs, queue, threads, started, forked, taken: 0, claims }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.started.is_empty()
+        self.started.is_empty() && self.forked.is_empty()
     }
 
     /// Whether one should be taken before another is started.
     pub fn is_full(&self) -> bool {
-        self.started.len() >= self.most_threads.saturating_mul(AHEAD)
+        self.started.len() >= self.most_threads.saturating_mul(AHEAD) || self.forked.len() >= self.most_threads
     }
 
     /// Forks the sandbox as it is now, for a branch whose standard input is empty.
     pub fn start(&mut self, item: &[u8]) -> Result<()> {
+        if self.process.is_on_host() {
+            return self.fork(item);
+        }
         let (process, call) = (self.process, self.process.call());
         process.tick(fuel::HOST_REQUEST)?;
         let _charge = Charge::new(BRANCH_CHARGE + item.len())?;
@@ -116,6 +122,9 @@ impl<'p> Branches<'p> {
     /// Waits for the oldest branch, keeps its changes if it has succeeded, and then writes its output. It gives `None`
     /// if there is no branch, or if `input` can be read first. An error but `Stopped` is from writing.
     pub fn take(&mut self, input: Option<Fd>) -> Result<Option<Ending>> {
+        if self.process.is_on_host() {
+            return self.take_fork(input);
+        }
         let Some(link) = self.started.front().map(|started| started.link.clone()) else { return Ok(None) };
         loop {
             let is_virtual = self.process.call().broker.is_virtual();

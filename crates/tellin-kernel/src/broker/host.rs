@@ -42,6 +42,11 @@ pub trait Ambient: Send + Sync {
 
 /// The real side of the broker, for the length of one call.
 pub trait Host {
+    /// The real machine, for a call that is in no sandbox.
+    fn system(&self) -> Option<std::rc::Rc<dyn crate::real::System>> {
+        None
+    }
+
     /// The journal that records this call, or answers it.
     fn journal(&self) -> Option<SharedJournal>;
 

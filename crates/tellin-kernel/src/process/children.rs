@@ -82,6 +82,12 @@ impl ProcessTable {
         self.live.borrow().clone()
     }
 
+    /// In a real fork: empties the table, without dropping the processes.
+    pub(crate) fn forget_all(&self, last_pid: Pid) {
+        std::mem::forget(self.live.take());
+        self.last_pid.set(last_pid);
+    }
+
     pub(crate) fn wake_all(&self) {
         self.live.borrow().iter().for_each(|state| state.wake());
     }
@@ -94,6 +100,18 @@ impl State {
         if let Err(index) = table.place(self.pid) {
             table.live.borrow_mut().insert(index, self.clone());
         }
+    }
+
+    pub(super) fn note_start(&self, child: Pid) {
+        self.children.borrow_mut().insert(child, Child { ended: None, _charge: Charge::noted(96) });
+    }
+
+    pub(super) fn note_ending(&self, child: Pid, status: ExitStatus) {
+        if let Some(child) = self.children.borrow_mut().get_mut(&child) {
+            child.ended = Some((fuel::elapsed(), status));
+        }
+        self.receive(Signal::CHLD, false);
+        self.wake();
     }
 
     pub(crate) fn has_inline_child(&self) -> bool {
@@ -116,11 +134,11 @@ impl Drop for Process {
 
 impl Process {
     pub fn pid(&self) -> Pid {
-        self.0.pid
+        self.0.call.machine.as_ref().map_or(self.0.pid, |machine| machine.outer_pid(self.0.pid))
     }
 
     pub fn parent_pid(&self) -> Pid {
-        self.0.parent_pid
+        self.real().map_or(self.0.parent_pid, |real| real.parent_pid())
     }
 
     pub fn process_group(&self) -> Pid {
@@ -152,8 +170,11 @@ impl Process {
         self.0.command_line.replace(Rc::from(&line[..length.saturating_sub(1)]));
     }
 
-    /// The live processes, by pid.
+    /// The live processes, by pid. On the real machine, only the real children.
     pub fn processes(&self) -> Vec<ProcessInfo> {
+        if let Some(real) = self.real() {
+            return real.children();
+        }
         let describe = |state: &Rc<State>| ProcessInfo {
             pid: state.pid,
             parent_pid: state.parent_pid,
@@ -180,6 +201,7 @@ impl Process {
         child.depth = parent.depth.clone();
         child.ignored = parent.ignored.clone();
         child.enclosure = parent.enclosure.clone();
+        child.footing = parent.footing.for_child();
         if self.wants_origin() {
             child.origin = parent.origin.clone();
         }
@@ -206,6 +228,7 @@ impl Process {
     }
 
     fn end_inline(self, parent: Option<Rc<State>>, code: u8) -> ExitStatus {
+        self.real().inspect(|real| real.end(self.status(Some(code))));
         if let Some(parent) = parent {
             parent.inline_child.set(None);
             parent.receive(Signal::CHLD, false);
@@ -216,8 +239,9 @@ impl Process {
         self.status(Some(code))
     }
 
-    fn status(&self, code: Option<u8>) -> ExitStatus {
+    pub(super) fn status(&self, code: Option<u8>) -> ExitStatus {
         match code {
+            _ if let Some(outcome) = self.0.footing.outcome.get() => outcome,
             Some(code) if !self.is_stopped() => ExitStatus::Exited(code),
             _ => ExitStatus::Signaled(self.0.killed_by.get().unwrap_or(Signal::KILL)),
         }
@@ -241,11 +265,7 @@ impl Process {
             let (_charge, state) = (charge, self.state());
             let status = self.run_as_task(body);
             if let Some(parent) = state.call.processes.get(state.parent_pid) {
-                if let Some(child) = parent.children.borrow_mut().get_mut(&state.pid) {
-                    child.ended = Some((fuel::elapsed(), status));
-                }
-                parent.receive(Signal::CHLD, false);
-                parent.wake();
+                parent.note_ending(state.pid, status);
             }
         };
         let task =
@@ -253,7 +273,7 @@ impl Process {
         call.scheduler.live_tasks.update(|count| count + 1);
         state.start_on(task);
         if let Some(parent) = call.processes.get(state.parent_pid) {
-            parent.children.borrow_mut().insert(state.pid, Child { ended: None, _charge: Charge::noted(96) });
+            parent.note_start(state.pid);
         }
         Ok(state.pid)
     }
@@ -261,7 +281,11 @@ impl Process {
     /// The whole life of a process that has a task of its own. No panic gets past it.
     pub(crate) fn run_as_task(self, body: impl FnOnce(&Process) -> u8) -> ExitStatus {
         let call = self.0.call.clone();
-        let status = call.contain(move || self.status(self.check_running().ok().map(|()| body(&self))));
+        let status = call.contain(move || {
+            let status = self.status(self.check_running().ok().map(|()| body(&self)));
+            self.real().inspect(|real| real.end(status));
+            status
+        });
         status.unwrap_or(ExitStatus::Signaled(Signal::ABRT))
     }
 
@@ -297,7 +321,8 @@ impl Process {
         Ok(self.reap(&[pid])?.map(|(_, status)| status))
     }
 
-    fn reap(&self, pids: &[Pid]) -> Result<Option<(Pid, ExitStatus)>> {
+    pub(super) fn reap(&self, pids: &[Pid]) -> Result<Option<(Pid, ExitStatus)>> {
+        self.real().inspect(|real| real.reap());
         let mut children = self.0.children.borrow_mut();
         let mut known = pids.iter().filter_map(|pid| Some((*pid, children.get(pid)?.ended))).peekable();
         known.peek().ok_or(Errno::ECHILD)?;

@@ -141,13 +141,13 @@ impl Process {
 
     /// Makes a pipe, and gives its reading and writing ends.
     pub fn pipe_handles(&self) -> (Handle, Handle) {
-        ends(&self.new_pipe(PIPE_CAPACITY))
+        self.ends(&self.new_pipe(PIPE_CAPACITY))
     }
 
     /// Makes a pipe that never blocks its writers, and is bounded only by `memory`. Gives its writing end too.
     pub fn capture(&self) -> (Capture, Handle) {
         let pipe = self.new_pipe(usize::MAX);
-        let (reading, writing) = ends(&pipe);
+        let (reading, writing) = self.ends(&pipe);
         (Capture(reading, pipe), writing)
     }
 
@@ -160,9 +160,13 @@ impl Process {
         }
         Ok(pipe.take_all())
     }
-}
 
-fn ends(pipe: &Rc<Pipe>) -> (Handle, Handle) {
-    let end = |flags| Handle::new(Object::Pipe(pipe.clone(), None), flags);
-    (end(OpenFlags::READ), end(OpenFlags::WRITE))
+    fn ends(&self, pipe: &Rc<Pipe>) -> (Handle, Handle) {
+        let end = |flags| Handle::new(Object::Pipe(pipe.clone(), None), flags);
+        let (reading, writing) = (end(OpenFlags::READ), end(OpenFlags::WRITE));
+        if self.is_on_host() {
+            pipe.ends.set([&reading, &writing].map(|end| Rc::downgrade(&end.0)));
+        }
+        (reading, writing)
+    }
 }

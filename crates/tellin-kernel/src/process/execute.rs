@@ -15,6 +15,9 @@ impl Process {
     /// Runs the file at `path` in this process, as `execve` would, and gives its status. An error means that it did
     /// not start, and then the process is unchanged. A file that is neither a program nor a `#!` script is `ENOEXEC`.
     pub fn execute(&self, path: &[u8], argv: &[&[u8]]) -> Result<u8> {
+        if let Some(real) = self.real() {
+            return real.execute(path, argv);
+        }
         self.execute_at_level(path, argv, 0)
     }
 
@@ -62,6 +65,9 @@ impl Process {
     /// Whether this is one of the sandbox's own programs that lets any other of its name on `PATH` go first.
     pub fn is_yielding(&self, path: &[u8]) -> bool {
         let yields = |name: &[u8]| self.0.call.programs.yields(name);
+        if let Some(real) = self.real() {
+            return real.own_program(path).is_some_and(yields);
+        }
         path.rsplit(|byte| *byte == b'/').next().is_some_and(yields)
             && self.resolve(path, true).is_ok_and(|node| system::program_name(&node).is_some_and(yields))
     }
@@ -79,7 +85,7 @@ impl Process {
         }
     }
 
-    fn start_program(&self, name: &[u8], argv: &[&[u8]]) -> Result<u8> {
+    pub(super) fn start_program(&self, name: &[u8], argv: &[&[u8]]) -> Result<u8> {
         let program = self.0.call.programs.get(name).ok_or(Errno::ENOEXEC)?;
         self.become_program(name, argv, program)
     }
@@ -127,13 +133,20 @@ impl Process {
             match self.stat(&candidate) {
                 Ok(metadata) if metadata.kind == FileKind::Directory => {}
                 Ok(_) if yields && self.is_yielding(&candidate) => otherwise = otherwise.or(Ok(candidate.clone())),
-                Ok(metadata) if self.volume().require(&metadata, Access::EXECUTE).is_ok() => return Ok(candidate),
+                Ok(metadata) if self.may_execute(&candidate, &metadata) => return Ok(candidate),
                 Ok(_) => otherwise = otherwise.or(Err(Errno::EACCES)),
                 Err(Errno::Stopped) => return Err(Errno::Stopped),
                 Err(_) => {}
             }
         }
-        otherwise
+        otherwise.or_else(|errno| self.real().and_then(|real| real.own_path(name)).ok_or(errno))
+    }
+
+    fn may_execute(&self, path: &[u8], metadata: &crate::Metadata) -> bool {
+        match self.real() {
+            Some(real) => real.access(path, Access::EXECUTE).is_ok(),
+            None => self.volume().require(metadata, Access::EXECUTE).is_ok(),
+        }
     }
 
     /// Runs `argv` in this process as `execvp` would: by this process's `PATH`, and with `/bin/sh` for a file of no

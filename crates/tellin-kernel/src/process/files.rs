@@ -4,6 +4,7 @@ use std::cell::RefMut;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::real::{Alteration, Descriptor};
 use super::{Process, Wait};
 use crate::description::{Device, Object};
 use crate::filesystem::system::{self, Special};
@@ -17,7 +18,7 @@ use crate::{
 
 /// A directory that stays within reach however long its path is, as a descriptor does for `openat`.
 #[derive(Clone)]
-pub struct Place(Node);
+pub struct Place(Node, Option<Rc<Descriptor>>);
 
 impl Process {
     /// No description may be dropped, and no task may block, while this is held.
@@ -26,14 +27,22 @@ impl Process {
         self.0.call.volume.borrow_mut()
     }
 
+    /// On the real machine, a call that has no real form must not fall back on the virtual files.
+    #[inline]
+    fn require_virtual_files(&self) -> Result<()> {
+        if self.is_on_host() { Err(Errno::ENOSYS) } else { Ok(()) }
+    }
+
     /// The start of a kernel call on a path, whose last component need not exist.
     fn locate(&self, path: &[u8], follow: bool) -> Result<Located> {
+        self.require_virtual_files()?;
         self.enter()?;
         self.volume().locate(&self.0.directory.borrow(), path, follow)
     }
 
     /// Like `locate`, for a call that acts on the entry itself even when the path ends in a slash.
     fn locate_entry(&self, path: &[u8]) -> Result<Located> {
+        self.require_virtual_files()?;
         self.enter()?;
         self.volume().locate_entry(&self.0.directory.borrow(), path)
     }
@@ -50,10 +59,16 @@ impl Process {
     }
 
     pub fn stat(&self, path: &[u8]) -> Result<Metadata> {
+        if let Some(real) = self.real() {
+            return real.stat(path, true);
+        }
         self.metadata(&self.resolve(path, true)?)
     }
 
     pub fn lstat(&self, path: &[u8]) -> Result<Metadata> {
+        if let Some(real) = self.real() {
+            return real.stat(path, false);
+        }
         self.metadata(&self.resolve(path, false)?)
     }
 
@@ -70,6 +85,9 @@ impl Process {
 
     /// Checks that the file exists and allows all of `access`.
     pub fn access(&self, path: &[u8], access: Access) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.access(path, access);
+        }
         let located = self.locate(path, true)?;
         let node = located.node.clone().ok_or(Errno::ENOENT)?;
         let metadata = self.metadata(&node)?;
@@ -85,6 +103,9 @@ impl Process {
 
     /// Opens a path without giving it a descriptor.
     pub fn open_handle(&self, path: &[u8], flags: OpenFlags, mode: u32) -> Result<Handle> {
+        if let Some(real) = self.real() {
+            return real.open(path, flags, mode);
+        }
         let is_exclusive = flags.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE);
         let located = self.locate(path, !is_exclusive && !flags.contains(OpenFlags::NO_FOLLOW));
         let ends_in_slash = flags.contains(OpenFlags::CREATE) && path.ends_with(b"/");
@@ -210,6 +231,9 @@ impl Process {
 
     /// The entries of a directory, sorted by their bytes, without `.` and `..`.
     pub fn read_dir(&self, path: &[u8]) -> Result<Vec<DirectoryEntry>> {
+        if let Some(real) = self.real() {
+            return real.read_dir(path);
+        }
         self.list(self.resolve(path, true)?)
     }
 
@@ -240,28 +264,43 @@ impl Process {
     }
 
     pub fn mkdir(&self, path: &[u8], mode: u32) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.alter(path, Alteration::MakeDirectory(mode));
+        }
         let located = self.locate_entry(path)?;
         self.volume().create(&located, NewEntry::Directory(mode & 0o1777 & !self.umask()))
     }
 
     pub fn mkfifo(&self, path: &[u8], mode: u32) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.alter(path, Alteration::MakeFifo(mode));
+        }
         let located = self.locate_entry(path)?;
         self.volume().create(&located, NewEntry::Fifo(mode & 0o7777 & !self.umask()))
     }
 
     pub fn symlink(&self, target: &[u8], path: &[u8]) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.alter(path, Alteration::MakeSymlink(target));
+        }
         let located = self.locate_entry(path)?;
         self.volume().create(&located, NewEntry::Symlink(target))
     }
 
     /// Gives the file at `existing` another name. A symbolic link is not followed.
     pub fn link(&self, existing: &[u8], path: &[u8]) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.alter(path, Alteration::Link(existing));
+        }
         let existing = Some(self.locate(existing, false)?).filter(|found| found.node.is_some()).ok_or(Errno::ENOENT)?;
         let located = self.locate_entry(path)?;
         self.volume().link(&existing, &located)
     }
 
     pub fn rmdir(&self, path: &[u8]) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.alter(path, Alteration::RemoveDirectory);
+        }
         let located = self.locate_entry(path)?;
         self.volume().rmdir(&located)?;
         self.collect_directories();
@@ -274,12 +313,18 @@ impl Process {
     }
 
     pub fn unlink(&self, path: &[u8]) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.alter(path, Alteration::Remove);
+        }
         let located = self.locate_entry(path)?;
         self.volume().unlink(&located)
     }
 
     /// Renames within one mount; across two it is `EXDEV`.
     pub fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.alter(from, Alteration::RenameTo(to));
+        }
         self.enter()?;
         // Both ends are found with no tick between, so that no other task changes the first meanwhile.
         let (mut volume, directory) = (self.volume(), self.0.directory.borrow());
@@ -299,6 +344,9 @@ impl Process {
     }
 
     pub fn readlink(&self, path: &[u8]) -> Result<Vec<u8>> {
+        if let Some(real) = self.real() {
+            return real.readlink(path);
+        }
         let node = self.resolve(path, false)?;
         self.volume().read_link(&node)
     }
@@ -319,11 +367,17 @@ impl Process {
     }
 
     pub fn chmod(&self, path: &[u8], mode: u32) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.alter(path, Alteration::Mode(mode));
+        }
         self.set_attribute(path, true, Attribute::Mode(mode & 0o7777))
     }
 
     /// `None` leaves an id as it is. As on Linux, the user cannot give a file away.
     pub fn chown(&self, path: &[u8], uid: Option<u32>, gid: Option<u32>, follow: bool) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.alter(path, Alteration::Owner { uid, gid, follow });
+        }
         self.set_attribute(path, follow, Attribute::Owner(uid, gid))
     }
 
@@ -335,6 +389,9 @@ impl Process {
         modified: Option<Timestamp>,
         follow: bool,
     ) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.alter(path, Alteration::Times { accessed, modified, follow });
+        }
         self.set_attribute(path, follow, Attribute::Times(accessed, modified))
     }
 
@@ -344,12 +401,18 @@ impl Process {
 
     /// The absolute path of an existing file, with no link, `.` or `..` in it.
     pub fn realpath(&self, path: &[u8]) -> Result<Vec<u8>> {
+        if let Some(real) = self.real() {
+            return real.realpath(path);
+        }
         let located = self.locate(path, true)?;
         self.metadata(located.node.as_ref().ok_or(Errno::ENOENT)?)?;
         self.volume().path_of(&located)
     }
 
     pub fn chdir(&self, path: &[u8]) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.chdir(path);
+        }
         let node = self.resolve(path, true)?;
         self.volume().require_search(&node)?;
         self.0.directory.replace(node);
@@ -358,25 +421,31 @@ impl Process {
 
     /// The directory at `path`, for [`Process::move_to`]. It need not allow a search.
     pub fn place(&self, path: &[u8]) -> Result<Place> {
+        if let Some(real) = self.real() {
+            return Ok(Place(self.0.directory(), Some(real.place(path)?)));
+        }
         let node = self.resolve(path, true)?;
-        if self.metadata(&node)?.is_directory() { Ok(Place(node)) } else { Err(Errno::ENOTDIR) }
+        if self.metadata(&node)?.is_directory() { Ok(Place(node, None)) } else { Err(Errno::ENOTDIR) }
     }
 
     /// The directory that a descriptor has open.
     pub fn directory_of(&self, fd: Fd) -> Result<Place> {
         match &self.described(fd)?.0.object {
-            Object::Directory(node) => Ok(Place(node.clone())),
+            Object::Directory(node) => Ok(Place(node.clone(), None)),
             _ => Err(Errno::ENOTDIR),
         }
     }
 
     /// Makes `place` the working directory, and gives the one before.
     pub fn move_to(&self, place: Place) -> Place {
-        Place(self.0.directory.replace(place.0))
+        Place(self.0.directory.replace(place.0), self.real().and_then(|real| real.move_to(place.1)))
     }
 
     /// The working directory's path, or `ENOENT` if it has been removed.
     pub fn cwd(&self) -> Result<Vec<u8>> {
+        if let Some(real) = self.real() {
+            return real.cwd();
+        }
         self.enter()?;
         self.volume().directory_path(&self.0.directory.borrow())
     }

@@ -36,6 +36,9 @@ impl Process {
     /// Gives up the description's lock, and takes `lock` if there is one. `EAGAIN` if another's is in the way.
     pub fn try_lock(&self, fd: Fd, lock: Option<Lock>) -> Result<()> {
         let handle = self.described(fd)?;
+        if let Some(file) = handle.0.real.get() {
+            return file.try_lock(lock);
+        }
         let metadata = self.describe(&handle)?;
         let (file, owner) = ((metadata.device, metadata.inode), Rc::downgrade(&handle.0));
         let mut locks = self.0.call.locks.borrow_mut();

@@ -11,6 +11,7 @@ pub mod host_program;
 mod locks;
 mod overlays;
 mod readiness;
+pub mod real;
 mod signals;
 mod stored;
 mod transfer;
@@ -68,6 +69,7 @@ pub(crate) struct State {
     denial: denials::Trace,
     enclosure: RefCell<Option<Rc<fences::Enclosure>>>,
     has_executed: Cell<bool>,
+    footing: real::Footing,
 }
 
 /// How a blocking call may end early.
@@ -125,6 +127,7 @@ impl State {
             denial: Default::default(),
             enclosure: RefCell::new(None),
             has_executed: Cell::new(false),
+            footing: Default::default(),
         }
     }
 
@@ -155,6 +158,10 @@ impl Process {
     pub(crate) fn root(call: &Rc<Call>, directory: Node, umask: u32) -> Process {
         let process = Process(Rc::new(State::new(call.clone(), ROOT_PID, 1, directory, Rc::from(&b"tellin"[..]))));
         process.set_umask(umask);
+        if let Some(real) = process.real() {
+            real.begin();
+            return process;
+        }
         let input = Input { broker: call.broker.clone(), ahead: RefCell::default(), start: Cell::new(0) };
         process.install(0, Some(Handle::new(Object::Input(input), OpenFlags::READ)));
         process.install(1, Some(Handle::new(Object::Output(Stream::Output), OpenFlags::WRITE)));
@@ -352,35 +359,59 @@ impl Process {
     }
 
     pub fn uid(&self) -> u32 {
+        if let Some(system) = self.system() {
+            return system.uid();
+        }
         USER_ID
     }
 
     pub fn gid(&self) -> u32 {
+        if let Some(system) = self.system() {
+            return system.gid();
+        }
         USER_ID
     }
 
     pub fn user_name(&self, uid: u32) -> Option<&'static str> {
+        if let Some(system) = self.system() {
+            return system.user_name(uid);
+        }
         ACCOUNTS.iter().find(|(id, _)| *id == uid).map(|(_, name)| *name)
     }
 
     pub fn user_id(&self, name: &[u8]) -> Option<u32> {
+        if let Some(system) = self.system() {
+            return system.user_id(name);
+        }
         ACCOUNTS.iter().find(|(_, known)| known.as_bytes() == name).map(|(id, _)| *id)
     }
 
     /// Each user has a group of the same name and number.
     pub fn group_name(&self, gid: u32) -> Option<&'static str> {
+        if let Some(system) = self.system() {
+            return system.group_name(gid);
+        }
         self.user_name(gid)
     }
 
     pub fn group_id(&self, name: &[u8]) -> Option<u32> {
+        if let Some(system) = self.system() {
+            return system.group_id(name);
+        }
         self.user_id(name)
     }
 
     pub fn home_directory(&self, user: &[u8]) -> Option<&'static str> {
+        if let Some(system) = self.system() {
+            return system.home_directory(user);
+        }
         self.user_id(user).map(|id| if id == USER_ID { crate::HOME } else { "/root" })
     }
 
     pub fn host_name(&self) -> &'static str {
+        if let Some(system) = self.system() {
+            return system.host_name();
+        }
         HOST_NAME
     }
 
@@ -394,9 +425,10 @@ impl Process {
         self.0.call.broker.monotonic()
     }
 
-    /// The processor time of the whole call so far, reckoned from fuel.
+    /// The processor time of the whole call so far, which in a sandbox is reckoned from fuel.
     pub fn cpu_time(&self) -> Duration {
-        fuel::elapsed()
+        let times = self.processor_times();
+        times.own.into_iter().chain(times.children).sum()
     }
 
     pub fn sleep(&self, duration: Duration) -> Result<()> {

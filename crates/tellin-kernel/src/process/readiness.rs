@@ -20,6 +20,15 @@ impl Process {
         let handle = self.handle(fd)?;
         let (reads, writes, idle) = (handle.is_readable(), handle.is_writable(), Readiness::default());
         Some(match &handle.0.object {
+            _ if let Some(file) = handle.0.real.get() => {
+                let [input, output] = [false, true].map(|writes| file.poll(writes));
+                Readiness {
+                    readable: reads && input.is_ready,
+                    writable: writes && output.is_ready,
+                    has_lost_writer: reads && input.is_broken,
+                    has_lost_reader: writes && output.is_broken,
+                }
+            }
             Object::Pipe(pipe, _) => Readiness {
                 readable: reads && pipe.is_readable(),
                 writable: writes && pipe.has_room_for(&[0; 4096]),
@@ -65,7 +74,7 @@ impl Process {
             }
             let task = self.current_task()?;
             lists.iter().for_each(|list| list.add(&task));
-            let woken = self.block(None, wait);
+            let woken = self.real().map_or_else(|| self.block(None, wait), |real| real.block_on_any(&handles, wait));
             lists.iter().for_each(|list| list.remove(&task));
             woken?;
         }
@@ -75,6 +84,7 @@ impl Process {
     pub fn write_some(&self, fd: Fd, bytes: &[u8]) -> Result<usize> {
         let handle = self.described(fd)?;
         match &handle.0.object {
+            _ if handle.0.real.get().is_some() => self.write(fd, bytes).and(Ok(bytes.len())),
             Object::Pipe(pipe, _) if handle.is_writable() && pipe.readers.open.get() > 0 && !bytes.is_empty() => {
                 if fd == crate::STDERR {
                     self.explain_denial();

@@ -16,6 +16,11 @@ impl State {
 
     /// A process cannot end while an inline child is on its stack, so `with_inline_children` ends those too.
     pub(super) fn receive(&self, signal: Signal, with_inline_children: bool) {
+        if let Some((pid, machine)) = self.footing.delegate.get().zip(self.call.machine.as_ref()) {
+            // It fails only if the real process has ended.
+            let _ = machine.system.kill(pid, signal);
+            return;
+        }
         if signal == Signal::CONT && self.is_paused.replace(false) {
             self.wake();
         }
@@ -43,6 +48,9 @@ impl Process {
     /// Sends a signal as `kill(2)` does: to a process, to the caller's group for 0, to every other process for -1,
     /// or to the group `-pid`. Gives `Stopped` if it kills the caller.
     pub fn kill(&self, pid: Pid, signal: Signal) -> Result<()> {
+        if let Some(real) = self.real() {
+            return real.kill(pid, signal);
+        }
         self.enter()?;
         let table = &self.0.call.processes;
         let mut targets = if pid > 0 { Vec::from_iter(table.get(pid)) } else { table.all() };
@@ -72,6 +80,7 @@ impl Process {
             self.0.ignored.update(|set| place(set, disposition == Disposition::Ignore));
             self.0.caught.update(|set| place(set, disposition == Disposition::Catch));
             self.0.pending.update(|set| set & self.0.caught.get());
+            self.real().filter(|_| before != disposition).inspect(|real| real.mirror_dispositions());
         }
         before
     }

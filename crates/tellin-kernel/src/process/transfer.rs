@@ -19,6 +19,7 @@ const PIPE_DEVICE: u64 = 12;
 
 impl Process {
     fn readable(&self, fd: Fd) -> Result<Handle> {
+        self.0.footing.commit();
         Some(self.described(fd)?).filter(Handle::is_readable).ok_or(Errno::EBADF)
     }
 
@@ -37,6 +38,7 @@ impl Process {
             return Ok(0);
         }
         let count = match &description.object {
+            _ if let Some((real, file)) = self.real_file(description) => real.read(file, buffer, wait)?,
             Object::Input(input) if input.unread() == 0 && buffer.len() >= INPUT_AHEAD => {
                 self.read_host_input(description, buffer, wait)?
             }
@@ -71,6 +73,7 @@ impl Process {
 
     fn read_positioned(&self, description: &Description, buffer: &mut [u8], offset: u64) -> Result<usize> {
         match &description.object {
+            _ if let Some((real, file)) = self.real_file(description) => real.read_at(file, buffer, offset),
             Object::File(file) => self.volume().read_inode(file.inode, buffer, offset),
             Object::Provided(file) => self.volume().read_provided(file, buffer, offset),
             Object::Bytes(bytes, _) => Ok(copy_from(bytes, offset, buffer)),
@@ -84,7 +87,7 @@ impl Process {
                 self.random_bytes(&mut buffer[..count]).map(|()| count)
             }
             Object::Directory(_) => Err(Errno::EISDIR),
-            Object::Pipe(..) | Object::Input(_) | Object::Output(_) => Err(Errno::ESPIPE),
+            Object::Pipe(..) | Object::Input(_) | Object::Output(_) | Object::Real => Err(Errno::ESPIPE),
         }
     }
 
@@ -128,9 +131,14 @@ impl Process {
     ) -> Result<usize> {
         let offset = description.offset.get();
         let count = match &description.object {
+            _ if let Some((real, file)) = self.real_file(description) => return real.consume(file, wait, take),
             Object::Pipe(pipe, _) => {
                 self.await_readable(description, wait)?;
-                return pipe.consume(take);
+                // It may have been promoted meanwhile.
+                return match self.real_file(description) {
+                    Some((real, file)) => real.consume(file, wait, take),
+                    None => pipe.consume(take),
+                };
             }
             Object::Input(input) => return self.consume_input(description, input, wait, take),
             Object::File(file) => take(self.volume().content(file.inode)?.span(offset))?,
@@ -194,6 +202,9 @@ impl Process {
     fn await_readable(&self, description: &Description, wait: Wait) -> Result<()> {
         loop {
             let waiters = match &description.object {
+                _ if let Some((real, file)) = self.real_file(description) => {
+                    return real.await_ready(file, false, wait);
+                }
                 Object::Pipe(pipe, _) if !pipe.is_readable() => &pipe.readers.waiters,
                 Object::Input(input) if input.unread() == 0 && !self.broker().is_input_ready() => {
                     &self.0.call.scheduler.input_waiters
@@ -231,6 +242,7 @@ impl Process {
     /// Writes all of `bytes`. With no reader left it raises `SIGPIPE`, and so gives `Stopped` or `EPIPE`.
     pub fn write(&self, fd: Fd, bytes: &[u8]) -> Result<()> {
         let handle = Some(self.described(fd)?).filter(Handle::is_writable).ok_or(Errno::EBADF)?;
+        self.0.footing.commit();
         if fd == crate::STDERR {
             self.explain_denial();
         }
@@ -247,19 +259,23 @@ impl Process {
     fn write_description(&self, description: &Description, bytes: &[u8]) -> Result<()> {
         let offset = Some(description.offset.get()).filter(|_| !description.flags.contains(OpenFlags::APPEND));
         let end = match &description.object {
+            _ if let Some((real, file)) = self.real_file(description) => return real.write(file, bytes),
             Object::File(file) => self.volume().write_file(file, bytes, offset)?,
             Object::Provided(file) => self.volume().write_provided(file, bytes, offset)?,
-            Object::Pipe(pipe, _) => return self.write_pipe(pipe, bytes),
+            Object::Pipe(pipe, _) => return self.write_pipe(description, pipe, bytes),
             Object::Output(stream) => return self.write_stream(*stream, bytes),
             Object::Device(..) => return Ok(()),
-            Object::Directory(_) | Object::Bytes(..) | Object::Input(_) => return Err(Errno::EBADF),
+            Object::Directory(_) | Object::Bytes(..) | Object::Input(_) | Object::Real => return Err(Errno::EBADF),
         };
         description.offset.set(end);
         Ok(())
     }
 
-    fn write_pipe(&self, pipe: &Pipe, mut bytes: &[u8]) -> Result<()> {
+    fn write_pipe(&self, description: &Description, pipe: &Pipe, mut bytes: &[u8]) -> Result<()> {
         loop {
+            if let Some((real, file)) = self.real_file(description) {
+                return real.write(file, bytes);
+            }
             if pipe.readers.open.get() == 0 {
                 return Err(self.break_pipe());
             }
@@ -281,13 +297,16 @@ impl Process {
 
     /// Whether `fd` is a pipe that nobody reads any more, as `poll` tells a writer that has nothing to write.
     pub fn has_lost_reader(&self, fd: Fd) -> bool {
-        self.handle(fd)
-            .is_some_and(|handle| matches!(&handle.0.object, Object::Pipe(pipe, _) if pipe.readers.open.get() == 0))
+        self.handle(fd).is_some_and(|handle| match handle.0.real.get() {
+            Some(file) => file.poll(true).is_broken,
+            None => matches!(&handle.0.object, Object::Pipe(pipe, _) if pipe.readers.open.get() == 0),
+        })
     }
 
     pub fn seek(&self, fd: Fd, position: SeekFrom) -> Result<u64> {
         let handle = self.described(fd)?;
         match &handle.0.object {
+            _ if let Some((real, file)) = self.real_file(&handle.0) => return real.seek(file, position),
             Object::Pipe(..) | Object::Output(_) | Object::Bytes(_, None) => return Err(Errno::ESPIPE),
             Object::Device(..) => return Ok(0),
             Object::Input(input) => {
@@ -316,6 +335,7 @@ impl Process {
 
     pub(super) fn resize(&self, handle: &Handle, size: u64) -> Result<()> {
         match &handle.0.object {
+            _ if let Some((real, file)) = self.real_file(&handle.0) => real.truncate(file, size),
             Object::File(file) if handle.is_writable() => self.volume().resize_file(file, size),
             Object::Provided(file) if handle.is_writable() => self.volume().resize_provided(file, size),
             _ => Err(Errno::EINVAL),
@@ -331,6 +351,8 @@ impl Process {
             Ok(Metadata { device: PIPE_DEVICE, inode, ..Metadata::new(kind, 0o600, size, self.broker().now()) })
         };
         let stream = match &handle.0.object {
+            _ if let Some(file) = handle.0.real.get() => return file.metadata(),
+            Object::Real => return Err(Errno::EBADF),
             Object::File(file) => return self.volume().metadata(&file.node()),
             Object::Provided(file) => return self.volume().provided_metadata(file),
             Object::Directory(node)
@@ -357,6 +379,9 @@ impl Process {
 
     pub fn is_terminal(&self, fd: Fd) -> bool {
         let stream = match self.handle(fd).as_ref().map(|handle| &handle.0.object) {
+            Some(Object::Real) => {
+                return self.handle(fd).and_then(|own| own.0.real.get().cloned()).is_some_and(|file| file.is_terminal());
+            }
             Some(Object::Input(_)) => None,
             Some(Object::Output(stream)) => Some(*stream),
             _ => return false,

@@ -45,7 +45,9 @@ pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let paused: Vec<Pid> =
         shell.process.processes().iter().filter(|each| each.is_paused).map(|each| each.pid).collect();
     let named = flags.operands.iter().map(|word| shell.job_named(word));
-    let chosen = if flags.operands.is_empty() { shell.jobs.to_vec() } else { named.collect::<Outcome<_>>()? };
+    let mut all = shell.jobs.to_vec();
+    all.sort_by_key(|job| job.number);
+    let chosen = if flags.operands.is_empty() { all } else { named.collect::<Outcome<_>>()? };
     let newest: Vec<usize> = shell.jobs.iter().rev().take(2).map(|job| job.number).collect();
     for job in chosen {
         let is_paused = job.running().any(|pid| paused.contains(&pid));
@@ -200,13 +202,25 @@ fn resume(shell: &Shell<'_>, words: &[Value]) -> Outcome<Job> {
         return Err(shell.failure("no job control"));
     }
     let job = current_job(shell, operands.first())?;
-    for pid in job.running() {
-        shell.process.kill(pid, Signal::CONT).ok();
-    }
+    wake(shell, &job);
     Ok(job)
 }
 
+fn wake(shell: &Shell<'_>, job: &Job) {
+    // The group holds what the members have started, too.
+    for pid in job.running().chain(shell.controls_real_jobs().then(|| -job.leader())) {
+        shell.process.kill(pid, Signal::CONT).ok();
+    }
+}
+
 pub fn foreground(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
+    if shell.controls_real_jobs() {
+        let job = current_job(shell, shell.flags(words, "")?.operands.first())?;
+        shell.print(&text!(job.text, "\n"))?;
+        shell.process.lend_terminal(job.leader());
+        wake(shell, &job);
+        return Ok(shell.await_in_foreground(job.number)?);
+    }
     let job = resume(shell, words)?;
     shell.print(&text!(job.text, "\n"))?;
     await_job(shell, job.number)

@@ -1,12 +1,11 @@
 //! `umask`, `ulimit` and `times`.
 
-use std::time::Duration;
-
 use tellin_kernel::DESCRIPTOR_LIMIT;
 use tellin_text::mode;
 
 use super::Outcome;
 use crate::machine::{Shell, minutes_and_seconds};
+use crate::options::Flag;
 use crate::value::{Value, decimal};
 
 pub fn umask(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
@@ -94,7 +93,7 @@ fn limit(shell: &Shell<'_>, letter: u8) -> Option<i64> {
     }
 }
 
-/// The limits are fixed: raising one fails as it does for any user, and lowering one is refused.
+/// A sandbox's limits are fixed: raising one fails as it does for any user, and lowering one is refused.
 pub fn ulimit(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let flags = shell.flags(words, "SHaRcdefilmnpqrstuvx")?;
     let mut chosen: Vec<_> = RESOURCES.iter().filter(|resource| flags.has(b'a') || flags.has(resource.0)).collect();
@@ -102,7 +101,17 @@ pub fn ulimit(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         chosen.extend(RESOURCES.iter().find(|resource| resource.0 == b'f'));
     }
     for &&(letter, description, unit) in &chosen {
-        let current = limit(shell, letter);
+        let real = shell.process.resource_limit(letter).ok();
+        let scale = if unit.starts_with("kbytes") || (unit.starts_with("blocks") && !shell.options.has(Flag::Posix)) {
+            1024
+        } else if unit.starts_with("blocks") {
+            512
+        } else {
+            1
+        };
+        let shown =
+            real.map(|both| both[usize::from(flags.has(b'H') && !flags.has(b'S'))].map(|value| (value / scale) as i64));
+        let current = shown.unwrap_or_else(|| limit(shell, letter));
         let Some(word) = flags.operands.first().filter(|_| !flags.has(b'a')) else {
             let unit = format!("({unit}-{}) ", letter as char);
             let label = if chosen.len() > 1 { format!("{description:20} {unit:>20}") } else { String::new() };
@@ -118,6 +127,18 @@ pub fn ulimit(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
                     .ok_or_else(|| shell.failure(text!(word, ": invalid number")))?,
             ),
         };
+        if let Some([soft, hard]) = real {
+            let wanted = match &**word {
+                b"soft" => soft,
+                b"hard" => hard,
+                _ => wanted.map(|wanted| (wanted as u64).saturating_mul(scale)),
+            };
+            let pick = |own, other, kept| if flags.has(other) && !flags.has(own) { kept } else { wanted };
+            shell.become_real()?;
+            let set = shell.process.set_resource_limit(letter, [pick(b'S', b'H', soft), pick(b'H', b'S', hard)]);
+            set.map_err(|errno| shell.failure(text!(description, ": cannot modify limit: ", errno.message())))?;
+            continue;
+        }
         match wanted.unwrap_or(i64::MAX).cmp(&current.unwrap_or(i64::MAX)) {
             std::cmp::Ordering::Equal => {}
             std::cmp::Ordering::Less => return Ok(shell.unsupported(text!("lowering the limit on ", description))),
@@ -129,9 +150,10 @@ pub fn ulimit(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     Ok(0)
 }
 
-/// All processor time counts as the shell's own, since its children share its thread.
+/// In a sandbox all processor time counts as the shell's own, since its children share its thread.
 pub fn times(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     shell.flags(words, "")?;
-    let (used, none) = (minutes_and_seconds(shell.process.cpu_time(), 3), minutes_and_seconds(Duration::ZERO, 3));
-    shell.print(format!("{used} {none}\n{none} {none}\n").as_bytes()).map(|()| 0)
+    let used = shell.process.processor_times();
+    let [own, children] = [used.own, used.children].map(|pair| pair.map(|time| minutes_and_seconds(time, 3)).join(" "));
+    shell.print(format!("{own}\n{children}\n").as_bytes()).map(|()| 0)
 }

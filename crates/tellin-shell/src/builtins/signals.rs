@@ -112,6 +112,15 @@ pub fn kill(shell: &mut Shell<'_>, mut words: &[Value]) -> Outcome {
         let pids = match process_id(word) {
             Some(pid) => vec![pid],
             None if word.starts_with(b"%") => match shell.job_named(word)? {
+                // A stopped job acts on these only once it goes on.
+                job if shell.controls_real_jobs() && matches!(signal, Signal::TERM | Signal::HUP) => {
+                    shell
+                        .process
+                        .kill(-job.leader(), signal)
+                        .and_then(|()| shell.process.kill(-job.leader(), Signal::CONT))
+                        .ok();
+                    Vec::new()
+                }
                 job if shell.options.has(Flag::Monitor) => vec![-job.leader()],
                 job => job.running().collect(),
             },

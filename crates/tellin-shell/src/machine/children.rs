@@ -17,7 +17,7 @@ use crate::value::Value;
 const HIGHEST_PICKED: i32 = 63;
 
 impl Shell<'_> {
-    fn inheritance(&self) -> Inheritance {
+    pub(super) fn inheritance(&self) -> Inheritance {
         let mut context = self.context.clone();
         context.subshell_depth += 1;
         context.within_test = context.tested;
@@ -46,7 +46,7 @@ impl Shell<'_> {
         self.run_in(self.process.fork()?, body)
     }
 
-    fn spawn_in(&self, child: Process, code: &Arc<Code>, body: Address) -> Run<Pid> {
+    pub(super) fn spawn_in(&self, child: Process, code: &Arc<Code>, body: Address) -> Run<Pid> {
         let (inheritance, code) = (self.inheritance(), code.clone());
         Ok(child.spawn(move |process| live(process, inheritance, |shell| shell.run(&code, body)))?)
     }
@@ -63,6 +63,9 @@ impl Shell<'_> {
     }
 
     pub(super) fn subshell(&mut self, code: &Arc<Code>, body: Address) -> Run {
+        if self.controls_real_jobs() {
+            return self.subshell_as_job(code, body);
+        }
         let child = self.process.fork()?;
         let (pid, status) = (child.pid(), self.run_in(child, |child| child.run(code, body))?);
         self.report_signal(pid, status);
@@ -72,6 +75,9 @@ impl Shell<'_> {
 
     /// The last stage of a foreground pipeline needs no task, since this shell only waits meanwhile.
     pub(super) fn pipeline(&mut self, code: &Arc<Code>, mut at: Address, background: bool) -> Run {
+        if !background && self.controls_real_jobs() {
+            return self.pipeline_as_job(code, at);
+        }
         let mut pids: SmallVec<[Pid; 8]> = SmallVec::new();
         let mut input = if background { self.background_input() } else { None };
         let text = if background { self.command_text() } else { Value::EMPTY };
@@ -85,7 +91,11 @@ impl Shell<'_> {
                 if background {
                     self.detach(&child, pids.first().copied(), &text);
                 }
-                pids.push(self.spawn_in(child, code, at + 1)?);
+                pids.push(if background {
+                    self.spawn_job(child, code, at + 1)
+                } else {
+                    self.spawn_in(child, code, at + 1)
+                }?);
             } else if !is_subshell
                 && (self.is_zsh() || (self.options.has(Flag::LastPipe) && !self.options.has(Flag::Monitor)))
             {
@@ -133,7 +143,9 @@ impl Shell<'_> {
 
     /// A job reads nothing, unless the script has given it an input.
     fn background_input(&self) -> Option<Handle> {
-        let redirected = self.stacks.displaced.iter().any(|(fd, _)| *fd == STDIN) || self.context.subshell_depth > 0;
+        let redirected = self.stacks.displaced.iter().any(|(fd, _)| *fd == STDIN)
+            || self.context.subshell_depth > 0
+            || self.controls_real_jobs();
         if redirected { None } else { self.process.open_handle(b"/dev/null", OpenFlags::READ, 0).ok() }
     }
 
@@ -204,7 +216,7 @@ impl Shell<'_> {
             (reader, self.connected(None, Some(writer))?)
         };
         self.context.trace_depth += 1;
-        let pid = self.spawn_in(child, code, body);
+        let pid = self.spawn_job(child, code, body);
         self.context.trace_depth -= 1;
         self.add_substitution(pid?)?;
         self.displace(fd, Some(ours))?;
@@ -221,7 +233,7 @@ impl Shell<'_> {
             (self.process.pipe_handles(), self.process.pipe_handles());
         let (child, text) = (self.connected(Some(their_input), Some(their_output))?, self.command_text());
         self.detach(&child, None, &text);
-        let pid = self.spawn_in(child, code, body)?;
+        let pid = self.spawn_job(child, code, body)?;
         self.add_job(&[pid], text)?;
         let mut descriptors = Counted::new();
         for handle in [reader, writer] {
@@ -239,7 +251,7 @@ impl Shell<'_> {
 }
 
 /// The whole life of a subshell.
-fn live(process: &Process, inheritance: Inheritance, body: impl FnOnce(&mut Shell<'_>) -> Run) -> u8 {
+pub(super) fn live(process: &Process, inheritance: Inheritance, body: impl FnOnce(&mut Shell<'_>) -> Run) -> u8 {
     let Ok(_charge) = Charge::new(size_of::<Shell<'_>>()) else { return 1 };
     let mut shell = Shell::new(process, inheritance);
     shell.stacks.disposable = true;

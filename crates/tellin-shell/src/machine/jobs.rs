@@ -84,6 +84,11 @@ impl Jobs {
         self.table_mut().retain(|job| job.number != number);
     }
 
+    /// Moves a job to the end of the table, where `%+` finds it.
+    pub(super) fn make_current(&mut self, number: usize) {
+        self.table_mut().sort_by_key(|job| job.number == number);
+    }
+
     pub fn remember(&mut self, pid: Pid, status: u8) {
         if self.remembered.len() == MOST_REMEMBERED {
             self.remembered.pop_front();
@@ -109,7 +114,7 @@ impl Jobs {
         self.coprocesses.push(Coprocess { pid, variables, descriptors });
     }
 
-    fn note_ending(&mut self, pid: Pid, status: ExitStatus) {
+    pub(super) fn note_ending(&mut self, pid: Pid, status: ExitStatus) {
         if let Some(index) = self.substitutions.iter().position(|&running| running == pid) {
             self.substitutions.remove(index);
             return self.remember(pid, status.code());
@@ -134,7 +139,7 @@ impl Shell<'_> {
                 self.retire_job(number)?;
             }
         }
-        let number = self.jobs.last().map_or(1, |job| job.number + 1);
+        let number = self.jobs.iter().map(|job| job.number).max().unwrap_or(0) + 1;
         let members = pids.iter().map(|&pid| (pid, None)).collect();
         self.jobs.table_mut().push(Job { number, members, text, ended: None })?;
         (self.context.last_job, self.context.status) = (pids.last().copied(), 0);

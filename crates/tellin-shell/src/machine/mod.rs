@@ -10,6 +10,7 @@ mod context;
 mod definitions;
 mod dispatch;
 pub mod each;
+mod foreground;
 mod jobs;
 mod messages;
 mod programs;

@@ -133,6 +133,10 @@ impl Shell<'_> {
             let status = start(self.process);
             return self.process.tick(0).map(|()| status).map_err(Interrupt::from);
         }
+        if self.controls_real_jobs() {
+            let pid = self.run_as_job(start)?;
+            return self.await_new_job(&[pid], self.command_text());
+        }
         let child = self.process.fork()?;
         let (pid, status) = (child.pid(), child.run(start));
         self.process.tick(0)?;

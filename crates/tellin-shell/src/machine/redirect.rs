@@ -156,7 +156,7 @@ impl Shell<'_> {
                 };
             }
         };
-        if word.starts_with(b"/dev/tcp/") || word.starts_with(b"/dev/udp/") {
+        if (word.starts_with(b"/dev/tcp/") || word.starts_with(b"/dev/udp/")) && !self.process.is_on_host() {
             let message = text!(word, ": sockets are not supported");
             self.process.notice(NoticeKind::Unsupported, &message);
             return Ok(Err(message));

@@ -73,6 +73,7 @@ impl Shell<'_> {
             &self
                 .setting(Slot::TZ)
                 .filter(|_| self.variables.get(Slot::TZ).is(Attributes::EXPORTED))
+                .or_else(|| self.process.local_zone().map(Into::into))
                 .unwrap_or_default(),
         )
     }

@@ -166,6 +166,9 @@ fn prepare(shell: &mut Shell<'_>, invocation: Invocation) -> Run<Startup> {
     if !shell.variables.get(Slot::UID).exists() {
         shell.introduce()?;
     }
+    if shell.process.is_on_host() {
+        shell.inherit(&shell.process.env())?;
+    }
     if invocation.zsh {
         shell.enter_zsh()?;
     }

@@ -96,7 +96,7 @@ impl Shell<'_> {
                 Content::Text(format!("{}.{:06}", now.as_secs(), now.subsec_micros()).into_bytes().into())
             }
             Slot::LINENO => Content::Integer(context.line.into()),
-            Slot::BASHPID => Content::Integer(self.process.pid().into()),
+            Slot::BASHPID => Content::Integer(self.become_real().map(|()| self.process.pid())?.into()),
             Slot::BASH_SUBSHELL => Content::Integer(context.subshell_depth.into()),
             Slot::BASH_COMMAND => Content::Text(self.command_text()),
             Slot::BASH_ARGV0 => Content::Text(context.name.clone()),
@@ -115,7 +115,7 @@ impl Shell<'_> {
             Slot::BASH_ARGV => list(arguments().flat_map(|arguments| arguments.iter().rev().cloned()))?,
             Slot::PIPESTATUS => list(context.stage_statuses.iter().map(|&status| Value::number(status)))?,
             Slot::DIRSTACK => list(self.directory_stack())?,
-            Slot::GROUPS => list([Value::number(self.process.gid())])?,
+            Slot::GROUPS => list(self.process.groups().into_iter().map(Value::number))?,
             Slot::BASH_ALIASES => Content::Keyed(self.definitions.aliases.clone().unwrap_or_default()),
             Slot::BASH_CMDS => {
                 let mut paths = Keyed::with_buckets(256);
