@@ -5,6 +5,8 @@ mod faults;
 #[cfg(feature = "git")]
 mod git;
 #[cfg(target_os = "linux")]
+mod host;
+#[cfg(target_os = "linux")]
 mod host_programs;
 #[cfg(feature = "http")]
 mod network;

@@ -96,6 +96,25 @@ impl<T> Counted<T> {
     }
 }
 
+impl<T> From<Vec<T>> for Counted<T> {
+    fn from(items: Vec<T>) -> Self {
+        memory::note(items.capacity() * size_of::<T>());
+        Counted(items)
+    }
+}
+
+impl<T: serde::Serialize> serde::Serialize for Counted<T> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl<'de, T: serde::Deserialize<'de>> serde::Deserialize<'de> for Counted<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::deserialize(deserializer).map(Counted::from)
+    }
+}
+
 impl<T> Default for Counted<T> {
     fn default() -> Self {
         Counted::new()

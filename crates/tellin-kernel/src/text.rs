@@ -146,6 +146,18 @@ impl From<&str> for Text {
     }
 }
 
+impl serde::Serialize for Text {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Text {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
+        <&[u8]>::deserialize(deserializer).map(Text::new)
+    }
+}
+
 impl Default for Text {
     #[inline]
     fn default() -> Text {

@@ -9,6 +9,7 @@ macro_rules! text {
 }
 
 mod builtins;
+mod cache;
 mod code;
 mod compile;
 mod expand;
@@ -23,6 +24,7 @@ mod value;
 mod variables;
 
 pub use builtins::builtins;
+pub use cache::CACHE_PROGRAMS;
 pub use history::{History, HistoryEntry};
 pub use machine::each::{EACH_DECLARATIONS, EACH_PROGRAMS, each_command};
 pub use program::PROGRAMS;

@@ -6,14 +6,14 @@ use crate::error::{Error, ErrorKind};
 use crate::reader::Reader;
 
 /// The words that one word expands to, as a flat program, so that running it needs no recursion.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Braces {
     text: Box<[u8]>,
     steps: Vec<Step>,
     count: u64,
 }
 
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 enum Step {
     Text(Range<usize>),
     /// Goes on at each of these steps in turn.
@@ -22,7 +22,7 @@ enum Step {
     Sequence(Sequence),
 }
 
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 struct Sequence {
     first: i64,
     step: i64,

@@ -5,6 +5,7 @@
 //! ambiguity costs more than a second scan.
 
 pub mod arithmetic;
+mod as_plain;
 mod assignment;
 pub mod brace;
 mod command;

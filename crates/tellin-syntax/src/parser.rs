@@ -11,7 +11,7 @@ use crate::scan::Group;
 use crate::tree::{Element, List, Word};
 use crate::word::{Quoting, Tildes};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Options {
     pub extglob: bool,
     pub posix: bool,

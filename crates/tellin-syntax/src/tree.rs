@@ -42,7 +42,7 @@ pub struct Pipeline {
     pub stages: Vec<Command>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Timing {
     Formatted,
     /// `time -p`
@@ -169,7 +169,7 @@ pub enum Condition {
     Unknown(Vec<Word>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Comparison {
     /// `=`
     Is,
@@ -253,7 +253,7 @@ pub enum RedirectKind {
     HereDocument(HereDocument),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum RedirectOperator {
     /// `<`
     Read,
@@ -411,7 +411,7 @@ pub enum Operation {
     Transform(u8),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum TestKind {
     /// `-`
     Default,
@@ -423,7 +423,7 @@ pub enum TestKind {
     Alternative,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Anchor {
     /// `/`
     First,
@@ -435,7 +435,7 @@ pub enum Anchor {
     End,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum CaseChange {
     Upper,
     Lower,

@@ -21,6 +21,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("filesystem", include_str!("../docs/filesystem.md")),
     ("formats", include_str!("../docs/formats.md")),
     ("git-guide", include_str!("../docs/git-guide.md")),
+    ("host-mode", include_str!("../docs/host-mode.md")),
     ("host-programs", include_str!("../docs/host-programs.md")),
     ("ilo", ILO),
     ("javascript", include_str!("../docs/javascript.md")),

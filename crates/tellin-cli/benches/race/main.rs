@@ -11,6 +11,7 @@ mod host_programs;
 mod ilo;
 mod records;
 mod state;
+mod unsandboxed;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,9 +22,9 @@ use std::{env, fs, hint};
 use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
-const GROUPS: [&str; 14] = [
+const GROUPS: [&str; 15] = [
     "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "ilo", "python",
-    "host", "records",
+    "host", "real", "records",
 ];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
@@ -69,6 +70,9 @@ fn main() {
     }
     if is_wanted("host") {
         host_programs::run();
+    }
+    if is_wanted("real") {
+        unsandboxed::run();
     }
     if is_wanted("records") {
         records::run();

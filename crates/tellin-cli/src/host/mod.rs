@@ -19,6 +19,7 @@ const FLAGS: [&str; 10] =
 
 /// The programs that no real machine has. Each runs when `PATH` leads to no other of its name.
 const OWN_PROGRAMS: &[ProgramTable] = &[
+    tellin_shell::CACHE_PROGRAMS,
     tellin_shell::EACH_PROGRAMS,
     #[cfg(feature = "ilo")]
     tellin_ilo::PROGRAMS,

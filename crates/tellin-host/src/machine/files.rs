@@ -50,6 +50,17 @@ pub(super) fn inherit() -> Vec<(Raw, OpenFlags)> {
     (0..=2).chain(others).filter_map(take).collect()
 }
 
+/// The file that holds this code: the executable, or a library that an interpreter has loaded.
+pub(super) fn own_code() -> Vec<u8> {
+    // SAFETY: all zeros are a valid `Dl_info`, and the name that the call gives lasts as long as this code does.
+    let name = unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(own_code as *const libc::c_void, &mut found);
+        (!found.dli_fname.is_null()).then(|| std::ffi::CStr::from_ptr(found.dli_fname).to_bytes())
+    };
+    name.filter(|name| name.ends_with(b".so") || name.ends_with(b".node")).unwrap_or(b"/proc/self/exe").to_vec()
+}
+
 pub(super) fn open(path: &[u8], flags: OpenFlags, bits: u32) -> Result<Raw> {
     let mut real = OFlags::CLOEXEC
         | match (flags.reads(), flags.writes()) {

@@ -23,6 +23,11 @@ impl System for Unix {
         self.keeps_standard_streams.set(true);
     }
 
+    fn build(&self) -> Option<String> {
+        let file = self.stat(&files::own_code(), true).ok()?;
+        Some(format!("{} {} {} {}", env!("CARGO_PKG_VERSION"), file.inode, file.size, file.modified))
+    }
+
     fn pid(&self) -> Pid {
         self.pid.get()
     }

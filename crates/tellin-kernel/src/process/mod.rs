@@ -427,8 +427,7 @@ impl Process {
 
     /// The processor time of the whole call so far, which in a sandbox is reckoned from fuel.
     pub fn cpu_time(&self) -> Duration {
-        let times = self.processor_times();
-        times.own.into_iter().chain(times.children).sum()
+        self.processor_times().total().into_iter().sum()
     }
 
     pub fn sleep(&self, duration: Duration) -> Result<()> {

@@ -110,7 +110,7 @@ pub fn function(
         shell.print(&text!("declare -f", letters, " ", name, "\n"))?;
     } else if name_only && shell.options.has(Flag::ExtDebug) {
         let source = function.source.as_deref().unwrap_or(b"environment");
-        shell.print(&text!(name, " ", Value::number(function.definition.tree.line), " ", source, "\n"))?;
+        shell.print(&text!(name, " ", Value::number(function.definition.line), " ", source, "\n"))?;
     } else if name_only {
         shell.print(&text!(name, "\n"))?;
     }

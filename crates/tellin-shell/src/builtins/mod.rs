@@ -41,7 +41,7 @@ pub fn builtins() -> impl Iterator<Item = (&'static str, &'static str, &'static 
 const FIRST_OF_ZSH: u8 = 128;
 
 /// A builtin's place in its dialect's table.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct BuiltinId(u8);
 
 /// Why a builtin did not run to its end.

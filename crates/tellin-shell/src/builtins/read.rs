@@ -40,8 +40,9 @@ pub fn read(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         return Ok(u8::from(shell.process.poll_readable(fd, timeout) != Ok(true)));
     }
     // These options act only on a terminal.
+    let quiet = shell.process.quieten(fd, !flags.has(b's'), flags.last_of(b"nNd").is_none());
     if flags.last_of(b"pse").is_some() && shell.process.is_terminal(fd) {
-        if let Some(letter) = flags.last_of(b"se") {
+        if let Some(letter) = flags.last_of(if quiet.is_some() { b"e" } else { b"se" }) {
             return Ok(shell.unsupported(text!([b'-', letter], " on a terminal")));
         }
         shell.process.write(STDERR, flags.value(b'p').unwrap_or_default()).ok();

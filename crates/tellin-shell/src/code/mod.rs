@@ -4,6 +4,7 @@
 //! subscripts) and *operands* (parameters on their way through `${…}`), and a stack of open words that text is
 //! appended to. The bodies of subshells and substitutions lie inline, after the op that starts them, up to an `End`.
 
+pub mod encoding;
 mod zsh;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ use tellin_syntax::brace::Braces;
 use tellin_syntax::tree::{self, Anchor, CaseChange, Comparison, RedirectOperator, TestKind, Timing};
 use triomphe::Arc;
 
+use self::encoding::Lazy;
 pub use self::zsh::{Destination, Math, Wants, Zsh};
 use crate::builtins::BuiltinId;
 use crate::value::Value;
@@ -24,13 +26,14 @@ pub type Address = u32;
 /// An index into `constants`.
 pub type Constant = u32;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Code {
     pub ops: Counted<Op>,
     pub constants: Counted<Value>,
     pub sites: Counted<Site>,
     pub expressions: Counted<Expression>,
     pub braces: Counted<BraceWord>,
+    #[serde(with = "encoding::pointers")]
     pub functions: Counted<Arc<Definition>>,
     /// Where an arithmetic error in these ops becomes status 1.
     pub handlers: Counted<(Range<Address>, Address)>,
@@ -40,7 +43,7 @@ pub struct Code {
 }
 
 /// A command's place in the source.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Site {
     pub line: u32,
     /// Whether its status is tested, so that `set -e` and the `ERR` trap ignore it and all that it runs.
@@ -56,7 +59,7 @@ pub struct Site {
     pub end: Address,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum SiteKind {
     Command,
     Arithmetic,
@@ -66,29 +69,35 @@ pub enum SiteKind {
 }
 
 /// Arithmetic in which each expansion is a hole, whose value is on the value stack.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Expression {
     pub text: Value,
     pub holes: Vec<Hole>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub struct Hole {
     pub offset: usize,
     pub in_subscript: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct BraceWord {
+    #[serde(with = "encoding::pointer")]
     pub braces: Arc<Braces>,
     /// Whether the results need no other expansion.
     pub plain: bool,
+    #[serde(skip)]
     pub _charge: Charge,
 }
 
 pub struct Definition {
-    pub tree: std::sync::Arc<tree::Function>,
-    pub code: Arc<Code>,
+    /// As it was written, and where.
+    pub name: Value,
+    pub line: u32,
+    /// For printing only.
+    pub tree: Lazy<std::sync::Arc<tree::Function>>,
+    pub code: Lazy<Arc<Code>>,
     /// The dialect that it runs in, whoever calls it.
     pub is_zsh: bool,
     /// What compiling it charged.
@@ -98,7 +107,7 @@ pub struct Definition {
 }
 
 /// What a word is expanded into.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Mode {
     /// Any number of values, split and globbed.
     Fields,
@@ -118,7 +127,7 @@ pub enum Mode {
 }
 
 /// How appended text is treated.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Quoting {
     Quoted,
     /// Written in the script: it may glob, but is not split.
@@ -129,7 +138,7 @@ pub enum Quoting {
     Whole,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum RedirectTarget {
     Default,
     Number(i32),
@@ -137,7 +146,7 @@ pub enum RedirectTarget {
     Variable(Constant),
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub enum Op {
     // Control.
     /// Ends a function, a child's body or the code.

@@ -12,15 +12,18 @@ use super::{Address, Constant};
 use crate::variables::Slot;
 
 /// What the ops refer to by index.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Tables {
+    #[serde(with = "super::encoding::pointers")]
     pub flags: Counted<Arc<Flags>>,
+    #[serde(with = "super::encoding::pointers")]
     pub forms: Counted<Arc<Form>>,
+    #[serde(with = "super::encoding::pointers")]
     pub modifiers: Counted<Arc<[Modifier]>>,
 }
 
 /// Where the result of an expansion goes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Destination {
     /// Onto the open word.
     Word,
@@ -30,7 +33,7 @@ pub enum Destination {
     Operand,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub enum Zsh {
     // `${…}`, in the order of the manual's rules. A subscript's words are on the value stack.
     Variable(Slot),
@@ -148,7 +151,7 @@ pub enum Zsh {
     Disown,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub enum Math {
     /// Falls through to the compiled form if the holes are plain numbers and the options the usual ones.
     /// Otherwise evaluates the text and jumps.
@@ -237,7 +240,7 @@ impl Math {
 }
 
 /// What `(k)` and `(v)` ask of an array.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Wants {
     pub keys: bool,
     pub values: bool,

@@ -232,8 +232,10 @@ impl Compiler<'_> {
         let charge = Charge::new(code.ops.len() * TREE_BYTES_PER_OP)?;
         let footprint = tellin_kernel::memory::used().saturating_sub(before);
         self.code.functions.push(Arc::new(Definition {
-            tree: function.clone(),
-            code,
+            name: crate::value::Value::new(&function.name),
+            line: function.line,
+            tree: function.clone().into(),
+            code: code.into(),
             is_zsh: self.is_zsh,
             footprint,
             _charge: charge,

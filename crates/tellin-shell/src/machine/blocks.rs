@@ -22,7 +22,7 @@ pub enum Block {
     /// Whether it opened a scope.
     Bindings(bool),
     /// The real and the processor time at its start.
-    Timer(Duration, Duration),
+    Timer(Duration, [Duration; 2]),
     Call(Call),
     /// zsh: the list before `always`, with the height of the value stack at its start.
     Try {
@@ -244,7 +244,7 @@ impl Shell<'_> {
             name,
             source: function.source.clone().unwrap_or_else(|| "environment".into()),
             call_line: context.line,
-            first_line: function.definition.tree.line,
+            first_line: function.definition.line,
             zero: None,
             arguments: self.options.has(Flag::ExtDebug).then(|| positional.clone()),
         })?;
@@ -255,7 +255,7 @@ impl Shell<'_> {
             positional: std::mem::replace(&mut context.positional, positional),
             last_argument,
             source: std::mem::replace(&mut context.source, function.source),
-            line: std::mem::replace(&mut context.line, function.definition.tree.line),
+            line: std::mem::replace(&mut context.line, function.definition.line),
             loop_depth: std::mem::replace(&mut context.loop_depth, loops),
             option_offset: context.option_offset,
             within_test: std::mem::replace(&mut context.within_test, context.tested),

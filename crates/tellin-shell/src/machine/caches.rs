@@ -26,6 +26,8 @@ pub struct Shared {
     pub history: RefCell<crate::History>,
     patterns: RefCell<Table<Rc<CompiledPattern>>>,
     expressions: RefCell<Table<Arc<Code>>>,
+    /// Present while a command is parsed for the cache.
+    pub asked: RefCell<Option<crate::cache::Asked>>,
     pub globs: RefCell<Table<crate::expand::zsh::Glob>>,
     /// zsh's expressions, by the rules that they were read with.
     numbers: [RefCell<Table<Arc<Code>>>; 4],
@@ -65,6 +67,7 @@ impl Shared {
             history: RefCell::new(history),
             patterns: Default::default(),
             expressions: Default::default(),
+            asked: Default::default(),
             globs: Default::default(),
             numbers: Default::default(),
         }

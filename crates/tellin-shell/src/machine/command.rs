@@ -97,7 +97,7 @@ impl Shell<'_> {
     }
 
     pub(super) fn define(&mut self, definition: &Arc<Definition>) -> Run {
-        let name = &definition.tree.name;
+        let name = &definition.name;
         if self.options.has(Flag::Posix) && !tellin_syntax::is_name(name) {
             return self.invalid_name(&text!("`", name, "': not a valid identifier"));
         }

@@ -336,9 +336,10 @@ impl Shell<'_> {
             Op::Fail(message) => return Err(self.expansion_error(constant(message))),
             Op::Complain(message) => self.invalid_name(constant(message))?,
             Op::Define(index) => self.define(&code.functions[index as usize])?,
-            Op::StartTimer => {
-                self.stacks.blocks.push(Block::Timer(self.process.monotonic(), self.process.cpu_time()))?
-            }
+            Op::StartTimer => self
+                .stacks
+                .blocks
+                .push(Block::Timer(self.process.monotonic(), self.process.processor_times().total()))?,
             Op::ReportTimer(timing) => self.report_timer(timing),
             Op::NextChoice { slot, done } if !self.next_choice(slot)? => go_to(done),
             Op::Trace if self.options.has(Flag::Trace) => self.trace_words()?,

@@ -34,7 +34,7 @@ pub use self::context::{Context, Frame, FrameKind, Input, Positional};
 pub use self::definitions::{Definitions, FUNCTION_ENTRY, Function};
 pub use self::jobs::{Job, Jobs};
 pub use self::programs::Launch;
-pub use self::source::{Origin, looks_binary};
+pub use self::source::{Origin, Reading, looks_binary};
 use self::stacks::Stacks;
 pub use self::start::{Script, Startup};
 pub use self::timing::minutes_and_seconds;

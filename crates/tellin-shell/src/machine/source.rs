@@ -6,7 +6,8 @@ use tellin_syntax::tree::{Bytes, Word};
 use tellin_syntax::{ErrorKind, Options, Parser};
 
 use super::{Frame, FrameKind, Input, Shell, too_deep};
-use crate::code::{BraceWord, Mode};
+use crate::cache::{Next, Tape};
+use crate::code::{BraceWord, Code, Mode};
 use crate::interrupt::{Interrupt, Jump, Run};
 use crate::options::Flag;
 use crate::value::Value;
@@ -33,21 +34,35 @@ pub fn looks_binary(start: &[u8]) -> bool {
 }
 
 /// The shell as the parser sees it.
-struct Reading<'a, 'p> {
+pub struct Reading<'a, 'p> {
     shell: &'a Shell<'p>,
     from_input: bool,
     /// Pays for the tree.
     charge: Charge,
 }
 
-impl tellin_syntax::Context for Reading<'_, '_> {
-    fn global_alias(&self, name: &[u8]) -> Option<Bytes> {
+impl<'a, 'p> Reading<'a, 'p> {
+    pub fn of(shell: &'a Shell<'p>) -> Self {
+        Reading { shell, from_input: false, charge: Charge::default() }
+    }
+
+    fn noted(&self, is_global: bool, name: &[u8], answer: Option<Bytes>) -> Option<Bytes> {
+        self.shell
+            .shared
+            .asked
+            .borrow_mut()
+            .iter_mut()
+            .for_each(|asked| asked.note(is_global, name, answer.as_deref()));
+        answer
+    }
+
+    fn find_global_alias(&self, name: &[u8]) -> Option<Bytes> {
         let value =
             self.shell.table(Slot::ZSH_GALIASES)?.get(name).filter(|_| !self.shell.options.has(Flag::NoAliases))?;
         Some(Bytes::from_owner(value.clone()))
     }
 
-    fn alias(&self, name: &[u8]) -> Option<Bytes> {
+    fn find_alias(&self, name: &[u8]) -> Option<Bytes> {
         if self.shell.is_zsh() {
             let by_suffix = || {
                 let command = self
@@ -58,12 +73,22 @@ impl tellin_syntax::Context for Reading<'_, '_> {
             };
             let own = self.shell.definitions.alias(name).map(|value| Bytes::from_owner(value.clone()));
             return own
-                .or_else(|| self.global_alias(name))
+                .or_else(|| self.find_global_alias(name))
                 .or_else(by_suffix)
                 .filter(|_| !self.shell.options.has(Flag::NoAliases));
         }
         let value = self.shell.definitions.alias(name).filter(|_| self.shell.options.has(Flag::ExpandAliases))?;
         Some(Bytes::from_owner(value.clone()))
+    }
+}
+
+impl tellin_syntax::Context for Reading<'_, '_> {
+    fn global_alias(&self, name: &[u8]) -> Option<Bytes> {
+        self.noted(true, name, self.find_global_alias(name))
+    }
+
+    fn alias(&self, name: &[u8]) -> Option<Bytes> {
+        self.noted(false, name, self.find_alias(name))
     }
 
     fn read_line(&mut self) -> Option<Bytes> {
@@ -84,6 +109,7 @@ impl tellin_syntax::Context for Reading<'_, '_> {
     }
 
     fn warn(&mut self, line: u32, message: &[u8]) {
+        self.shell.shared.asked.borrow_mut().iter_mut().for_each(|asked| asked.has_warned = true);
         self.shell
             .process
             .write(STDERR, &text!(self.shell.speaker(), ": line ", Value::number(line), ": ", message, "\n"))
@@ -95,7 +121,7 @@ type Parsed<T> = Result<T, tellin_syntax::Error>;
 type TextParser<T> = fn(Bytes, Options, &mut dyn tellin_syntax::Context) -> Parsed<T>;
 
 impl Shell<'_> {
-    fn syntax_options(&self) -> Options {
+    pub(crate) fn syntax_options(&self) -> Options {
         Options {
             extglob: self.options.has(Flag::ExtGlob),
             posix: self.options.has(Flag::Posix),
@@ -142,7 +168,9 @@ impl Shell<'_> {
         let builtin = self.stacks.builtin.take();
         context.within_test = context.tested;
         context.trace_depth += deeper;
-        let outcome = self.run_commands(Parser::new(Bytes::from_owner(text.clone()), first_line), origin);
+        let mut tape = (origin == Origin::File).then(|| self.open_tape(text)).flatten();
+        let outcome = self.run_commands(Parser::new(Bytes::from_owner(text.clone()), first_line), origin, &mut tape);
+        tape.into_iter().for_each(|tape| tape.save(self));
         let context = &mut self.context;
         context.trace_depth -= deeper;
         if has_frame {
@@ -156,12 +184,31 @@ impl Shell<'_> {
         outcome
     }
 
-    fn run_commands(&mut self, mut parser: Parser, origin: Origin) -> Run {
+    fn run_commands(&mut self, mut parser: Parser, origin: Origin, tape: &mut Option<Tape>) -> Run {
         let from_input = origin == Origin::Script && self.context.input == Input::Standard;
         let mut ran_any = false;
         loop {
-            let mut reading = Reading { shell: self, from_input, charge: Charge::default() };
-            let mut parsed = parser.next_command(self.syntax_options(), &mut reading);
+            match tape.as_mut().map_or(Ok(Next::Source), |tape| tape.next(self, &mut parser))? {
+                Next::Code { code, is_empty } if self.run_complete_command(&code, origin)? => {
+                    ran_any |= !is_empty;
+                    continue;
+                }
+                Next::End if !ran_any => {
+                    self.context.status = 0;
+                    return Ok(());
+                }
+                Next::Code { .. } | Next::End => return Ok(()),
+                Next::Source => {}
+            }
+            let (mut reading, options) =
+                (Reading { shell: self, from_input, charge: Charge::default() }, self.syntax_options());
+            let mut parsed = parser.next_command(options, &mut reading);
+            let asked = self.shared.asked.take();
+            match (&parsed, tape.as_mut()) {
+                (Ok(None), Some(tape)) => tape.reach_end(),
+                (Err(_), Some(tape)) => tape.record(options, None, None),
+                _ => {}
+            }
             // zsh reads all of a string before it runs any.
             while self.is_zsh()
                 && origin != Origin::File
@@ -208,22 +255,33 @@ impl Shell<'_> {
                 last => self.compiler().commands(&list, last)?,
             };
             ran_any |= !list.items.is_empty();
+            tape.iter_mut()
+                .zip([asked])
+                .for_each(|(tape, asked)| tape.record(options, asked, Some((&code, list.items.is_empty()))));
             drop((list, charge));
-            match self.run(&code, 0) {
-                Ok(()) => {}
-                // An error of zsh's ends the whole text.
-                Err(Interrupt::Arithmetic | Interrupt::Jump(Jump::Abort | Jump::Reset)) if self.is_zsh() => {
-                    if origin != Origin::Script || !self.options.has(Flag::ContinueOnError) {
-                        self.context.status = if origin == Origin::File { 126 } else { self.context.status.max(1) };
-                        return Ok(());
-                    }
-                }
-                Err(interrupt) => self.recover(interrupt, origin)?,
+            if !self.run_complete_command(&code, origin)? {
+                return Ok(());
             }
             if origin == Origin::Script && self.options.has(Flag::OneCmd) && self.context.input != Input::Command {
                 return Ok(());
             }
         }
+    }
+
+    /// False if the rest of the text is not to run.
+    fn run_complete_command(&mut self, code: &triomphe::Arc<Code>, origin: Origin) -> Run<bool> {
+        match self.run(code, 0) {
+            Ok(()) => {}
+            // An error of zsh's ends the whole text.
+            Err(Interrupt::Arithmetic | Interrupt::Jump(Jump::Abort | Jump::Reset)) if self.is_zsh() => {
+                if origin != Origin::Script || !self.options.has(Flag::ContinueOnError) {
+                    self.context.status = if origin == Origin::File { 126 } else { self.context.status.max(1) };
+                    return Ok(false);
+                }
+            }
+            Err(interrupt) => self.recover(interrupt, origin)?,
+        }
+        Ok(true)
     }
 
     /// Decides whether the text goes on with its next command.

@@ -22,12 +22,18 @@ pub fn minutes_and_seconds(duration: Duration, precision: usize) -> String {
 }
 
 impl Shell<'_> {
-    /// All processor time counts as the user's: the sandbox's kernel keeps no account of its own.
+    /// The share of `real` that was spent on a processor. A sandbox has only one.
+    pub(super) fn busy_percent(&self, real: Duration, used: Duration) -> f64 {
+        let percent = 100.0 * used.as_secs_f64() / real.as_secs_f64().max(1e-6);
+        if self.process.is_on_host() { percent } else { percent.min(100.0) }
+    }
+
     pub(super) fn report_timer(&mut self, timing: Timing) {
         let Some(Block::Timer(started, used)) = self.stacks.blocks.pop() else { return };
-        let (real, user) = (self.process.monotonic() - started, self.process.cpu_time() - used);
+        let (real, now) = (self.process.monotonic() - started, self.process.processor_times().total());
+        let [user, system] = [0, 1].map(|index| now[index].saturating_sub(used[index]));
         if self.is_zsh() {
-            self.process.write(STDERR, &self.zsh_timing(real, user)).ok();
+            self.process.write(STDERR, &self.zsh_timing(real, user, system)).ok();
             return;
         }
         let format = match (timing, self.setting(Slot::TIMEFORMAT)) {
@@ -51,8 +57,8 @@ impl Shell<'_> {
                 b'%' => "%".to_string(),
                 b'R' | b'E' => show(real),
                 b'U' => show(user),
-                b'S' => show(Duration::ZERO),
-                b'P' => format!("{:.2}", (100.0 * user.as_secs_f64() / real.as_secs_f64().max(1e-6)).min(100.0)),
+                b'S' => show(system),
+                b'P' => format!("{:.2}", self.busy_percent(real, user + system)),
                 other => return self.report(text!("TIMEFORMAT: `", [other], "': invalid format character")),
             };
             report.extend_from_slice(field.as_bytes());

@@ -28,6 +28,19 @@ impl Slot {
         ZSH_SLOTS.get(name).copied()
     }
 
+    pub fn number(self) -> u32 {
+        self.0
+    }
+
+    /// Whether it has the same number in every shell.
+    pub fn is_known(self) -> bool {
+        (self.visible().0 as usize) < KNOWN.len()
+    }
+
+    pub fn known(number: u32) -> Option<Slot> {
+        Some(Slot(number)).filter(|slot| slot.is_known())
+    }
+
     pub fn is_zsh(self) -> bool {
         (FIRST_OF_ZSH..KNOWN.len()).contains(&(self.visible().0 as usize))
     }

@@ -42,7 +42,7 @@ pub enum Step {
 }
 
 /// `[#16]`: how the result is written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Radix {
     pub base: u8,
     pub has_prefix: bool,

@@ -49,7 +49,7 @@ pub const RESERVED_WORDS: [&str; 24] = [
 pub const DECLARATIONS: [&str; 7] = ["declare", "export", "float", "integer", "local", "readonly", "typeset"];
 
 /// The options of zsh that change how text is read. The default is zsh's.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Syntax {
     /// `RC_QUOTES`
     pub doubled_quotes: bool,

@@ -62,7 +62,7 @@ pub enum Operation {
 }
 
 /// Which part of a value a pattern must match.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Extent {
     Prefix { longest: bool },
     Suffix { longest: bool },
@@ -70,7 +70,7 @@ pub enum Extent {
     Anywhere,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Combination {
     /// `:|`
     Without,
@@ -89,7 +89,7 @@ pub struct Subscript {
     pub words: Vec<Word>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Form {
     /// `[@]`
     Each,
@@ -101,7 +101,7 @@ pub enum Form {
 }
 
 /// The flags in front of one end of a subscript.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Selector {
     /// One of `r R i I k K`.
     pub search: Option<u8>,
@@ -111,22 +111,24 @@ pub struct Selector {
     pub by_words: bool,
     pub separator: Option<Argument>,
     /// `n` and `b`, as arithmetic that has not been expanded.
+    #[serde(with = "crate::as_plain")]
     pub nth: Option<Bytes>,
+    #[serde(with = "crate::as_plain")]
     pub begin: Option<Bytes>,
 }
 
 /// The string that follows a flag.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Argument {
-    Literal(Bytes),
+    Literal(#[serde(with = "crate::as_plain")] Bytes),
     /// After `p`: it has the escapes of `print`.
-    Escaped(Bytes),
+    Escaped(#[serde(with = "crate::as_plain")] Bytes),
     /// After `p`: `$name`.
-    Variable(Bytes),
+    Variable(#[serde(with = "crate::as_plain")] Bytes),
 }
 
 /// What stands between `${` and the name.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Flags {
     /// `@`
     pub each: bool,
@@ -146,6 +148,7 @@ pub struct Flags {
     /// `e`
     pub evaluates: bool,
     /// The letters after `g`.
+    #[serde(with = "crate::as_plain")]
     pub escapes: Option<Bytes>,
     pub keys: bool,
     pub values: bool,
@@ -160,6 +163,7 @@ pub struct Flags {
     /// `X`
     pub reports_errors: bool,
     /// The letters after `Z`, or none for `z`.
+    #[serde(with = "crate::as_plain")]
     pub lexical: Option<Bytes>,
     pub join: Option<Argument>,
     /// `~` came before `j`, so that the separator is a pattern.
@@ -170,6 +174,7 @@ pub struct Flags {
     /// `S`
     pub substring: bool,
     /// `I`, as arithmetic that has not been expanded.
+    #[serde(with = "crate::as_plain")]
     pub nth: Option<Bytes>,
     /// Those of `M R B E N` that are given.
     pub report: Vec<u8>,
@@ -185,7 +190,7 @@ pub struct Flags {
     pub is_set: bool,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Order {
     pub reverse: bool,
     pub ignore_case: bool,
@@ -195,7 +200,7 @@ pub struct Order {
     pub by_index: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Quote {
     /// `q`, up to four times.
     Level(u8),
@@ -209,9 +214,10 @@ pub enum Quote {
     Remove,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Padding {
     /// Arithmetic that has not been expanded.
+    #[serde(with = "crate::as_plain")]
     pub width: Bytes,
     pub fill: Option<Argument>,
     /// Goes next to the word, once.
@@ -219,17 +225,20 @@ pub struct Padding {
 }
 
 /// `:h` and its kin.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Modifier {
     pub letter: u8,
     /// The digits after `h` or `t`, or 0.
     pub count: usize,
     /// The two strings of `s`, as written.
+    #[serde(with = "crate::as_plain")]
     pub strings: [Bytes; 2],
     /// `g`
     pub all: bool,
     /// `w`, or `W` with its separator.
+    #[serde(with = "crate::as_plain")]
     pub words: Option<Option<Bytes>>,
     /// `f`, or `F` with its arithmetic.
+    #[serde(with = "crate::as_plain")]
     pub repeats: Option<Option<Bytes>>,
 }

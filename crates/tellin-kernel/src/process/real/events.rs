@@ -121,9 +121,15 @@ impl Real<'_> {
         let everyone = self.process.call().processes.all();
         let root = everyone.iter().map(Rc::as_ref).find(|state| state.pid == self.machine.root.get());
         let ignored = root.unwrap_or(self.state()).ignored.get();
-        let held = if self.machine.has_spawned.get() { Signal::INT.bit() & !ignored } else { 0 };
+        let held = if self.machine.minds_interrupts.get() { Signal::INT.bit() & !ignored } else { 0 };
         let caught = everyone.iter().fold(held | self.state().caught.get(), |set, state| set | state.caught.get());
         self.machine.system.set_dispositions(Dispositions { ignored: ignored & !caught, caught });
+    }
+
+    pub(super) fn mind_interrupts(self) {
+        if !self.machine.minds_interrupts.replace(true) {
+            self.mirror_dispositions();
+        }
     }
 
     pub(crate) fn kill(self, pid: Pid, signal: Signal) -> Result<()> {

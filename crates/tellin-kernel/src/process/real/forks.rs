@@ -50,7 +50,7 @@ impl Real<'_> {
         process.0.start_on(process.current_task()?);
         machine.root.set(state.pid);
         machine.is_fork.set(true);
-        [&machine.has_spawned, &machine.is_interrupt_held].iter().for_each(|flag| flag.set(false));
+        [&machine.minds_interrupts, &machine.is_interrupt_held].iter().for_each(|flag| flag.set(false));
         Ok(None)
     }
 
@@ -83,9 +83,7 @@ impl Real<'_> {
         machine.note_child(&process.0, pid);
         state.footing.delegate.set(Some(pid));
         state.descriptors.take();
-        if !machine.has_spawned.replace(true) {
-            self.mirror_dispositions();
-        }
+        self.mind_interrupts();
         let status = process.wait(pid);
         state.footing.delegate.set(None);
         if state.killed_by.get() == Some(Signal::KILL) && status.is_err() {

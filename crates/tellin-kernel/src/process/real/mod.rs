@@ -68,8 +68,8 @@ pub(crate) struct Machine {
     /// The real pipes that fill captures.
     drains: RefCell<Vec<(Rc<RealFile>, Rc<Pipe>)>>,
     children: RefCell<BTreeMap<Pid, RealChild>>,
-    /// Once a program has run, `SIGINT` is caught, since a shell dies of it only if its program does.
-    has_spawned: Cell<bool>,
+    /// Once set, `SIGINT` is caught: a shell dies of it only if its program does, and restores the terminal first.
+    minds_interrupts: Cell<bool>,
     is_interrupt_held: Cell<bool>,
     is_fork: Cell<bool>,
     /// The status of a fork's root, while other tasks go on.
@@ -113,7 +113,7 @@ impl Machine {
             watchers: RefCell::default(),
             drains: RefCell::default(),
             children: RefCell::default(),
-            has_spawned: Cell::new(false),
+            minds_interrupts: Cell::new(false),
             is_interrupt_held: Cell::new(false),
             is_fork: Cell::new(false),
             ending: Cell::new(None),
@@ -199,6 +199,11 @@ impl Process {
     /// Whether this is the process that has the real one's pid, signals and terminal.
     pub fn is_real_process(&self) -> bool {
         self.real().is_some_and(Real::is_root)
+    }
+
+    /// What tells this build from any other, for caches on the real machine.
+    pub fn build(&self) -> Option<String> {
+        self.system()?.build()
     }
 
     /// The user's groups, with the primary one first.

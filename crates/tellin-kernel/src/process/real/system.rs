@@ -82,6 +82,12 @@ pub struct ProcessorTimes {
     pub children: [Duration; 2],
 }
 
+impl ProcessorTimes {
+    pub fn total(self) -> [Duration; 2] {
+        [0, 1].map(|index| self.own[index] + self.children[index])
+    }
+}
+
 /// A relative path starts at the directory last given to [`System::enter`]. Calls that block may give `EINTR`.
 pub trait System {
     /// Takes over the descriptors that the process was started with. Each has its own number.
@@ -89,6 +95,8 @@ pub trait System {
     /// Lets descriptors 0, 1 and 2 stay as they are when they are closed, for the door's own use.
     fn keep_standard_streams(&self);
 
+    /// Text that differs between any two builds of this code.
+    fn build(&self) -> Option<String>;
     fn pid(&self) -> Pid;
     fn parent_pid(&self) -> Pid;
     fn uid(&self) -> u32;

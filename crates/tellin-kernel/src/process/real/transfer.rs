@@ -260,6 +260,8 @@ impl Process {
     /// Turns off the echo or the editing of lines of the real terminal at `fd`, until what this gives is dropped.
     pub fn quieten(&self, fd: Fd, echoes: bool, edits: bool) -> Option<Box<dyn std::any::Any>> {
         let handle = self.handle(fd).filter(|_| !(echoes && edits))?;
-        self.system()?.quieten(handle.0.real.get()?.raw(), echoes, edits)
+        let (real, file) = self.real_file(&handle.0).filter(|(_, file)| file.is_terminal())?;
+        real.mind_interrupts();
+        real.machine.system.quieten(file.raw(), echoes, edits)
     }
 }

@@ -15,8 +15,9 @@ pub fn read(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     shell.refuse_any(&flags, b"clnz")?;
     let (chosen, by_keys) = (shell.chosen_descriptor(&flags, false)?, flags.last_of(b"kq"));
     let fd = chosen.unwrap_or(STDIN);
+    let quiet = shell.process.quieten(fd, !flags.has(b's'), flags.last_of(b"kqd").is_none());
     if shell.process.is_terminal(fd) {
-        shell.refuse_any(&flags, b"skq")?;
+        shell.refuse_any(&flags, if quiet.is_some() { b"" } else { b"skq" })?;
     } else if by_keys.is_some() && chosen.is_none() {
         shell.process.write(STDERR, b"not interactive and can't open terminal\n").ok();
         return Ok(1);

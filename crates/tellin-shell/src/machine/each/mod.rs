@@ -155,11 +155,13 @@ impl Shell<'_> {
             };
             let Definition { tree, code, footprint, .. } = &*function.definition;
             self.process.tick(code.ops.len() / 8)?;
-            let (tree, code, footprint) = (tree.clone(), triomphe::Arc::new(Code::clone(code)), *footprint);
+            let (tree, code, footprint) = ((**tree).clone(), triomphe::Arc::new(Code::clone(code)), *footprint);
             function.source = function.source.as_deref().map(Value::new);
             function.definition = Definition {
-                tree,
-                code: code.clone(),
+                name: function.definition.name.clone(),
+                line: function.definition.line,
+                tree: tree.into(),
+                code: code.clone().into(),
                 is_zsh: function.definition.is_zsh,
                 footprint,
                 _charge: Default::default(),
@@ -299,6 +301,9 @@ impl Each<'_> {
         let (line, text) = split_item(&item);
         let problem = match clash {
             None if status == 0 => return,
+            None if self.process.is_on_host() => {
+                return self.fail(status, text!(format!("line {line}: status {status}: "), excerpt(text)));
+            }
             None => text!(format!("status {status}")),
             Some(Clash { path, other: Some(other), .. }) => {
                 text!(path, format!(" was also changed for line {}", lines[other - 1]))

@@ -92,20 +92,27 @@ impl Shell<'_> {
         self.definitions.undefine(name);
     }
 
-    /// Reads all of a text as zsh, before any of it runs.
-    fn read_body(&mut self, text: &[u8], expands_aliases: bool) -> Run<(List, tellin_kernel::memory::Charge)> {
-        let options = self.options;
+    /// Acts with the options under which the body of a function is read.
+    pub(crate) fn as_body<T>(&mut self, expands_aliases: bool, act: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.options;
         self.options.set(Flag::Zsh, true);
         self.options.set(Flag::NoAliases, !expands_aliases);
-        let parsed = self.parse_text(text, |text, options, context| {
-            let (mut parser, mut whole) = (tellin_syntax::Parser::new(text, 1), List::default());
-            while let Some(list) = parser.next_command(options, context)? {
-                whole.items.extend(list.items);
-            }
-            Ok(whole)
-        });
-        self.options = options;
-        parsed
+        let result = act(self);
+        self.options = outer;
+        result
+    }
+
+    /// Reads all of a text as zsh, before any of it runs.
+    fn read_body(&mut self, text: &[u8], expands_aliases: bool) -> Run<(List, tellin_kernel::memory::Charge)> {
+        self.as_body(expands_aliases, |shell| {
+            shell.parse_text(text, |text, options, context| {
+                let (mut parser, mut whole) = (tellin_syntax::Parser::new(text, 1), List::default());
+                while let Some(list) = parser.next_command(options, context)? {
+                    whole.items.extend(list.items);
+                }
+                Ok(whole)
+            })
+        })
     }
 
     fn compile_function(&self, tree: &std::sync::Arc<Tree>) -> Run<Arc<Definition>> {
@@ -151,6 +158,19 @@ impl Shell<'_> {
         Ok(BUNDLED.iter().find(|each| each.0.as_bytes() == name).map(|&(name, text)| (name.into(), text.into())))
     }
 
+    pub(crate) fn compile_autoloaded(
+        &mut self,
+        name: &[u8],
+        text: &[u8],
+        expands_aliases: bool,
+    ) -> Run<Arc<Definition>> {
+        let (list, _charge) = self.read_body(text, expands_aliases)?;
+        match lone_definition(&list, name) {
+            Some(tree) => self.compile_function(tree),
+            None => self.function_of(name, list),
+        }
+    }
+
     /// Replaces a function that `autoload` marked with what its file holds. `None`, after a message, if there is none.
     #[cold]
     pub fn load_function(&mut self, name: &Value) -> Run<Option<Function>> {
@@ -165,15 +185,11 @@ impl Shell<'_> {
         if self.process.limits().script.is_some_and(|most| text.len() > most) {
             return Err(self.process.exceed(tellin_kernel::Limit::Script).into());
         }
-        let (list, _charge) =
-            self.read_body(&text, !attributes.contains(Attributes::UNIQUE) && !self.options.has(Flag::NoAliases))?;
+        let expands_aliases = !attributes.contains(Attributes::UNIQUE) && !self.options.has(Flag::NoAliases);
         let as_ksh = attributes.contains(Attributes::LOWER)
             || (self.options.has(Flag::KshAutoload) && !attributes.contains(Attributes::ZEROED));
-        let definition = match lone_definition(&list, name) {
-            Some(tree) => self.compile_function(tree)?,
-            None => self.function_of(name, list)?,
-        };
-        let is_whole_file = definition.tree.line == 0;
+        let definition = self.autoloaded(name, &path, &text, expands_aliases)?;
+        let is_whole_file = definition.line == 0;
         self.definitions.define(
             name,
             Function { definition: definition.clone(), attributes: Attributes::empty(), source: Some(path), sticky },

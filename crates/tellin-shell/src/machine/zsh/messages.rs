@@ -62,7 +62,7 @@ impl Shell<'_> {
     }
 
     /// `time`, by `TIMEFMT`.
-    pub fn zsh_timing(&self, real: Duration, user: Duration) -> Vec<u8> {
+    pub fn zsh_timing(&self, real: Duration, user: Duration, system: Duration) -> Vec<u8> {
         let (format, mut report) = (self.setting(Slot::ZSH_TIMEFMT).unwrap_or_default(), Vec::new());
         let mut rest = &*format;
         while let Some(&byte) = rest.split_off_first() {
@@ -80,10 +80,8 @@ impl Shell<'_> {
                 None | Some(b'%') => vec![byte],
                 Some(b'E') => show(real).into(),
                 Some(b'U') => show(user).into(),
-                Some(b'S') => show(Duration::ZERO).into(),
-                Some(b'P') => {
-                    format!("{:.0}%", (100.0 * user.as_secs_f64() / real.as_secs_f64().max(1e-6)).min(100.0)).into()
-                }
+                Some(b'S') => show(system).into(),
+                Some(b'P') => format!("{:.0}%", self.busy_percent(real, user + system)).into(),
                 Some(b'J') => self.command_text().to_vec(),
                 Some(&other) => vec![byte, other],
             });
