@@ -79,8 +79,8 @@ fn other_aliases_options_or_paths_through_the_file_are_followed() {
             ("shopt -s extglob expand_aliases; alias word='echo two'", "first\ntwo\nmatched\n"),
             ("word() { :; }", "first\n"),
             (
-                "word() { :; }; set -v",
-                "echo first\nfirst\n[[ $STOP ]] && return\nword\ncase a in @(a)) echo matched; esac\n",
+                "word() { :; }; shopt -s extglob; set -v",
+                "echo first\nfirst\n[[ $STOP ]] && return\nword\ncase a in @(a)) echo matched; esac\nmatched\n",
             ),
         ] {
             let script = format!("{before}; . ./file 2>&1 | grep -v 'line 4'");

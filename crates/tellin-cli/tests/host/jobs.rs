@@ -88,10 +88,16 @@ fn read_can_hide_what_is_typed_and_take_single_keys() {
 
 #[test]
 fn jobs_outlive_the_shell_and_do_not_hold_its_output() {
-    let home = Home::new();
-    home.prints(
-        "bash",
-        "mkfifo in out; { read -r x < in; echo \"<$x>\" | tr a-z A-Z > out; } > /dev/null 2>&1 & disown",
-    );
-    assert_eq!(home.prints("bash", "echo later > in; cat out"), "<LATER>\n");
+    for job in ["{ work; } > /dev/null 2>&1", "work &> /dev/null", "(work) &> /dev/null", "(exec &> /dev/null; work)"] {
+        let home = Home::new();
+        home.prints(
+            "bash",
+            &format!("mkfifo in out; work() {{ read -t 20 x <> in; tr a-z A-Z <<< $x 1<> out; }}; {job} & disown"),
+        );
+        assert_eq!(
+            home.prints("bash", "exec 3<> out 4<> in; echo later >&4; read -t 20 x <&3; echo $x"),
+            "LATER\n",
+            "{job}"
+        );
+    }
 }

@@ -41,9 +41,9 @@ pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     if let Some(letter) = flags.last_of(b"nx") {
         return Ok(shell.unsupported([b'-', letter]));
     }
+    let live = shell.process.processes();
     shell.poll_jobs()?;
-    let paused: Vec<Pid> =
-        shell.process.processes().iter().filter(|each| each.is_paused).map(|each| each.pid).collect();
+    let paused: Vec<Pid> = live.iter().filter(|each| each.is_paused).map(|each| each.pid).collect();
     let named = flags.operands.iter().map(|word| shell.job_named(word));
     let mut all = shell.jobs.to_vec();
     all.sort_by_key(|job| job.number);
@@ -51,7 +51,8 @@ pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let newest: Vec<usize> = shell.jobs.iter().rev().take(2).map(|job| job.number).collect();
     for job in chosen {
         let is_paused = job.running().any(|pid| paused.contains(&pid));
-        let is_running = job.ended.is_none() && !is_paused;
+        // A subshell is not told when one of its parent's jobs ends.
+        let is_running = job.running().any(|pid| live.iter().any(|each| each.pid == pid)) && !is_paused;
         if (flags.has(b'r') && !is_running) || (flags.has(b's') && !is_paused) {
             continue;
         }
@@ -64,6 +65,7 @@ pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
             Some(ExitStatus::Exited(0)) if !is_running => "Done".to_owned(),
             Some(ExitStatus::Exited(status)) if !is_running => format!("Exit {status}"),
             Some(ExitStatus::Signaled(signal)) if !is_running => signal.description(),
+            None if !is_running => "Done".to_owned(),
             _ => "Running".to_owned(),
         };
         let mark = newest.iter().position(|&number| number == job.number).map_or(' ', |age| ['+', '-'][age]);

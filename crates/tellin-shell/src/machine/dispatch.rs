@@ -361,6 +361,7 @@ impl Shell<'_> {
             {
                 go_to(failed);
             }
+            Op::Redirect { failed, .. } if self.stacks.job.is_some() => self.release_displaced(code, failed),
             Op::HereDocument { target, failed } if !self.here_document(code, target)? => go_to(failed),
             Op::DropWords => self.abandon_command()?,
 

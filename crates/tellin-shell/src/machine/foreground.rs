@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 use tellin_kernel::{Disposition, Errno, ExitStatus, Pid, Process, STDERR, Signal};
 use triomphe::Arc;
 
-use super::Shell;
 use super::children::live;
+use super::{Block, Shell};
 use crate::builtins::BuiltinId;
 use crate::code::{Address, Code, Op};
 use crate::interrupt::{Interrupt, Run};
@@ -44,8 +44,28 @@ impl Shell<'_> {
         if !self.process.is_on_host() {
             return self.spawn_in(child, code, body);
         }
-        let run = |process: &Process| live(process, self.inheritance(), |shell| shell.run(code, body));
-        child.spawn_real(false, run).map_err(|errno| self.cannot_fork(errno))
+        let run = |shell: &mut Shell<'_>| {
+            shell.stacks.job = Some(code.clone());
+            shell.run(code, body)
+        };
+        child
+            .spawn_real(false, |process| live(process, self.inheritance(), run))
+            .map_err(|errno| self.cannot_fork(errno))
+    }
+
+    /// After a redirection whose failure leads to `failed`. If it lasts as long as this job does, what it has displaced is
+    /// closed, so that `{ …; } > /dev/null &` keeps no reader of the shell's output waiting.
+    #[cold]
+    pub(super) fn release_displaced(&mut self, code: &Arc<Code>, failed: Address) {
+        let is_outermost = self.stacks.job.as_ref().is_some_and(|job| Arc::ptr_eq(job, code))
+            && self.stacks.blocks.iter().all(|block| matches!(block, Block::Redirects(_) | Block::Bindings(_)));
+        let next =
+            code.ops[failed as usize..].iter().find(|op| !matches!(op, Op::DropWords | Op::Close | Op::CheckStatus));
+        if let (true, Some(Op::End), Some(&Block::Redirects(start))) =
+            (is_outermost && self.is_disposable() && self.stacks.chores.is_empty(), next, self.stacks.blocks.last())
+        {
+            self.stacks.displaced.truncate(start);
+        }
     }
 
     /// Starts a member of the foreground job that `leader` leads, or its leader.
@@ -77,7 +97,7 @@ impl Shell<'_> {
         self.is_zsh()
             && match code.ops[at as usize..] {
                 [Op::Stage { is_subshell: true, .. }, ..] => false,
-                [_, Op::Begin(_), Op::Push(name), ..] => !is_program(&code.constants[name as usize]),
+                [_, Op::Push(name), ..] => !is_program(&code.constants[name as usize]),
                 _ => true,
             }
     }

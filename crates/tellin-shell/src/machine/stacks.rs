@@ -41,6 +41,8 @@ pub struct Stacks {
     pub shielded: bool,
     /// Whether this process exists only for the code that it was started with.
     pub disposable: bool,
+    /// The code that this shell was started on, if it is a real job's.
+    pub job: Option<triomphe::Arc<crate::code::Code>>,
 
     pub scratch: Buffer,
     // The rest but the last are zsh's.

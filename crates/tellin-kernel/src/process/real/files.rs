@@ -28,7 +28,7 @@ impl<'p> Real<'p> {
     pub(super) fn enter_directory(self) -> Result<()> {
         match &*self.state().footing.directory.borrow() {
             Some(own) if !std::ptr::eq(Rc::as_ptr(own), self.machine.directory.borrow().as_ptr()) => {
-                self.machine.system.enter(own.raw.get())?;
+                self.machine.system.enter(Some(own.raw.get()).filter(|raw| *raw >= 0).ok_or(Errno::EACCES)?)?;
                 self.machine.directory.replace(Rc::downgrade(own));
             }
             _ => {}

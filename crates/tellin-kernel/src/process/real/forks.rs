@@ -43,8 +43,11 @@ impl Real<'_> {
             .filter_map(|file| file.upgrade())
             .filter(|file| !is_kept(file))
             .for_each(|file| file.descriptor.close());
+        self.own_descriptors(held);
         // The other tasks are the parent's. They are never resumed here, and dropping one would unwind it.
-        forget((machine.watchers.take(), machine.drains.take(), machine.children.take()));
+        forget((machine.watchers.take(), machine.drains.take()));
+        // `jobs` can still tell how they stood.
+        machine.children.borrow_mut().values_mut().for_each(|child| child.parent = Default::default());
         call.scheduler.forget_others();
         call.processes.forget_all(inner_pids(system));
         process.0.start_on(process.current_task()?);
@@ -52,6 +55,22 @@ impl Real<'_> {
         machine.is_fork.set(true);
         [&machine.minds_interrupts, &machine.is_interrupt_held].iter().for_each(|flag| flag.set(false));
         Ok(None)
+    }
+
+    /// In a fork, where what is left of the parent shares each description for good, and would keep it from closing.
+    fn own_descriptors(self, held: &[Handle]) {
+        let (process, mut renewed) = (self.process, Vec::<(Handle, Handle)>::new());
+        for (fd, old) in process.descriptors().into_iter().filter_map(|fd| Some((fd, process.handle(fd)?))) {
+            let Some(file) = old.0.real.get().filter(|_| !held.iter().any(|other| other.is_same(&old))) else {
+                continue;
+            };
+            let known = renewed.iter().find(|pair| pair.0.is_same(&old)).map(|pair| pair.1.clone());
+            let new = known.or_else(|| self.adopt(file.descriptor.raw.replace(-1), old.0.flags).ok());
+            renewed.extend(new.clone().map(|new| (old.clone(), new)));
+            let closes_on_exec = process.close_on_exec(fd) == Ok(true);
+            process.install(fd, new);
+            let _ = process.set_close_on_exec(fd, closes_on_exec);
+        }
     }
 
     /// Ends the real process, if this is the root of a fork. Tasks that it has started finish first.

@@ -166,10 +166,10 @@ impl<'p> Real<'p> {
             process.install(raw, self.adopt(raw, flags).ok());
         }
         process.set_umask(self.machine.umask.get());
-        // If the directory cannot be opened, the real process stays in it until the first `cd`.
-        let directory = system.open_place(b".").ok().map(|raw| Rc::new(self.machine.own(raw)));
-        self.machine.directory.replace(directory.as_ref().map(Rc::downgrade).unwrap_or_default());
-        self.state().footing.directory.replace(directory);
+        // A directory that cannot be opened cannot be entered again either, once a child has left it.
+        let directory = Rc::new(self.machine.own(system.open_place(b".").unwrap_or(-1)));
+        self.machine.directory.replace(Rc::downgrade(&directory));
+        self.state().footing.directory.replace(Some(directory));
         self.state().ignored.set(system.dispositions().ignored);
         self.mirror_dispositions();
     }
