@@ -60,7 +60,7 @@ const OPTIONS: [(&str, bool, Effect); 185] = [
     ("localoptions", OFF, Does(LocalOptions)), ("localpatterns", OFF, Terminal), ("localtraps", OFF, Does(LocalTraps)),
     ("login", OFF, Does(LoginShell)), ("longlistjobs", OFF, Terminal), ("magicequalsubst", OFF, Does(MagicEquals)),
     ("mailwarning", OFF, Terminal), ("markdirs", OFF, Does(MarkDirs)), ("menucomplete", OFF, Terminal),
-    ("monitor", OFF, Lacking), ("multibyte", ON, Does(NoMultibyte)), ("multifuncdef", ON, Emulated),
+    ("monitor", OFF, Does(Monitor)), ("multibyte", ON, Does(NoMultibyte)), ("multifuncdef", ON, Emulated),
     ("multios", ON, Does(NoMultios)), ("nomatch", ON, Does(KeepUnmatched)), ("notify", ON, Terminal),
     ("nullglob", OFF, Does(NullGlob)), ("numericglobsort", OFF, Does(NumericSort)), ("octalzeroes", OFF, Does(OctalZeroes)),
     ("overstrike", OFF, Terminal), ("pathdirs", OFF, Lacking), ("pathscript", OFF, Emulated),

@@ -102,7 +102,6 @@ impl Real<'_> {
         machine.note_child(&process.0, pid);
         state.footing.delegate.set(Some(pid));
         state.descriptors.take();
-        self.mind_interrupts();
         let status = process.wait(pid);
         state.footing.delegate.set(None);
         if state.killed_by.get() == Some(Signal::KILL) && status.is_err() {
@@ -150,6 +149,7 @@ impl Process {
         let Some(real) = self.real().filter(|real| !real.is_root() && self.0.children.borrow().is_empty()) else {
             return Ok(());
         };
+        real.mind_interrupts();
         let Some(pid) = real.fork(None, held)? else { return Ok(()) };
         self.0.footing.outcome.set(Some(real.delegate(pid)?));
         self.0.terminate(Signal::KILL);

@@ -88,6 +88,7 @@ impl Real<'_> {
         if self.is_root() && self.is_alone() {
             return Err(system.exec(&image));
         }
+        self.mind_interrupts();
         let status = self.delegate(system.spawn(&image)?)?;
         if let ExitStatus::Signaled(signal) = status {
             self.state().terminate(signal);
