@@ -55,10 +55,25 @@ fn has_only_options(arguments: &[&[u8]], letters: &[u8]) -> bool {
     arguments.iter().filter_map(|word| word.strip_prefix(b"-")).all(is_among)
 }
 
+/// Whether it has our `--json`, which the real one would reject.
+fn asks_for_records(name: &[u8], argv: &[&[u8]]) -> bool {
+    let is_own_word = |word: &&&[u8]| !matches!(**word, b"--" | b"-e" | b"-exec" | b"-execdir" | b"-ok" | b"-okdir");
+    match name {
+        b"env" => matches!(argv, [_, b"--json"]),
+        b"du" | b"find" | b"grep" | b"ls" | b"stat" | b"wc" => {
+            argv.iter().take_while(is_own_word).any(|word| *word == b"--json")
+        }
+        _ => false,
+    }
+}
+
 /// Whether ours can run in place of the real program at `path`, as far as can be told before it starts. If it then
 /// finds something that it lacks, and has had no effect yet, the real one runs after all.
 pub fn replaces(process: &Process, path: &[u8], argv: &[&[u8]]) -> bool {
     let Some(name) = path.strip_prefix(b"/usr/bin/").or_else(|| path.strip_prefix(b"/bin/")) else { return false };
+    if asks_for_records(name, argv) {
+        return true;
+    }
     let (Some(follows_locale), [called, arguments @ ..]) = (follows_locale(name), argv) else { return false };
     // Ours are GNU's, and name themselves without a path. The machine's `/dev/fd` and `/proc/self` are not a child's.
     let is_plain = |word: &&[u8]| {

@@ -25,13 +25,14 @@ const OWN_PROGRAMS: &[ProgramTable] = &[
     tellin_ilo::PROGRAMS,
 ];
 
-const NO_LIMITS: Limits = Limits {
+/// Calls are on the heap, so a recursion that would crash bash would otherwise take all the memory of the machine.
+const LIMITS: Limits = Limits {
     timeout: None,
     memory: None,
     disk: None,
     files: None,
     script: None,
-    depth: None,
+    depth: Some(100_000),
     tasks: None,
     linger: None,
     download: None,
@@ -55,7 +56,7 @@ pub(crate) fn call(root: impl FnOnce(&Process, &mut State) -> u8) -> Result<u8, 
     let machine = Rc::new(RealMachine::take_over().map_err(|errno| Refusal(2, format!("--host: {errno}")))?);
     let environment: Environment =
         std::env::vars_os().map(|(name, value)| (name.into_vec(), value.into_vec())).collect();
-    let options = CallOptions { limits: NO_LIMITS, ..CallOptions::default() };
+    let options = CallOptions { limits: LIMITS, ..CallOptions::default() };
     let report = kernel().call(machine.clone(), options, |process| {
         process.set_env(environment);
         let mut state = State::new(&process.env());

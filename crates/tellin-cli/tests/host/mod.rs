@@ -113,6 +113,7 @@ fn commands_that_no_machine_has_are_ours_unless_path_leads_to_another() {
     let script = r#"f() { /bin/echo "$1" | tee "$1"; }; printf '{"n":%s}\n' 1 2 3 | where 'n > 1' | par-each f {n}; cat 3
         printf '#!/bin/sh\necho theirs\n' > where; chmod +x where; PATH=.:$PATH where"#;
     assert_eq!(home.prints("bash", script), "2\n3\n3\ntheirs\n");
+    assert_eq!(home.prints("bash", "ls --json | where 'size == 2' | each echo {name}"), "2\n3\n");
 }
 
 #[test]
