@@ -16,6 +16,8 @@ mod journal_file;
 mod library;
 mod locked_file;
 mod look_ahead;
+#[cfg(target_os = "linux")]
+pub mod machine;
 pub mod programs;
 mod secret;
 mod session;
