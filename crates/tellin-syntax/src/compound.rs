@@ -228,7 +228,7 @@ impl Reader<'_> {
         let line = self.token_line;
         if self.accept(Mode::Command, "(")? && !self.accept(Mode::Command, ")")? {
             let body = self.opened_compound(Token::Symbol("("))?;
-            return Ok(self.definition(Function { name, body, line }));
+            return Ok(self.definition(Function { name, body, line, syntax: self.options.zsh.unwrap_or_default() }));
         }
         self.function(name)
     }
@@ -238,7 +238,7 @@ impl Reader<'_> {
         let line = self.token_line;
         self.skip_newlines(Mode::Command)?;
         let body = self.compound()?;
-        Ok(self.definition(Function { name, body, line }))
+        Ok(self.definition(Function { name, body, line, syntax: self.options.zsh.unwrap_or_default() }))
     }
 
     fn definition(&self, function: Function) -> Command {

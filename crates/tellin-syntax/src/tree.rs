@@ -154,6 +154,8 @@ pub struct Function {
     /// A compound command, with the definition's redirections.
     pub body: Command,
     pub line: u32,
+    /// How its printed text must be read again.
+    pub syntax: crate::zsh::Syntax,
 }
 
 #[derive(Debug)]

@@ -146,6 +146,18 @@ pub enum Emulation {
     Ksh,
 }
 
+impl Emulation {
+    pub const ALL: [Emulation; 3] = [Emulation::Zsh, Emulation::Sh, Emulation::Ksh];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Emulation::Zsh => "zsh",
+            Emulation::Sh => "sh",
+            Emulation::Ksh => "ksh",
+        }
+    }
+}
+
 impl ZshOption {
     pub fn all() -> impl Iterator<Item = ZshOption> {
         (0..OPTIONS.len()).map(ZshOption)

@@ -16,8 +16,8 @@ use super::{Loan, State};
 use crate::builtins::BuiltinId;
 use crate::interrupt::Interrupt;
 use crate::machine::{Function, Shell};
-use crate::options::zsh::ZshOption;
-use crate::options::{self, Options, SET, SHOPT};
+use crate::options::zsh::{Emulation, ZshOption};
+use crate::options::{self, Flag, Options, SET, SHOPT};
 use crate::value::Value;
 use crate::variables::{Attributes, Content, Keyed, Slot, Variable};
 
@@ -82,6 +82,9 @@ enum Record<'a> {
     ZshFunction {
         name: &'a Bytes,
         source: &'a Bytes,
+        syntax: zsh::Syntax,
+        /// What `emulate -c` gave it: the shell that is emulated, and the options that are on.
+        sticky: Option<(&'a str, Vec<&'a str>)>,
         attributes: &'a Bytes,
         file: Option<&'a Bytes>,
     },
@@ -207,6 +210,13 @@ impl State {
                 writer.put(&Record::ZshFunction {
                     name: Bytes::new(name),
                     source: Bytes::new(&zsh::print::function(tree)),
+                    syntax: tree.syntax,
+                    sticky: function.sticky.as_deref().map(|options| {
+                        (
+                            options.emulation().name(),
+                            ZshOption::all().filter(|&option| options.get(option)).map(ZshOption::name).collect(),
+                        )
+                    }),
                     attributes,
                     file,
                 })?;
@@ -285,6 +295,18 @@ fn value(bytes: &[u8]) -> Checked<Value> {
     Ok(value)
 }
 
+fn sticky_options(shell: &str, names: &[&str]) -> Checked<Options> {
+    let unknown = || Refusal::too_new("a function's emulation");
+    let mut options = Options::default();
+    options.set(Flag::Zsh, true);
+    options.emulate(Emulation::ALL.into_iter().find(|each| each.name() == shell).ok_or_else(unknown)?, false);
+    ZshOption::all().for_each(|option| options.put(option, false));
+    for name in names {
+        options.put(ZshOption::find(name.as_bytes()).ok_or_else(unknown)?.0, true);
+    }
+    Ok(options)
+}
+
 /// Gives a function that has been read the rest of its record.
 fn describe(function: Option<&mut Function>, attributes: &Bytes, file: Option<&Bytes>) -> Checked {
     let function = function.ok_or_else(|| Refusal::malformed("a function cannot be read"))?;
@@ -334,8 +356,9 @@ impl Loader<'_, '_> {
                     .ok_or_else(|| Refusal::too_new(format_args!("the variable {}", name.escape_ascii())))?;
                 self.variable(slot, from_letters(attributes)?, content)?;
             }
-            Record::ZshFunction { name, source, attributes, file } => {
-                let function = self.shell.restore_zsh_function(name, source).map_err(stopped)?;
+            Record::ZshFunction { name, source, syntax, sticky, attributes, file } => {
+                let sticky = sticky.map(|(shell, names)| sticky_options(shell, &names)).transpose()?;
+                let function = self.shell.restore_zsh_function(name, source, syntax, sticky).map_err(stopped)?;
                 describe(function, attributes, file)?;
             }
             Record::ZshOption { name, is_on } => {

@@ -238,7 +238,12 @@ impl Reader<'_> {
                 break;
             }
         }
-        let mut function = Function { name: Bytes::from_static(b"(anon)"), body: group(list, line), line };
+        let mut function = Function {
+            name: Bytes::from_static(b"(anon)"),
+            body: group(list, line),
+            line,
+            syntax: self.options.zsh.unwrap_or_default(),
+        };
         let kind = if names.is_empty() {
             CommandKind::Anonymous { function: Arc::new(function), arguments }
         } else {

@@ -48,7 +48,7 @@ pub const RESERVED_WORDS: [&str; 24] = [
 /// These are reserved only so that their arguments can be assignments.
 pub const DECLARATIONS: [&str; 7] = ["declare", "export", "float", "integer", "local", "readonly", "typeset"];
 
-/// The options of zsh that change how text is read. The default is zsh's.
+/// The options of zsh that change how text is read. The default is zsh's. Stored state holds these fields in this order.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Syntax {
     /// `RC_QUOTES`

@@ -68,6 +68,15 @@ fn stored_state_remembers_each_function_s_dialect() {
 }
 
 #[test]
+fn a_stored_function_keeps_the_options_that_it_was_read_and_made_with() {
+    let mut first = Sandbox::new();
+    let setup = r#"emulate sh -c 'split() { set -- $1; echo $# }; emulate; }'
+        setopt rcquotes; eval "quoted() { print 'a''b' }"; unsetopt rcquotes; plain() { print 'a''b' }"#;
+    printed(run(&mut first, setup));
+    assert_eq!(printed(run(&mut reloaded(&first), "split 'a b'; quoted; plain; emulate")), "2 }\nsh\na'b\nab\nzsh\n");
+}
+
+#[test]
 fn every_function_of_the_behaviour_tests_reads_back_the_same() {
     let mut count = 0;
     for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases/zsh")).unwrap() {

@@ -192,9 +192,7 @@ pub fn emulate(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let Some((name, mut rest)) = flags.operands.split_first() else {
         return match shell.options.emulation() {
             _ if flags.has(b'L') || flags.has(b'R') => Err(shell.failure("not enough arguments")),
-            Emulation::Zsh => shell.print(b"zsh\n"),
-            Emulation::Sh => shell.print(b"sh\n"),
-            Emulation::Ksh => shell.print(b"ksh\n"),
+            emulation => shell.print(&text!(emulation.name(), "\n")),
         }
         .map(|()| 0);
     };

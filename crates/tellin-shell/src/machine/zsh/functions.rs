@@ -3,13 +3,13 @@
 use tellin_kernel::Errno;
 use tellin_kernel::memory::Counted;
 use tellin_syntax::tree::{Bytes, Command, CommandKind, Function as Tree, List};
-use tellin_syntax::zsh::print;
+use tellin_syntax::zsh::{Syntax, print};
 use triomphe::Arc;
 
 use crate::code::Definition;
 use crate::interrupt::{Interrupt, Run};
 use crate::machine::{Frame, FrameKind, Function, Shell, Trap};
-use crate::options::Flag;
+use crate::options::{Flag, Options};
 use crate::value::Value;
 use crate::variables::{Attributes, Slot};
 
@@ -102,10 +102,16 @@ impl Shell<'_> {
         result
     }
 
-    /// Reads all of a text as zsh, before any of it runs.
-    fn read_body(&mut self, text: &[u8], expands_aliases: bool) -> Run<(List, tellin_kernel::memory::Charge)> {
+    /// Reads all of a text as zsh, before any of it runs. With no `syntax`, the shell's options give it.
+    fn read_body(
+        &mut self,
+        text: &[u8],
+        expands_aliases: bool,
+        syntax: Option<Syntax>,
+    ) -> Run<(List, tellin_kernel::memory::Charge)> {
         self.as_body(expands_aliases, |shell| {
             shell.parse_text(text, |text, options, context| {
+                let options = tellin_syntax::Options { zsh: syntax.or(options.zsh), ..options };
                 let (mut parser, mut whole) = (tellin_syntax::Parser::new(text, 1), List::default());
                 while let Some(list) = parser.next_command(options, context)? {
                     whole.items.extend(list.items);
@@ -121,17 +127,28 @@ impl Shell<'_> {
 
     fn function_of(&self, name: &[u8], list: List) -> Run<Arc<Definition>> {
         let body = Command { kind: CommandKind::Group(list), redirects: Vec::new(), line: 0 };
-        self.compile_function(&std::sync::Arc::new(Tree { name: Bytes::copy_from_slice(name), body, line: 0 }))
+        self.compile_function(&std::sync::Arc::new(Tree {
+            name: Bytes::copy_from_slice(name),
+            body,
+            line: 0,
+            syntax: self.syntax_options().zsh.unwrap_or_default(),
+        }))
     }
 
     pub fn define_from_body(&mut self, name: &Value, body: &[u8], attributes: Attributes) -> Run {
-        let (list, _charge) = self.read_body(body, !self.options.has(Flag::NoAliases))?;
+        let (list, _charge) = self.read_body(body, !self.options.has(Flag::NoAliases), None)?;
         self.function_of(name, list).and_then(|definition| self.define_zsh(name, &definition, attributes))
     }
 
     /// Reads back a stored function, running nothing. `None` if the text is not the body of one.
-    pub fn restore_zsh_function(&mut self, name: &[u8], source: &[u8]) -> Run<Option<&mut Function>> {
-        let list = match self.read_body(&text!("f () ", source), false) {
+    pub fn restore_zsh_function(
+        &mut self,
+        name: &[u8],
+        source: &[u8],
+        syntax: Syntax,
+        sticky: Option<Options>,
+    ) -> Run<Option<&mut Function>> {
+        let list = match self.read_body(&text!("f () ", source), false, Some(syntax)) {
             Err(Interrupt::Stopped) => return Err(Interrupt::Stopped),
             read => read.ok(),
         };
@@ -140,7 +157,7 @@ impl Shell<'_> {
             definition: self.compile_function(tree)?,
             attributes: Attributes::empty(),
             source: None,
-            sticky: None,
+            sticky: sticky.map(std::sync::Arc::new),
         };
         self.definitions.define(name, function).map(|()| self.definitions.function_mut(name))
     }
@@ -164,7 +181,7 @@ impl Shell<'_> {
         text: &[u8],
         expands_aliases: bool,
     ) -> Run<Arc<Definition>> {
-        let (list, _charge) = self.read_body(text, expands_aliases)?;
+        let (list, _charge) = self.read_body(text, expands_aliases, None)?;
         match lone_definition(&list, name) {
             Some(tree) => self.compile_function(tree),
             None => self.function_of(name, list),
