@@ -12,13 +12,14 @@ use crate::{Refusal, review};
 
 const USAGE: &str = "tellin [OPTIONS] -c SCRIPT [NAME [ARG...]]
        tellin [OPTIONS] FILE [ARG...]
-       tellin [OPTIONS] < SCRIPT
+       tellin [OPTIONS] [< SCRIPT]
        tellin diff | apply | discard --state FILE --mount HOST:GUEST [PATH...]
        tellin check [OPTIONS] -c SCRIPT | FILE
        tellin serve | mcp [OPTIONS]
        tellin plugin list | call FILE[:GRANTS] ...
        tellin journal FILE
        tellin guests install | status | archives
+       tellin completions [bash | zsh | fish]
        tellin docs [TOPIC]";
 
 const APPLYING: &str = "Applying";

@@ -3,6 +3,7 @@
 
 mod ask;
 mod check;
+mod completions;
 mod flags;
 #[cfg(feature = "wasm")]
 mod guests;
@@ -13,6 +14,8 @@ mod review;
 mod script;
 mod serve;
 mod server;
+#[cfg(feature = "terminal")]
+mod terminal;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
@@ -89,6 +92,7 @@ fn run() -> Result<u8, Refusal> {
     let mut arguments = crate::arguments().iter().skip(1).cloned();
     match arguments.next().as_deref().and_then(OsStr::to_str) {
         Some("docs") => return docs(&arguments.collect::<Vec<_>>()),
+        Some("completions") => return completions::run(&arguments.collect::<Vec<_>>()),
         Some("check") => return check::run(),
         Some("serve") => return serve::run(),
         Some("mcp") => return mcp::run(),
@@ -107,17 +111,30 @@ fn run() -> Result<u8, Refusal> {
         return replay::run(matches, journal);
     }
     let policy = parsed.policy()?;
+    #[cfg(feature = "terminal")]
+    if let Some(arguments) = script::interactive_arguments(matches) {
+        return terminal::in_sandbox(matches, policy, arguments);
+    }
     let call = script::with_flags(script::given(matches, policy.script_limit())?, matches);
     run_call(call, matches, policy)
 }
 
 /// Runs the call in the sandbox that the flags describe, and does what they ask for afterwards.
 fn run_call(call: Call, matches: &ArgMatches, policy: Policy) -> Result<u8, Refusal> {
-    let mut sandbox = sandbox(matches, policy)?;
+    run_in(sandbox(matches, policy)?, call, matches, |_| Ok(()))
+}
+
+/// `unapplied` decides what becomes of the changes that `--apply` does not take.
+fn run_in(
+    mut sandbox: Sandbox,
+    call: Call,
+    matches: &ArgMatches,
+    unapplied: impl FnOnce(&mut Sandbox) -> Result<(), Refusal>,
+) -> Result<u8, Refusal> {
     let outcome = sandbox.run_with(call)?;
     let applied = match matches.get_flag("apply") && outcome.success() {
         true => review::apply_after_script(&mut sandbox, matches),
-        false => Ok(()),
+        false => unapplied(&mut sandbox),
     };
     let kept = finish(matches, sandbox);
     tell(&outcome, matches)?;

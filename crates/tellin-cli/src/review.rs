@@ -22,12 +22,16 @@ pub(crate) fn apply_flags() -> [Arg; 3] {
     .map(|(name, help)| switch(name, help).long(name))
 }
 
-fn failed(error: Error) -> Refusal {
+pub(crate) fn failed(error: Error) -> Refusal {
     Refusal(1, error.to_string())
 }
 
 /// Applies as the flags say. The caller saves the state afterwards.
-fn apply_as_told(sandbox: &mut Sandbox, matches: &ArgMatches, options: ApplyOptions) -> Result<Applied, Error> {
+pub(crate) fn apply_as_told(
+    sandbox: &mut Sandbox,
+    matches: &ArgMatches,
+    options: ApplyOptions,
+) -> Result<Applied, Error> {
     let flag = |name| matches.get_flag(name);
     let options = options.dry_run(flag("dry-run")).force(flag("force")).allow_hooks(flag("allow-hooks"));
     sandbox.apply_with_checkpoint(
@@ -132,15 +136,18 @@ pub(crate) fn discard() -> Result<u8, Refusal> {
     })
 }
 
+/// Whether the person wants colour on a terminal.
+pub(crate) fn has_colors() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
 fn describe(diff: &tellin::Diff, matches: &ArgMatches) -> Result<Vec<u8>, Error> {
     let is_terminal = io::stdout().is_terminal();
     let color = match matches.get_one::<String>("color").map(String::as_str) {
         Some("always") => true,
         Some("never") => false,
-        _ => {
-            let is_declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-            is_terminal && !is_declined && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
-        }
+        _ => is_terminal && has_colors(),
     };
     Ok(if matches.get_flag("json") {
         entries(diff.entries.iter().map(json::diff_entry))

@@ -34,6 +34,17 @@ pub(crate) fn whole(matches: &ArgMatches, limit: Option<usize>) -> Result<Call, 
     choose(matches, limit, || read_script("standard input".as_ref(), Ok(io::stdin()), limit).map(Call::new))
 }
 
+/// The positional parameters, if the command line asks for an interactive shell.
+#[cfg(feature = "terminal")]
+pub(crate) fn interactive_arguments(matches: &ArgMatches) -> Option<Vec<Vec<u8>>> {
+    let mut operands = matches.get_many::<OsString>("operands").into_iter().flatten().peekable();
+    let reads_input =
+        matches.get_flag("stdin") || operands.next_if(|first| *first == "-").is_some() || operands.peek().is_none();
+    let is_interactive =
+        reads_input && !matches.get_flag("command") && io::stdin().is_terminal() && io::stderr().is_terminal();
+    is_interactive.then(|| operands.map(|word| word.as_encoded_bytes().to_vec()).collect())
+}
+
 fn choose(
     matches: &ArgMatches,
     limit: Option<usize>,

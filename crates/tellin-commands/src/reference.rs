@@ -155,3 +155,12 @@ fn list<S: Shelf>(run: &mut Run, words: &[&[u8]], request: Request) -> Result {
     }
     Ok(())
 }
+
+/// The options that a command has, each as it is typed.
+pub fn options_of(name: &[u8]) -> Vec<String> {
+    let declaration = crate::declarations().find(|declaration| declaration.name.as_bytes() == name);
+    let entries =
+        declaration.into_iter().flat_map(|declaration| declaration.options).filter(|entry| entry.help.is_some());
+    let words = entries.flat_map(|entry| entry.synopsis.split([' ', ',', '=', '[']));
+    words.filter(|word| word.starts_with('-')).map(str::to_owned).collect()
+}

@@ -1,6 +1,6 @@
 //! The limits of a call, why a call ended early, and the notices that it leaves.
 
-use std::cell::{Cell, OnceCell, RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -131,7 +131,9 @@ pub(crate) struct Budget {
     pub(crate) notices: RefCell<Vec<Notice>>,
     /// Present in a branch, and in a call that has started one.
     pub(crate) share: RefCell<Option<Share>>,
-    stop: OnceCell<Stop>,
+    /// When the timeout began to run, in real time since the call began. `None` while a person types.
+    pub(crate) timed_from: Cell<Option<Duration>>,
+    stop: RefCell<Option<Stop>>,
 }
 
 impl Budget {
@@ -141,7 +143,8 @@ impl Budget {
             commands: Cell::new(0),
             notices: RefCell::default(),
             share: RefCell::default(),
-            stop: OnceCell::new(),
+            timed_from: Cell::new(Some(Duration::ZERO)),
+            stop: RefCell::new(None),
         }
     }
 
@@ -153,7 +156,7 @@ impl Budget {
     #[cold]
     pub(crate) fn end(&self, kind: StopKind, message: String) -> Errno {
         if self.stop().is_none() {
-            self.stop.get_or_init(|| Stop { kind, message });
+            self.stop.replace(Some(Stop { kind, message }));
         }
         fuel::interrupt();
         Errno::Stopped
@@ -180,12 +183,21 @@ impl Budget {
     }
 
     #[inline]
-    pub(crate) fn stop(&self) -> Option<&Stop> {
+    pub(crate) fn is_stopped(&self) -> bool {
+        memory::is_exceeded() || self.stop.borrow().is_some()
+    }
+
+    pub(crate) fn stop(&self) -> Option<Stop> {
         if memory::is_exceeded() {
-            self.stop
-                .get_or_init(|| Stop { kind: StopKind::LimitExceeded, message: Limit::Memory.message(&self.limits) });
+            let exceeded = || Stop { kind: StopKind::LimitExceeded, message: Limit::Memory.message(&self.limits) };
+            self.stop.borrow_mut().get_or_insert_with(exceeded);
         }
-        self.stop.get()
+        self.stop.borrow().clone()
+    }
+
+    /// Forgets why the last command was stopped.
+    pub(crate) fn renew(&self) {
+        self.stop.take();
     }
 
     pub(crate) fn notice(&self, kind: NoticeKind, message: &[u8]) {

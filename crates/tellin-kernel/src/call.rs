@@ -41,6 +41,7 @@ pub(crate) struct Call {
     pub(crate) desk: OnceCell<Arc<Desk>>,
     /// The threads that it keeps for its branches.
     pub(crate) threads: Cell<usize>,
+    pub(crate) terminal: crate::process::Terminal,
 }
 
 impl Call {
@@ -110,8 +111,9 @@ impl Call {
         if !self.scheduler.input_waiters.is_empty() && self.broker.is_input_ready() {
             self.scheduler.input_waiters.wake_all();
         }
-        if !self.scheduler.outside_waiters.is_empty() && self.broker.has_rung() {
+        if (!self.scheduler.outside_waiters.is_empty() || self.terminal.is_attended()) && self.broker.has_rung() {
             self.scheduler.outside_waiters.wake_all();
+            self.deliver_terminal_signals();
         }
         self.attend_to_branches();
     }
@@ -132,7 +134,9 @@ impl Call {
         let for_outside = for_input || for_exchange;
         let linger = self.linger_deadline.get();
         let timer = self.scheduler.next_timer().filter(|timer| linger.is_none_or(|linger| *timer <= linger));
-        if timer.is_none() && !for_outside {
+        // A person can still press Ctrl-C.
+        let is_attended = self.terminal.is_attended() && !self.root_ended.get();
+        if timer.is_none() && !for_outside && !is_attended {
             if self.root_ended.get() {
                 return self.end_jobs();
             }
@@ -141,10 +145,10 @@ impl Call {
             return;
         }
         let until_timer = timer.or(linger).map(|deadline| deadline.saturating_sub(self.broker.monotonic()));
-        if self.broker.is_virtual() && !for_outside && timer != Some(Duration::MAX) {
+        if self.broker.is_virtual() && !for_outside && timer.is_some_and(|timer| timer != Duration::MAX) {
             return self.broker.skip(until_timer.unwrap_or_default());
         }
-        if !for_exchange {
+        if !for_exchange && !is_attended {
             // A ring that nobody waits for must not end every wait.
             self.broker.has_rung();
             self.attend_to_branches();

@@ -219,6 +219,7 @@ impl Kernel {
             parent,
             desk: Default::default(),
             threads: Cell::new(0),
+            terminal: Default::default(),
         })
     }
 
@@ -232,7 +233,7 @@ impl Kernel {
         self.memory = memory::used();
         CallReport {
             status,
-            stop: call.budget.stop().cloned(),
+            stop: call.budget.stop(),
             output_error: call.broker.unreported_error(),
             notices: call.budget.notices.take(),
             changes,

@@ -115,6 +115,11 @@ pub fn unmetered<T>(body: impl FnOnce() -> T) -> T {
     body()
 }
 
+/// Starts afresh with what is charged now as the baseline, as the next call would.
+pub(crate) fn renew(limit: Option<usize>) {
+    drop(ManuallyDrop::new(Scope::enter(USED.get(), limit)).4.take());
+}
+
 pub(crate) fn is_exceeded() -> bool {
     EXCEEDED.get()
 }

@@ -58,6 +58,15 @@ impl History {
         }
     }
 
+    /// Forgets the running call, which at a terminal is no command.
+    pub(crate) fn withdraw(&mut self) {
+        self.last_index -= u64::from(self.running.take().is_some());
+    }
+
+    pub(crate) fn next_index(&self) -> u64 {
+        self.last_index.saturating_add(1)
+    }
+
     pub(crate) fn finish(&mut self) {
         self.running.take().into_iter().for_each(|entry| self.push(entry));
     }

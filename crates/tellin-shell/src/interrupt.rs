@@ -27,6 +27,8 @@ pub enum Jump {
     Reset,
     /// `set -n`: gives up the script's own complete command. The rest is only parsed.
     Skip,
+    /// Ctrl-C at a terminal: gives up all until the next prompt.
+    Interrupt,
     /// An error that ends the shell, such as `${name?}`.
     Fatal,
 }

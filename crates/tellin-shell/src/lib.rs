@@ -19,6 +19,7 @@ mod options;
 mod program;
 mod state;
 mod survey;
+pub mod terminal;
 mod value;
 mod variables;
 

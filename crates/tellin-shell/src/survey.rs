@@ -11,7 +11,7 @@ pub fn lacking(name: &[u8], arguments: &[&[u8]], is_zsh: bool) -> Option<String>
         flag.filter(|flag| flag.is_unsupported(on)).map(|_| format!("option {}", String::from_utf8_lossy(shown)))
     };
     match name {
-        b"bind" | b"complete" | b"compopt" | b"fc" | b"suspend" => Some("a builtin for the terminal".to_owned()),
+        b"bind" | b"fc" | b"suspend" => Some("a builtin for the terminal".to_owned()),
         b"shopt" => {
             let on = match arguments.first()? {
                 [b'-', letters @ ..] if letters.contains(&b's') => true,
@@ -55,6 +55,7 @@ fn lacking_in_zsh(name: &[u8], arguments: &[&[u8]]) -> Option<String> {
         b"setopt" | b"unsetopt" => {
             arguments.iter().find(is_lacking).map(|word| format!("option {}", word.escape_ascii()))
         }
+        b"bindkey" | b"zle" => Some("this builtin".to_owned()),
         _ => crate::builtins::BuiltinId::find_in(name, true)
             .filter(|builtin| builtin.is_refused())
             .map(|_| "this builtin".to_owned()),

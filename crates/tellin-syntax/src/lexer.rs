@@ -6,7 +6,7 @@ use crate::error::{Error, Result, quoting};
 use crate::reader::{RawWord, Reader};
 use crate::scan::Group;
 use crate::tree::Descriptor;
-use crate::zsh;
+use crate::{Role, zsh};
 
 /// In the order of `compgen -k`.
 pub const RESERVED_WORDS: [&str; 22] = [
@@ -191,7 +191,9 @@ impl Reader<'_> {
         }
         self.edits.truncate(edits);
         if self.peek() == Some(b'#') && self.has_comments {
-            self.input.position = self.input.line_end(self.input.position);
+            let start = self.input.position;
+            self.input.position = self.input.line_end(start);
+            self.note_role(start, || Role::Comment);
         }
         self.peek()
     }
@@ -204,7 +206,7 @@ impl Reader<'_> {
             let start = self.input.position;
             follows_alias |= self.input.leave_aliases(start);
             let token = if self.starts_word(byte, mode) {
-                let word = self.raw_word(mode)?;
+                let word = self.raw_word(mode).inspect_err(|_| self.note_role(start, || Role::Quoted))?;
                 let may_be_alias = matches!(mode, Mode::Command | Mode::Prefix) || follows_alias;
                 if (may_be_alias || self.is_zsh()) && self.expand_alias(&word, start, mode, may_be_alias)? {
                     continue;
@@ -213,6 +215,7 @@ impl Reader<'_> {
             } else {
                 self.operator(byte, mode)?
             };
+            self.note_role(start, || token.role(mode));
             self.edits.truncate(edits);
             self.token_line = self.input.line();
             if self.is_zsh() {

@@ -15,6 +15,7 @@ mod escape;
 mod input;
 mod lexer;
 mod lines;
+mod outline;
 mod parameter;
 mod parser;
 pub mod print;
@@ -28,6 +29,7 @@ pub mod zsh;
 
 pub use error::{Error, ErrorKind};
 pub use lexer::{RESERVED_WORDS, is_name, is_reserved_word};
+pub use outline::{Outline, Role, outline};
 pub use parser::{
     Context, Options, Parser, parse_arithmetic_word, parse_elements, parse_quoted_text, parse_subscript, parse_word,
     subscript_end,

@@ -67,6 +67,8 @@ pub(crate) struct Reader<'a> {
     pub edits: Vec<Edit>,
     /// The budget ran out while a line was read, and the input was cut short there.
     pub stopped: bool,
+    /// Kept only for an outline.
+    pub roles: Option<Vec<(Range<usize>, crate::Role)>>,
     depth: usize,
     uncharged: usize,
 }
@@ -88,6 +90,7 @@ impl<'a> Reader<'a> {
             extents: BTreeMap::new(),
             edits: Vec::new(),
             stopped: false,
+            roles: None,
             depth: 0,
             uncharged: 0,
         }
@@ -136,8 +139,9 @@ impl<'a> Reader<'a> {
         let extents = take(&mut self.extents);
         let edits = self.edits.len();
         self.input.exhausted = true;
+        let roles = self.roles.take();
         let result = read(self);
-        (self.input, self.nested, self.extents) = (input, nested, extents);
+        (self.input, self.nested, self.extents, self.roles) = (input, nested, extents, roles);
         self.edits.truncate(edits);
         result
     }

@@ -70,6 +70,8 @@ pub(crate) struct Script {
     pub(crate) options: Vec<Vec<u8>>,
     pub(crate) environment: Vec<(Vec<u8>, Vec<u8>)>,
     pub(crate) dialect: Dialect,
+    /// Where the commands come from, in an interactive shell.
+    pub(crate) terminal: Option<Arc<dyn crate::terminal::Terminal>>,
 }
 
 /// A script with the settings of one call, for [`Sandbox::run_with`](crate::Sandbox::run_with).

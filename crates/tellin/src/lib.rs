@@ -43,6 +43,8 @@ mod sandbox;
 mod shell;
 mod snapshot;
 mod state;
+#[doc(hidden)]
+pub mod terminal;
 
 pub use approval::{Approval, ApprovalRequest};
 pub use audit::AuditEvent;

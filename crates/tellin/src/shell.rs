@@ -52,7 +52,7 @@ pub(crate) fn run(state: &mut State, process: &Process, script: Script) -> u8 {
     let source = match script.text {
         Some(text) if script.is_file => Source::File { name: script.name.clone().unwrap_or_default(), text },
         Some(text) => Source::Command(text),
-        None => Source::StandardInput,
+        None => script.terminal.map_or(Source::StandardInput, Source::Terminal),
     };
     let invocation = Invocation {
         source,

@@ -93,7 +93,8 @@ impl Broker {
 
     /// Real time until the call's timeout. It is not journalled, so it may bound a wait but decide nothing.
     pub(crate) fn time_left(&self) -> Option<Duration> {
-        self.budget.limits.timeout.map(|timeout| timeout.saturating_sub(self.host.ambient().elapsed()))
+        let deadline = self.budget.limits.timeout?.saturating_add(self.budget.timed_from.get()?);
+        Some(deadline.saturating_sub(self.host.ambient().elapsed()))
     }
 
     /// A replay is interrupted where the recording was. It can be cancelled too, and can time out if that did not.

@@ -13,6 +13,7 @@ mod overlays;
 mod readiness;
 mod signals;
 mod stored;
+mod terminal;
 mod transfer;
 
 use std::cell::{Cell, RefCell};
@@ -28,6 +29,7 @@ pub use files::Place;
 pub(crate) use locks::HeldLock;
 pub use locks::{Lock, RangeLock};
 pub use overlays::Overlay;
+pub(crate) use terminal::Terminal;
 
 use crate::broker::Broker;
 use crate::call::Call;
@@ -222,7 +224,7 @@ impl Process {
     /// Whether the process has been killed or the call is over.
     #[inline]
     pub fn is_stopped(&self) -> bool {
-        self.0.is_killed() || self.0.call.budget.stop().is_some()
+        self.0.is_killed() || self.0.call.budget.is_stopped()
     }
 
     /// Called whenever this process gets control back. A stopped one leaves the fuel spent, which is what makes

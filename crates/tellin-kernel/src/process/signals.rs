@@ -26,7 +26,14 @@ impl State {
         match signal {
             Signal::PROBE | Signal::CHLD | Signal::CONT | Signal::URG | Signal::WINCH => {}
             _ if self.ignored.get() & signal.bit() != 0 => {}
-            Signal::STOP | Signal::TSTP | Signal::TTIN | Signal::TTOU => self.is_paused.set(true),
+            Signal::STOP | Signal::TSTP | Signal::TTIN | Signal::TTOU => {
+                self.is_paused.set(true);
+                self.call
+                    .processes
+                    .get(self.parent_pid)
+                    .filter(|_| self.call.terminal.is_attended())
+                    .inspect(|parent| parent.wake());
+            }
             _ => {
                 self.terminate(signal);
                 let mut next = self.inline_child.get().filter(|_| with_inline_children);

@@ -193,6 +193,9 @@ impl Process {
 
     fn await_readable(&self, description: &Description, wait: Wait) -> Result<()> {
         loop {
+            if let Object::Input(_) = description.object {
+                self.claim_input()?;
+            }
             let waiters = match &description.object {
                 Object::Pipe(pipe, _) if !pipe.is_readable() => &pipe.readers.waiters,
                 Object::Input(input) if input.unread() == 0 && !self.broker().is_input_ready() => {

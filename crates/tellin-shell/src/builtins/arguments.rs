@@ -77,6 +77,11 @@ impl<'a> Flags<'a> {
         self.given.iter().rfind(|given| given.letter == letter).map(|given| given.value)
     }
 
+    /// The argument of each use of the option with `-`, or else with `+`.
+    pub fn values(&self, letter: u8, on: bool) -> impl Iterator<Item = &'a [u8]> {
+        self.given.iter().filter(move |given| (given.letter, given.on) == (letter, on)).map(|given| given.value)
+    }
+
     pub fn last_of(&self, letters: &[u8]) -> Option<u8> {
         self.iter().map(|(letter, _)| letter).filter(|letter| letters.contains(letter)).last()
     }

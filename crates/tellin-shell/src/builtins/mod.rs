@@ -1,7 +1,9 @@
 //! The builtins. Each takes its words without its own name, and reports its own errors.
 
+mod abbreviations;
 mod aliases;
 mod arguments;
+mod bind;
 mod completion;
 mod control;
 mod declare;
@@ -19,6 +21,7 @@ mod output;
 mod read;
 mod set;
 mod signals;
+mod specifications;
 mod table;
 mod test;
 mod unset;
@@ -26,7 +29,9 @@ mod zsh;
 
 use tellin_kernel::{Errno, STDOUT};
 
+pub use self::completion::Wanted;
 pub use self::declare::prepare_array;
+pub use self::specifications::{Specification, option as completion_option};
 use self::table::{BUILTINS, Builtin};
 use crate::interrupt::{Interrupt, Jump, Run};
 use crate::machine::Shell;

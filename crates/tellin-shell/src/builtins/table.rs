@@ -25,7 +25,7 @@ pub static BUILTINS: &[Builtin] = declare_builtins! {
     "[" => test::bracket, "arg... ]", "Evaluate a condition, as `test` does.";
     "alias" => aliases::alias, "[-p] [name[=value] ... ]", "Define or list aliases.";
     "bg" => jobs::background, "[job_spec ...]", "Resume jobs in the background.";
-    "bind" => help::terminal_only, "[-lpsvPSVX] [-m keymap] [keyseq:readline-function]", "Bind keys. Not supported.";
+    "bind" => bind::bind, "[-lsX] [-m keymap] [-r keyseq] [-x keyseq:shell-command] [keyseq:readline-function]", "Bind keys, at a terminal.";
     "break" => control::leave_loop, "[n]", "Leave the innermost n loops.";
     "builtin" => lookup::builtin, "[shell-builtin [arg ...]]", "Run a builtin, even if a function has its name.";
     "caller" => control::caller, "[expr]", "Tell where the current function was called.";
@@ -33,12 +33,15 @@ pub static BUILTINS: &[Builtin] = declare_builtins! {
     "command" => lookup::command,
         "[-pVv] command [arg ...]",
         "Run a command, passing over functions, or describe one.";
-    "compgen" => completion::generate,
+    "compgen" => completion::compgen,
         "[-abcdefgjksuv] [-o option] [-A action] [-G globpat] [-W wordlist] [-F function] [-C command] \
          [-X filterpat] [-P prefix] [-S suffix] [word]",
         "List the names that start with a word.";
-    "complete" => help::terminal_only, "[options] [name ...]", "Say how arguments are completed. Not supported.";
-    "compopt" => help::terminal_only, "[-o|+o option] [-DEI] [name ...]", "Change completion options. Not supported.";
+    "complete" => specifications::complete,
+        "[-abcdefgjksuv] [-pr] [-DEI] [-o option] [-A action] [-G globpat] [-W wordlist] [-F function] [-C command] \
+         [-X filterpat] [-P prefix] [-S suffix] [name ...]",
+        "Say how arguments are completed.";
+    "compopt" => specifications::compopt, "[-o|+o option] [-DEI] [name ...]", "Change completion options.";
     "continue" => control::resume_loop, "[n]", "Start the next pass of the nth loop.";
     "declare" => declare::declare,
         "[-aAfFgiIlnrtux] [name[=value] ...] or declare -p [-aAfFilnrtux] [name ...]",

@@ -171,7 +171,10 @@ impl Shell<'_> {
             b'!' if self.is_zsh() => Data::One(Value::number(context.last_job.unwrap_or(0))),
             b'-' if self.is_zsh() => Data::One(self.options.zsh_letters().into()),
             b'!' => context.last_job.map(Value::number).into(),
-            _ => Data::One(text!(self.options.letters(), context.input.letter()).into()),
+            _ => Data::One(
+                text!(self.options.letters(context.input == crate::machine::Input::Terminal), context.input.letter())
+                    .into(),
+            ),
         };
         Operand { data, origin: Origin::Special(letter) }
     }

@@ -64,6 +64,7 @@ impl Shell<'_> {
             b'l' => b"tty".to_vec(),
             b'v' => b"5.2".to_vec(),
             b'V' => b"5.2.15".to_vec(),
+            b'!' | b'#' if self.terminal().is_some() => self.shared.history.borrow().next_index().to_string().into(),
             b'!' | b'#' => b"1".to_vec(),
             b'$' => if self.process.uid() == 0 { b"#" } else { b"$" }.to_vec(),
             b'w' | b'W' => {

@@ -173,6 +173,13 @@ impl Shell<'_> {
         Ok(())
     }
 
+    /// What `body` prints in a subshell.
+    pub(crate) fn output_of(&mut self, body: impl FnOnce(&mut Shell<'_>) -> Run) -> Run<Vec<u8>> {
+        let (capture, writer) = self.process.capture();
+        self.run_in(self.connected(None, Some(writer))?, body)?;
+        Ok(self.process.finish_capture(capture)?.into_vec())
+    }
+
     pub(super) fn substitute_text(&mut self, text: &Value) -> Run {
         self.substitute(|child| child.evaluate_source(text, Origin::Substitution))
     }

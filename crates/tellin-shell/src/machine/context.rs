@@ -50,6 +50,7 @@ pub struct Context {
     pub random: Random,
     pub seconds_origin: i64,
     pub started: i64,
+    pub(crate) editing: Option<std::sync::Arc<crate::terminal::Editing>>,
 }
 
 /// Where the shell's own script comes from.
@@ -59,6 +60,7 @@ pub enum Input {
     Command,
     File,
     Standard,
+    Terminal,
 }
 
 impl Input {
@@ -67,7 +69,7 @@ impl Input {
         match self {
             Input::Command => "c",
             Input::File => "",
-            Input::Standard => "s",
+            Input::Standard | Input::Terminal => "s",
         }
     }
 }

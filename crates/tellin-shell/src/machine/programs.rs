@@ -110,6 +110,9 @@ impl Shell<'_> {
 
     pub fn run_program(&mut self, arguments: &[Value], launch: &Launch<'_>) -> Run<u8> {
         self.mark_origin();
+        if let Some(status) = self.run_terminal_command(arguments)? {
+            return Ok(status);
+        }
         let target = match self.locate(&arguments[0], launch)? {
             Some(path) if self.is_each(&arguments[0], &path) => return self.each(arguments),
             Some(path) => Target::File(path),

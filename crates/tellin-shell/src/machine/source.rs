@@ -95,7 +95,7 @@ type Parsed<T> = Result<T, tellin_syntax::Error>;
 type TextParser<T> = fn(Bytes, Options, &mut dyn tellin_syntax::Context) -> Parsed<T>;
 
 impl Shell<'_> {
-    fn syntax_options(&self) -> Options {
+    pub(crate) fn syntax_options(&self) -> Options {
         Options {
             extglob: self.options.has(Flag::ExtGlob),
             posix: self.options.has(Flag::Posix),
@@ -267,7 +267,9 @@ impl Shell<'_> {
             Origin::Trap | Origin::CommandTrap => "trap: ",
         };
         for message in &error.messages {
-            let line = text!(self.speaker(), ": ", place, "line ", Value::number(error.line), ": ", message, "\n");
+            let is_typed = origin == Origin::Script && self.context.input == Input::Terminal;
+            let number = if is_typed { Vec::new() } else { text!("line ", Value::number(error.line), ": ") };
+            let line = text!(self.speaker(), ": ", place, number, message, "\n");
             self.process.write(STDERR, &line).ok();
         }
         match (error.recoverable, error.status, origin) {

@@ -16,6 +16,7 @@ pub enum Script {
     Command(Value),
     File { name: Value, text: Value },
     StandardInput,
+    Terminal(std::sync::Arc<dyn crate::terminal::Terminal>),
 }
 
 pub struct Startup {
@@ -153,6 +154,7 @@ impl Shell<'_> {
                 self.put(Slot::BASH_EXECUTION_STRING, Content::Text(text.clone()), Attributes::empty())?;
                 text
             }
+            Script::Terminal(terminal) => return self.converse(terminal),
             Script::StandardInput => {
                 self.context.input = Input::Standard;
                 Value::EMPTY

@@ -128,6 +128,7 @@ impl Shell<'_> {
         for signal in TERMINATING.into_iter().filter(untouched).chain(trap.signal()) {
             let disposition = match self.traps.listed(Trap::Signal(signal.number())) {
                 Some(action) if action.is_empty() => Disposition::Ignore,
+                None if self.is_prompting() && Self::is_guarded(signal) => Disposition::Catch,
                 None if !(at_exit && TERMINATING.contains(&signal)) => Disposition::Default,
                 _ => Disposition::Catch,
             };
@@ -200,6 +201,9 @@ impl Shell<'_> {
         if self.traps.local[0].is_none() {
             return Ok(true);
         }
+        if self.traps.local[0].as_deref() == Some(crate::terminal::TIE_BUFFER) {
+            return self.tie_buffer().map(|()| true);
+        }
         match self.run_local_trap(0)?.filter(|_| self.options.has(Flag::ExtDebug)) {
             Some(2) if self.context.can_return() => {
                 self.context.status = 2;
@@ -233,6 +237,8 @@ impl Shell<'_> {
         while let Some(signal) = self.process.take_pending_signal() {
             if let Some(action) = self.traps.action(Trap::Signal(signal.number())).cloned() {
                 self.run_action(&action, Origin::Trap)?;
+            } else if self.is_prompting() && Self::is_guarded(signal) {
+                self.take_guarded(signal)?;
             } else if TERMINATING.contains(&signal) {
                 if !self.is_zsh() {
                     self.run_exit_trap();

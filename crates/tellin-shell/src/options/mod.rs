@@ -121,11 +121,11 @@ impl Options {
     }
 
     /// The letters of `$-`.
-    pub fn letters(self) -> Vec<u8> {
-        b"abefhkmnptuvxBCEHPT"
+    pub fn letters(self, is_interactive: bool) -> Vec<u8> {
+        b"abefhikmnptuvxBCEHPT"
             .iter()
             .copied()
-            .filter(|&letter| by_letter(letter).is_some_and(|flag| self.has(flag)))
+            .filter(|&letter| by_letter(letter).map_or(is_interactive, |flag| self.has(flag)))
             .collect()
     }
 

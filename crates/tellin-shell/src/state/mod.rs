@@ -49,6 +49,7 @@ pub enum Source {
     },
     #[default]
     StandardInput,
+    Terminal(std::sync::Arc<dyn crate::terminal::Terminal>),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -160,7 +161,7 @@ fn prepare(shell: &mut Shell<'_>, invocation: Invocation) -> Run<Startup> {
     shell.context.plain_messages = true;
     let text = match &invocation.source {
         Source::Command(text) | Source::File { text, .. } => &text[..],
-        Source::StandardInput => &[],
+        Source::StandardInput | Source::Terminal(_) => &[],
     };
     shell.shared.history.borrow_mut().begin(text, shell.process.now());
     if !shell.variables.get(Slot::UID).exists() {
@@ -180,6 +181,7 @@ fn prepare(shell: &mut Shell<'_>, invocation: Invocation) -> Run<Startup> {
     let (script, name) = match invocation.source {
         Source::Command(text) => (Script::Command(text.into()), "tellin".into()),
         Source::File { name, text } => (Script::File { name: Value::new(&name), text: text.into() }, name.into()),
+        Source::Terminal(terminal) => (Script::Terminal(terminal), "tellin".into()),
         Source::StandardInput => (Script::StandardInput, "tellin".into()),
     };
     let posix = ["-o", "posix"].into_iter().filter(|_| invocation.posix).map(Value::from);

@@ -13,6 +13,7 @@ mod printf;
 mod read;
 mod styles;
 mod typeset;
+mod zle;
 mod zparseopts;
 
 use super::table::{Builtin, declare_builtins};
@@ -29,7 +30,7 @@ pub static BUILTINS: &[Builtin] = declare_builtins! {
     "alias" => aliases::alias, "[{+|-}gmrsL] [name[=value] ...]", "Define or list aliases.";
     "autoload" => functions::autoload, "[{+|-}UXkrRz] [name ...]", "Mark functions to be read from `fpath`.";
     "bg" => jobs::background, "[job ...]", "Resume jobs in the background.";
-    "bindkey" => help::terminal_only, "[options] [key [widget]]", "Bind keys. Not supported.";
+    "bindkey" => zle::bindkey, "[-aelrsv] [-M keymap] [key [widget]]", "Bind keys, at a terminal.";
     "break" => control::leave_loop, "[n]", "Leave the innermost n loops.";
     "builtin" => super::lookup::builtin, "name [arg ...]", "Run a builtin, even if a function has its name.";
     "bye" => control::exit, "[n]", "End the shell.";
@@ -96,7 +97,7 @@ pub static BUILTINS: &[Builtin] = declare_builtins! {
     "which" => lookup::which, "[-ampsw] name ...", "As `whence -c`.";
     "zcompile" => lacking, "file ...", "Compile scripts to files. Not supported.";
     "zformat" => modules::zformat, "-f name format spec ... or zformat -a array separator spec ...", "Fill in a format, or align pairs.";
-    "zle" => help::terminal_only, "[options] [widget]", "Define or run widgets. Not supported.";
+    "zle" => zle::zle, "-N widget [function] or zle [-DIlMR] [widget ...]", "Define or run widgets, at a terminal.";
     "zmodload" => modules::zmodload, "[-eFisu] [name [feature ...]]", "Load modules.";
     "zparseopts" => zparseopts::zparseopts, "[-DEFKM] [-a array] [-A assoc] [-] spec ...", "Read the options among the positional parameters.";
     "zstat" => modules::zstat, "[-LnNorstT] [-A array] [-H assoc] [-F format] [+element] file ...", "Describe files.";
