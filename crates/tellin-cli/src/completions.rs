@@ -65,7 +65,7 @@ fn fish(flags: &[&Arg]) -> String {
 }
 
 pub(crate) fn run(arguments: &[OsString]) -> Result<u8, Refusal> {
-    let mut command = flags::command();
+    let mut command = flags::with_host(flags::command());
     command.build();
     let flags = Vec::from_iter(command.get_arguments().filter(|flag| !flag.is_hide_set()));
     match Vec::from_iter(arguments.iter().map(|word| word.to_str().unwrap_or_default()))[..] {

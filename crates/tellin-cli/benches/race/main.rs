@@ -9,6 +9,8 @@ mod guests;
 mod host_programs;
 #[cfg(feature = "ilo")]
 mod ilo;
+#[cfg(all(target_os = "linux", feature = "terminal"))]
+mod prompt;
 mod records;
 mod state;
 
@@ -21,9 +23,9 @@ use std::{env, fs, hint};
 use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
-const GROUPS: [&str; 14] = [
+const GROUPS: [&str; 15] = [
     "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "ilo", "python",
-    "host", "records",
+    "host", "records", "prompt",
 ];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
@@ -69,6 +71,10 @@ fn main() {
     }
     if is_wanted("host") {
         host_programs::run();
+    }
+    #[cfg(all(target_os = "linux", feature = "terminal"))]
+    if is_wanted("prompt") {
+        prompt::run();
     }
     if is_wanted("records") {
         records::run();

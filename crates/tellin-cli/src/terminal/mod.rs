@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::{fmt, io, thread};
 
 use clap::ArgMatches;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
 use tellin::terminal::{Bell, Event, HistoryEntry, Request, Signal, Terminal};
 use tellin::{Call, Policy};
 
@@ -66,7 +66,8 @@ pub(crate) fn with_console(
     // On the host, the kernel takes the real signals itself.
     if place == Place::Sandbox {
         let mut arriving =
-            signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP]).map_err(cannot)?;
+            signal_hook::iterator::Signals::new([SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2])
+                .map_err(cannot)?;
         let post = Post(sent, Arc::clone(&bell));
         let named =
             |number| signal_hook::low_level::signal_name(number).and_then(|name| Signal::from_name(name.as_bytes()));
@@ -78,6 +79,11 @@ pub(crate) fn with_console(
     let (events, signals, is_editing) = (Mutex::new(events), Mutex::new(signals), AtomicBool::new(false));
     let _restores = modes::Restorer;
     body(Arc::new(Console { place, startup_file, requests, events, signals, bell, is_editing }))
+}
+
+pub(crate) fn rc_file() -> Option<PathBuf> {
+    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute("XDG_CONFIG_HOME").or_else(|| Some(absolute("HOME")?.join(".config")))?.join("tellin/rc"))
 }
 
 /// An interactive shell in the sandbox that the flags describe.

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use super::{ExitStatus, Process, ROOT_PID, State, Wait};
+use super::{Process, ROOT_PID, State, Wait};
 use crate::call::Call;
 use crate::{Bell, Errno, Pid, Result, Signal, Stop, StopKind, fuel, memory};
 
@@ -59,9 +59,9 @@ impl Process {
         self.await_outside(Wait::INTERRUPTIBLE)
     }
 
-    /// Gives the terminal's input and signals to a group, or back to the root. Gives the group that had them.
-    pub fn set_foreground(&self, group: Option<Pid>) -> Option<Pid> {
-        self.0.call.terminal.foreground.replace(group)
+    /// In a sandbox, gives the terminal's input and signals to a group, or back to the root.
+    pub(super) fn set_foreground(&self, group: Option<Pid>) {
+        self.0.call.terminal.foreground.set(group);
     }
 
     /// Stops a group that reads the terminal from the background, as `SIGTTIN` does.
@@ -78,19 +78,16 @@ impl Process {
         Ok(())
     }
 
-    pub fn is_paused(&self, pid: Pid) -> bool {
-        self.0.call.processes.get(pid).is_some_and(|state| state.is_paused.get())
+    pub(super) fn is_child_paused(&self, pid: Pid) -> bool {
+        match &self.0.call.machine {
+            Some(machine) => machine.is_paused(pid),
+            None => self.0.call.processes.get(pid).is_some_and(|state| state.is_paused.get()),
+        }
     }
 
-    /// Like [`Process::wait_any`], but gives `None` once all of them are paused.
-    pub fn wait_unless_paused(&self, pids: &[Pid]) -> Result<Option<(Pid, ExitStatus)>> {
-        loop {
-            match self.wait_any_with(pids, Wait::until(Default::default())) {
-                Err(Errno::ETIMEDOUT) if pids.iter().all(|pid| self.is_paused(*pid)) => return Ok(None),
-                Err(Errno::ETIMEDOUT) => self.block(None, Wait::FOREVER)?,
-                ended => return ended.map(Some),
-            }
-        }
+    /// A real terminal tells only the shell that it has gone, so the shell cannot go on waiting for its job.
+    pub(super) fn is_hung_up(&self) -> bool {
+        self.0.call.terminal.is_attended() && self.0.pending.get() & Signal::HUP.bit() != 0
     }
 
     /// Starts the timeout afresh, or lifts it while the person types. Output that is held back is written.

@@ -66,7 +66,7 @@ pub fn compgen(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         shell.edit(|editing| editing.completing = Some(specification.options))?;
     }
     let found = shell
-        .generate(&specification, &Wanted { command: "compgen".into(), word: word.clone(), previous: Value::EMPTY });
+        .names_for(&specification, &Wanted { command: "compgen".into(), word: word.clone(), previous: Value::EMPTY });
     if outer.is_some() {
         shell.edit(|editing| editing.completing = outer)?;
     }
@@ -79,7 +79,7 @@ pub fn compgen(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
 }
 
 impl Shell<'_> {
-    pub(crate) fn generate(&mut self, specification: &Specification, wanted: &Wanted) -> Run<Counted<Value>> {
+    pub(crate) fn names_for(&mut self, specification: &Specification, wanted: &Wanted) -> Run<Counted<Value>> {
         let (start, mut found) = (&wanted.word, Counted::new());
         let is_completing = self.editing().completing.is_some();
         let path = if is_completing { unquoted(start).into() } else { start.clone() };

@@ -121,6 +121,9 @@ impl Shell<'_> {
                 None => return self.not_found(arguments),
             },
         };
+        if !launch.in_place && self.controls_jobs() && !self.process.is_on_host() {
+            return self.program_as_job(arguments, launch);
+        }
         let environment = if launch.empty_environment { Default::default() } else { self.environment()? };
         let _charge = tellin_kernel::memory::Charge::new(arguments.len() * size_of::<&[u8]>())?;
         let mut argv: SmallVec<[&[u8]; 8]> = arguments.iter().map(|argument| &**argument).collect();
@@ -135,6 +138,10 @@ impl Shell<'_> {
         if launch.in_place {
             let status = start(self.process);
             return self.process.tick(0).map(|()| status).map_err(Interrupt::from);
+        }
+        if self.controls_real_jobs() {
+            let pid = self.run_as_job(start)?;
+            return self.await_new_job(&[pid], self.command_text());
         }
         let child = self.process.fork()?;
         let (pid, status) = (child.pid(), child.run(start));

@@ -190,7 +190,7 @@ impl Shell<'_> {
             let previous = command.word(command.current.saturating_sub(1));
             let wanted = Wanted { command: command.word(0), word: command.partial(), previous };
             self.context.status = 0;
-            let found = self.generate(&specification, &wanted);
+            let found = self.names_for(&specification, &wanted);
             let status = self.context.status;
             let options = self.edit(|editing| editing.completing.take())?.unwrap_or_default();
             VARIABLES

@@ -36,6 +36,7 @@ impl Shell<'_> {
     pub(crate) fn converse(&mut self, terminal: Arc<dyn Terminal>) -> Run {
         let source = terminal.clone();
         let bell = self.process.attend(Box::new(move || source.signal()));
+        self.process.take_terminal();
         on_callers_stack(|| terminal.open(bell));
         self.shared.terminal.get_or_init(|| terminal.clone());
         self.shared.history.borrow_mut().withdraw();
@@ -60,7 +61,7 @@ impl Shell<'_> {
         let mut talk = Conversation { terminal, prompts: Default::default(), directory, refusals: 0, untold: None };
         let outcome = self.take_turns(&mut talk);
         self.process.set_timed(true);
-        self.hang_up_stopped_jobs();
+        self.hang_up_jobs(false);
         INTERACTIVE.into_iter().for_each(|flag| self.options.set(flag, before.has(flag)));
         self.set_zsh_interactive(false);
         for (name, value) in defaults {
@@ -71,9 +72,9 @@ impl Shell<'_> {
         outcome
     }
 
-    /// The signals that would end or stop a shell that is not interactive.
+    /// The signals that would end the shell without its putting the terminal back.
     pub(crate) fn is_guarded(signal: Signal) -> bool {
-        [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::TSTP, Signal::TTIN, Signal::TTOU]
+        [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::ALRM, Signal::USR1, Signal::USR2]
             .contains(&signal)
     }
 
@@ -81,12 +82,12 @@ impl Shell<'_> {
     pub(crate) fn take_guarded(&mut self, signal: Signal) -> Run {
         match signal {
             Signal::INT => Err(self.interrupted()),
-            Signal::HUP => {
+            Signal::QUIT | Signal::TERM => Ok(()),
+            _ => {
                 self.finish(128 + signal.number());
-                self.jobs.iter().for_each(|job| _ = self.process.kill(-job.leader(), Signal::HUP));
+                self.hang_up_jobs(true);
                 Err(Jump::Exit.into())
             }
-            _ => Ok(()),
         }
     }
 
@@ -125,6 +126,7 @@ impl Shell<'_> {
                     self.finish(128 + Signal::INT.number());
                     continue;
                 }
+                Event::Lost => return self.take_guarded(Signal::HUP),
                 Event::End if self.refuses_end(talk)? || self.refuses_exit(talk) => continue,
                 _ => return Ok(()),
             };
@@ -157,7 +159,9 @@ impl Shell<'_> {
     /// Runs `body` under a budget of its own. Gives `None` if it was cut short, and an error only to end the shell.
     fn attempt<T>(&mut self, body: impl FnOnce(&mut Self) -> Run<T>) -> Run<Option<T>> {
         self.process.set_timed(true);
-        match body(self) {
+        let result = body(self);
+        self.process.regain_terminal(false);
+        match result {
             Ok(value) => return Ok(Some(value)),
             Err(Interrupt::Stopped) => self.revive()?.into_iter().for_each(|message| self.say(message)),
             Err(exit @ Interrupt::Jump(Jump::Exit)) => return Err(exit),
@@ -365,11 +369,5 @@ impl Shell<'_> {
             self.finish(1);
         }
         refuses
-    }
-
-    fn hang_up_stopped_jobs(&self) {
-        for job in self.jobs.iter().filter(|job| self.is_stopped(job)) {
-            [Signal::HUP, Signal::CONT].into_iter().for_each(|signal| self.signal_job(job, signal));
-        }
     }
 }

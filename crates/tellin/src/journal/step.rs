@@ -124,7 +124,7 @@ pub(crate) enum Part {
 
 impl Call {
     pub(crate) fn parts(&self) -> Vec<Part> {
-        let Script { text, is_file, name, arguments, options, environment, dialect } = &self.script;
+        let Script { text, is_file, name, arguments, options, environment, dialect, terminal: _ } = &self.script;
         let bytes = |bytes: &Vec<u8>| ByteBuf::from(bytes.clone());
         let mut parts = Vec::from_iter(text.iter().map(bytes).map(if *is_file { Part::FileText } else { Part::Text }));
         parts.extend(name.iter().map(bytes).map(Part::Name));
