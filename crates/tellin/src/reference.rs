@@ -43,6 +43,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("speed", include_str!("../docs/speed.md")),
     ("sqlite", include_str!("../docs/sqlite.md")),
     ("state", include_str!("../docs/state.md")),
+    ("terminal", include_str!("../docs/terminal.md")),
     ("webassembly", include_str!("../docs/webassembly.md")),
 ];
 

@@ -138,6 +138,8 @@ pub(super) struct Keys {
     /// The start of a longer binding.
     held: Vec<KeyEvent>,
     macro_keys: usize,
+    /// Ctrl-R is under way, in which the editor takes only simple events.
+    is_searching: bool,
     detour: Arc<Mutex<Detour>>,
 }
 
@@ -156,7 +158,14 @@ impl Keys {
             usual.map(|(keymap, (keys, name))| (keymap, keys_of(keys.as_bytes()), Action::Function(name.to_owned())));
         let own = prompt.bindings.iter().map(|(keymap, keys, action)| (*keymap, keys_of(keys), action.clone()));
         let inner: Box<dyn EditMode> = if prompt.is_vi { Box::new(Vi::default()) } else { Box::new(Emacs::default()) };
-        Keys { inner, bindings: own.chain(usual).collect(), held: Vec::new(), macro_keys: 0, detour }
+        Keys {
+            inner,
+            bindings: own.chain(usual).collect(),
+            held: Vec::new(),
+            macro_keys: 0,
+            is_searching: false,
+            detour,
+        }
     }
 
     fn keymap(&self) -> Keymap {
@@ -193,8 +202,20 @@ impl Keys {
         held[1..].iter().for_each(|key| self.press(*key, events));
     }
 
-    fn emit(&self, event: ReedlineEvent, events: &mut Vec<ReedlineEvent>) {
+    fn emit(&mut self, event: ReedlineEvent, events: &mut Vec<ReedlineEvent>) {
         let mut detour = lock(&self.detour);
+        let was_searching = self.is_searching;
+        self.is_searching = match &event {
+            ReedlineEvent::SearchHistory => true,
+            ReedlineEvent::Enter | ReedlineEvent::Esc => false,
+            ReedlineEvent::UntilFound(events) if events.contains(&ReedlineEvent::HistoryHintComplete) => false,
+            _ => was_searching,
+        };
+        // The editor's Enter only ends a search. Entered again to accept, it also runs what was found.
+        if was_searching && event == ReedlineEvent::Enter {
+            events.push(ReedlineEvent::ExecuteHostCommand(String::new()));
+            return detour.later.push(event);
+        }
         if detour.action.is_some() { detour.later.push(event) } else { events.push(event) }
     }
 
@@ -228,7 +249,7 @@ impl EditMode for Keys {
         self.macro_keys = 0;
         self.press(key, &mut events);
         // The editor joins a burst of edits into one, and would miss an abbreviation before a space in it.
-        if events.len() == 1 && key.code != KeyCode::Char(' ') {
+        if events.len() == 1 && (self.is_searching || key.code != KeyCode::Char(' ')) {
             events.remove(0)
         } else {
             ReedlineEvent::Multiple(events)

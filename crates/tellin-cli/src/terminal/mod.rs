@@ -40,8 +40,8 @@ pub(crate) struct Console {
     events: Mutex<Receiver<Event>>,
     signals: Mutex<Receiver<Signal>>,
     bell: Arc<OnceLock<Bell>>,
-    /// The editor has been asked for a line, and has not given it.
-    is_editing: AtomicBool,
+    /// The terminal has gone, or a signal has told the shell to leave.
+    is_lost: AtomicBool,
 }
 
 /// Passes things to the shell's thread, and wakes it.
@@ -76,9 +76,9 @@ pub(crate) fn with_console(
     }
     let post = Post(told, Arc::clone(&bell));
     thread::Builder::new().stack_size(EDITOR_STACK).spawn(move || editor::serve(place, asked, post)).map_err(cannot)?;
-    let (events, signals, is_editing) = (Mutex::new(events), Mutex::new(signals), AtomicBool::new(false));
+    let (events, signals, is_lost) = (Mutex::new(events), Mutex::new(signals), AtomicBool::new(false));
     let _restores = modes::Restorer;
-    body(Arc::new(Console { place, startup_file, requests, events, signals, bell, is_editing }))
+    body(Arc::new(Console { place, startup_file, requests, events, signals, bell, is_lost }))
 }
 
 pub(crate) fn rc_file() -> Option<PathBuf> {
@@ -95,8 +95,13 @@ pub(crate) fn in_sandbox(matches: &ArgMatches, policy: Policy, arguments: Vec<Ve
     with_console(Place::Sandbox, None, |console| {
         let call = arguments.into_iter().fold(tellin::terminal::call(console.clone()), Call::arg);
         crate::run_in(sandbox, script::with_flags(call, matches), matches, |sandbox| {
-            // After a hang-up there is nobody to ask.
-            if console.is_editing.load(Ordering::Relaxed) { Ok(()) } else { leaving::offer_review(sandbox, matches) }
+            // After a hang-up there is nobody to ask, and a job may have ended the shell under the editor.
+            let is_editing = crossterm::terminal::is_raw_mode_enabled().unwrap_or(true);
+            if is_editing || console.is_lost.load(Ordering::Relaxed) {
+                Ok(())
+            } else {
+                leaving::offer_review(sandbox, matches)
+            }
         })
     })
 }
@@ -108,7 +113,6 @@ impl Terminal for Console {
     }
 
     fn send(&self, request: Request) {
-        self.is_editing.store(true, Ordering::Relaxed);
         // If the editor has gone, `receive` says so.
         let _ = self.requests.send(request);
     }
@@ -118,13 +122,15 @@ impl Terminal for Console {
             Err(std::sync::mpsc::TryRecvError::Empty) => return None,
             received => received.unwrap_or(Event::Lost),
         };
-        self.is_editing.store(matches!(event, Event::Complete(_) | Event::Lost), Ordering::Relaxed);
+        self.is_lost.fetch_or(matches!(event, Event::Lost), Ordering::Relaxed);
         Some(event)
     }
 
     fn signal(&self) -> Option<Signal> {
         // As in bash, SIGTERM ends neither the shell nor its command.
-        self.signals.lock().ok()?.try_iter().find(|signal| *signal != Signal::TERM)
+        let signal = self.signals.lock().ok()?.try_iter().find(|signal| *signal != Signal::TERM)?;
+        self.is_lost.fetch_or(!matches!(signal, Signal::INT | Signal::QUIT | Signal::TSTP), Ordering::Relaxed);
+        Some(signal)
     }
 
     fn before_prompt(&self) {}

@@ -7,7 +7,9 @@ fn emacs_and_vi_keys_edit_the_line() {
     let place = Place::new("");
     let mut screen = shell(&place, &[]);
     assert_eq!(screen.run("cho one two/three\x17é\x01e"), "one é");
-    assert_eq!(screen.run("echo last \x1b."), "last é");
+    screen.press("echo last \x1b.");
+    screen.line_ends("last é");
+    assert_eq!(screen.run(""), "last é");
     screen.press("echo never");
     screen.line_ends("never");
     screen.after("\x03");

@@ -18,8 +18,7 @@ fn shells_share_a_history_that_is_searched_by_words() {
     second.press("\x12\"PIE 0% ppl");
     second.shows("echo apple \"pie\" 100%");
     second.press("\r");
-    second.until("the search's end", |screen| !screen.view().contents().contains("search"));
-    assert_eq!(second.run(""), "apple pie 100%");
+    second.shows("\napple pie 100%\n~");
     assert_eq!(second.run("\x1b[A\x1b[A"), "pear");
     assert_eq!(first.run("history 2 | cut -c8-"), "echo pear\nhistory 2 | cut -c8-");
     assert_eq!(shell(&place, &[]).run("history"), "1  history");

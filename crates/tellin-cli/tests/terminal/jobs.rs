@@ -91,7 +91,8 @@ fn vim_is_suspended_and_brought_back() {
     assert_eq!(screen.run("stty -g"), modes);
     screen.press("fg\r");
     screen.until("vim", |screen| screen.view().alternate_screen() && screen.view().contents().contains("first words"));
-    screen.after("A and more\x1b:wq\r");
+    screen.press("A and more\x1b:wq\r");
+    screen.until("a prompt", |screen| !screen.view().alternate_screen() && screen.line().starts_with('~'));
     assert_eq!(screen.run("cat note; jobs"), "first words and more");
     screen.run("sh -c 'stty raw -echo; kill -9 $$'");
     assert_eq!(screen.run("stty -g"), modes);

@@ -147,6 +147,13 @@ impl Shell<'_> {
         let kept = (self.context.last_job, self.context.status);
         self.add_job(pids, text)?;
         (self.context.last_job, self.context.status) = kept;
+        // A Ctrl-C that came before the job had the terminal is still meant for it.
+        if self.is_prompting()
+            && self.process.yield_now().is_ok()
+            && self.process.peek_pending_signal() == Some(Signal::INT)
+        {
+            pids.first().inspect(|&&leader| _ = self.process.kill(-leader, Signal::INT));
+        }
         self.await_in_foreground(self.jobs.last().map_or(0, |job| job.number))
     }
 
@@ -156,7 +163,10 @@ impl Shell<'_> {
             let Some(job) = self.jobs.iter().find(|job| job.number == number).cloned() else { return Ok(127) };
             match self.process.wait_any_running(&Vec::from_iter(job.running())) {
                 Ok(Some((pid, status))) => self.jobs.note_ending(pid, status),
-                Err(Errno::Stopped) => return Err(Interrupt::Stopped),
+                Err(Errno::Stopped) => {
+                    self.jobs.remove(number);
+                    return Err(Interrupt::Stopped);
+                }
                 _ => break job,
             }
         };

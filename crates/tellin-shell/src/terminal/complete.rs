@@ -10,7 +10,7 @@ use crate::machine::Shell;
 use crate::options::Flag;
 use crate::value::Value;
 
-const WORD_BREAKS: &[u8] = b" \t\n\"'@><=;|&(:";
+pub(super) const WORD_BREAKS: &str = " \t\n\"'@><=;|&(:";
 /// The words after which a command still has to be named.
 const LEADERS: [&str; 10] = ["!", "{", "do", "elif", "else", "if", "then", "time", "until", "while"];
 /// What a completion function gives to have the specifications looked up again.
@@ -111,7 +111,7 @@ impl<'a> Command<'a> {
 
 impl Shell<'_> {
     pub(super) fn completions(&mut self, draft: &Draft) -> Run<Completions> {
-        let breaks = self.text_of(b"COMP_WORDBREAKS")?.unwrap_or_else(|| Value::new(WORD_BREAKS));
+        let breaks = self.text_of(b"COMP_WORDBREAKS")?.unwrap_or_else(|| WORD_BREAKS.into());
         let command = Command::at(draft.text.as_bytes(), draft.cursor, &breaks);
         let partial = command.partial();
         if let Some(found) = self.variable_completions(&command)? {

@@ -50,7 +50,7 @@ impl Shell<'_> {
         let defaults: &[(&str, &str)] = match self.is_zsh() {
             true => &[("PS1", "%~%# "), ("PS2", "> ")],
             false if self.options.has(Flag::Posix) => &[("PS1", "$ "), ("PS2", "> ")],
-            false => &[("PS1", "\\w\\$ "), ("PS2", "> ")],
+            false => &[("PS1", "\\w\\$ "), ("PS2", "> "), ("COMP_WORDBREAKS", super::complete::WORD_BREAKS)],
         };
         for (name, value) in defaults {
             if self.text_of(name.as_bytes())?.is_none() {

@@ -67,7 +67,9 @@ impl Reader<'_> {
         loop {
             self.advance_while(is_ordinary);
             let Some(byte) = self.peek_joined() else { return Ok(shape) };
-            let (before, next) = (start..self.input.position, self.peek_at(1));
+            // Looking past a newline would ask for a line that the command does not need.
+            let next = if self.peek() == Some(b'\n') { None } else { self.peek_at(1) };
+            let before = start..self.input.position;
             match byte {
                 b'\\' | b'\'' | b'"' | b'`' | b'$' => self.skip_construct(byte)?,
                 b'<' | b'>' if next == Some(b'(') => {
