@@ -13,6 +13,7 @@ mod ilo;
 mod prompt;
 mod records;
 mod state;
+mod unsandboxed;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -23,9 +24,9 @@ use std::{env, fs, hint};
 use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
-const GROUPS: [&str; 15] = [
+const GROUPS: [&str; 16] = [
     "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "ilo", "python",
-    "host", "records", "prompt",
+    "host", "real", "records", "prompt",
 ];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
@@ -75,6 +76,9 @@ fn main() {
     #[cfg(all(target_os = "linux", feature = "terminal"))]
     if is_wanted("prompt") {
         prompt::run();
+    }
+    if is_wanted("real") {
+        unsandboxed::run();
     }
     if is_wanted("records") {
         records::run();

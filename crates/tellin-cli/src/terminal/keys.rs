@@ -140,6 +140,9 @@ pub(super) struct Keys {
     macro_keys: usize,
     /// Ctrl-R is under way, in which the editor takes only simple events.
     is_searching: bool,
+    /// The editor parses a burst of keys before it acts on any, and would put in text as if Escape had come first.
+    /// So insert mode is reported until it has reached each Escape that is counted here.
+    escapes_ahead: usize,
     detour: Arc<Mutex<Detour>>,
 }
 
@@ -164,6 +167,7 @@ impl Keys {
             held: Vec::new(),
             macro_keys: 0,
             is_searching: false,
+            escapes_ahead: 0,
             detour,
         }
     }
@@ -197,6 +201,10 @@ impl Keys {
         }
         if let Ok(raw) = Event::Key(held[0]).try_into() {
             let event = self.inner.parse_event(raw);
+            if keymap == Keymap::ViInsert && self.keymap() != keymap && !self.is_searching {
+                self.escapes_ahead += 1;
+                events.push(ReedlineEvent::SwitchMode(PromptViMode::Normal.into()));
+            }
             self.emit(event, events);
         }
         held[1..].iter().for_each(|key| self.press(*key, events));
@@ -257,10 +265,14 @@ impl EditMode for Keys {
     }
 
     fn edit_mode(&self) -> PromptEditMode {
-        self.inner.edit_mode()
+        if self.escapes_ahead > 0 { PromptViMode::Insert.into() } else { self.inner.edit_mode() }
     }
 
     fn handle_mode_specific_event(&mut self, event: ReedlineEvent) -> EventStatus {
+        if self.escapes_ahead > 0 {
+            self.escapes_ahead -= 1;
+            return EventStatus::Handled;
+        }
         self.inner.handle_mode_specific_event(event)
     }
 }

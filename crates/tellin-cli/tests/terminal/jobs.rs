@@ -57,6 +57,18 @@ fn a_job_is_suspended_resumed_and_disowned() {
 }
 
 #[test]
+fn a_zsh_pipeline_is_a_job_unless_it_ends_in_the_shell() {
+    for arguments in BOTH {
+        let place = Place::new("");
+        let mut screen = shell(&place, &[arguments, &["--dialect", "zsh"]].concat());
+        assert_eq!(screen.run("echo a b | read first second; echo $second"), "b");
+        screen.press("sleep 100 | sh -c 'echo wait\\ing; cat'\r");
+        screen.shows("waiting");
+        assert!(screen.after("\x1a").contains("Stopped"));
+    }
+}
+
+#[test]
 fn jobs_go_on_while_a_line_is_typed_and_cannot_read_it() {
     let place = Place::new("");
     let mut screen = shell(&place, &[]);

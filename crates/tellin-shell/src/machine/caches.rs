@@ -27,6 +27,8 @@ pub struct Shared {
     pub terminal: std::cell::OnceCell<std::sync::Arc<dyn crate::terminal::Terminal>>,
     patterns: RefCell<Table<Rc<CompiledPattern>>>,
     expressions: RefCell<Table<Arc<Code>>>,
+    /// Present while a command is parsed for the cache.
+    pub asked: RefCell<Option<crate::cache::Asked>>,
     pub globs: RefCell<Table<crate::expand::zsh::Glob>>,
     /// zsh's expressions, by the rules that they were read with.
     numbers: [RefCell<Table<Arc<Code>>>; 4],
@@ -67,6 +69,7 @@ impl Shared {
             terminal: Default::default(),
             patterns: Default::default(),
             expressions: Default::default(),
+            asked: Default::default(),
             globs: Default::default(),
             numbers: Default::default(),
         }

@@ -113,7 +113,7 @@ impl Shell<'_> {
         self.is_zsh()
             && match code.ops[at as usize..] {
                 [Op::Stage { is_subshell: true, .. }, ..] => false,
-                [_, Op::Begin(_), Op::Push(name), ..] => !is_program(&code.constants[name as usize]),
+                [_, Op::Push(name), ..] => !is_program(&code.constants[name as usize]),
                 _ => true,
             }
     }
