@@ -1,11 +1,11 @@
 //! The history that all of a person's shells share, in SQLite.
 
 use std::fs::{self, DirBuilder, File};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use std::{env, io};
 
 use reedline::{
     CommandLineSearch, HistoryItem, HistoryItemId, HistorySessionId, HistoryTimestamp, ReedlineError,
@@ -58,9 +58,7 @@ impl From<io::Error> for Fault {
 }
 
 fn path() -> Option<PathBuf> {
-    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let state = absolute("XDG_STATE_HOME").or_else(|| Some(absolute("HOME")?.join(".local/state")))?;
-    Some(state.join("tellin/history.db"))
+    super::user_file("XDG_STATE_HOME", ".local/state", "history.db")
 }
 
 fn beside(path: &Path, suffix: &str) -> PathBuf {

@@ -81,9 +81,14 @@ pub(crate) fn with_console(
     body(Arc::new(Console { place, startup_file, requests, events, signals, bell, is_lost }))
 }
 
-pub(crate) fn rc_file() -> Option<PathBuf> {
+/// One of tellin's files in the XDG directory that `variable` names, which is `usual` below the home directory.
+fn user_file(variable: &str, usual: &str, name: &str) -> Option<PathBuf> {
     let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(absolute("XDG_CONFIG_HOME").or_else(|| Some(absolute("HOME")?.join(".config")))?.join("tellin/rc"))
+    Some(absolute(variable).or_else(|| Some(absolute("HOME")?.join(usual)))?.join("tellin").join(name))
+}
+
+pub(crate) fn rc_file() -> Option<PathBuf> {
+    user_file("XDG_CONFIG_HOME", ".config", "rc")
 }
 
 /// An interactive shell in the sandbox that the flags describe.

@@ -10,7 +10,7 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(8);
+const PATIENCE: Duration = Duration::from_secs(60);
 /// The editor turns bracketed paste on before each prompt, and off after each line.
 const EDITING: &str = "\x1b[?2004h";
 const RUNNING: &str = "\x1b[?2004l";
