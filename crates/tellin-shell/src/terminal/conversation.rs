@@ -145,7 +145,7 @@ impl Shell<'_> {
 
     fn run_line(&mut self, line: &Value) -> Run {
         self.process
-            .audit(|| tellin_kernel::Event::new("command.start").text("command", &lossy(line)).number("line", 1))?;
+            .audit(|| tellin_kernel::Event::new("command.start").text("command", lossy(line)).number("line", 1))?;
         self.shared.history.borrow_mut().begin(line, self.process.now());
         self.shared.history.borrow_mut().finish();
         self.evaluate_source(line, Origin::Script)?;
