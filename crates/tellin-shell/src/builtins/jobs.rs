@@ -32,13 +32,19 @@ impl Shell<'_> {
         self.jobs.iter().rev().take(2).map(|job| job.number).collect()
     }
 
-    pub(crate) fn job_line(&self, job: &Job, newest: &[usize], is_paused: bool, shows_pid: bool) -> Vec<u8> {
-        let is_running = job.ended.is_none() && !is_paused;
+    pub(crate) fn job_line(
+        &self,
+        job: &Job,
+        newest: &[usize],
+        [is_running, is_paused]: [bool; 2],
+        shows_pid: bool,
+    ) -> Vec<u8> {
         let state = match job.members.last().and_then(|member| member.1) {
             _ if is_paused => "Stopped".to_owned(),
             Some(ExitStatus::Exited(0)) if !is_running => "Done".to_owned(),
             Some(ExitStatus::Exited(status)) if !is_running => format!("Exit {status}"),
             Some(ExitStatus::Signaled(signal)) if !is_running => signal.description(),
+            None if !is_running => "Done".to_owned(),
             _ => "Running".to_owned(),
         };
         let mark = newest.iter().position(|&number| number == job.number).map_or(' ', |age| ['+', '-'][age]);
@@ -60,9 +66,9 @@ pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     if let Some(letter) = flags.last_of(b"nx") {
         return Ok(shell.unsupported([b'-', letter]));
     }
+    let live = shell.process.processes();
     shell.poll_jobs()?;
-    let paused: Vec<Pid> =
-        shell.process.processes().iter().filter(|each| each.is_paused).map(|each| each.pid).collect();
+    let paused: Vec<Pid> = live.iter().filter(|each| each.is_paused).map(|each| each.pid).collect();
     let named = flags.operands.iter().map(|word| shell.job_named(word));
     let mut all = shell.jobs.to_vec();
     all.sort_by_key(|job| job.number);
@@ -70,7 +76,8 @@ pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let newest = shell.newest_jobs();
     for job in chosen {
         let is_paused = job.running().any(|pid| paused.contains(&pid));
-        let is_running = job.ended.is_none() && !is_paused;
+        // A subshell is not told when one of its parent's jobs ends.
+        let is_running = job.running().any(|pid| live.iter().any(|each| each.pid == pid)) && !is_paused;
         if (flags.has(b'r') && !is_running) || (flags.has(b's') && !is_paused) {
             continue;
         }
@@ -78,7 +85,7 @@ pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
             shell.print(&text!(Value::number(job.leader()), "\n"))?;
             continue;
         }
-        shell.print(&shell.job_line(&job, &newest, is_paused, flags.has(b'l')))?;
+        shell.print(&shell.job_line(&job, &newest, [is_running, is_paused], flags.has(b'l')))?;
         if job.ended.is_some() {
             shell.forget_job(&job)?;
         }

@@ -32,7 +32,7 @@ impl Shell<'_> {
         self.poll_jobs()?;
         let newest = self.newest_jobs();
         for job in self.jobs.to_vec().iter().filter(|job| job.ended.is_some()) {
-            self.process.write(STDERR, &self.job_line(job, &newest, false, false)).ok();
+            self.process.write(STDERR, &self.job_line(job, &newest, [false; 2], false)).ok();
             self.forget_job(job)?;
         }
         Ok(())
