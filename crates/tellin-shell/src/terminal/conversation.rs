@@ -14,7 +14,7 @@ use crate::value::{Value, decimal};
 
 /// What a terminal turns on. A stored sandbox must not keep them.
 const INTERACTIVE: [Flag; 5] = [Flag::Monitor, Flag::History, Flag::HistExpand, Flag::ExpandAliases, Flag::Emacs];
-const ZSH_INTERACTIVE: [&str; 3] = ["interactive", "monitor", "zle"];
+const ZSH_INTERACTIVE: [&str; 2] = ["interactive", "zle"];
 /// Stands before the prompt while an overlay has changes.
 const PENDING_MARK: &str = "* ";
 /// The two names of each of zsh's prompts.
