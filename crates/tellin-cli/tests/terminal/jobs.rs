@@ -17,6 +17,8 @@ fn ctrl_c_ends_the_command_line_and_never_the_shell() {
         for (number, command) in commands.into_iter().enumerate() {
             screen.press(&format!("echo start$(({number})); {command}; echo survived\r"));
             screen.shows(&format!("start{number}"));
+            // A program that is still being started can miss the key.
+            std::thread::sleep(std::time::Duration::from_millis(200));
             assert_eq!(screen.after("\x03"), "^C", "{command}");
             assert_eq!(screen.run("echo $?"), "130", "{command}");
         }
@@ -62,7 +64,7 @@ fn a_zsh_pipeline_is_a_job_unless_it_ends_in_the_shell() {
         let place = Place::new("");
         let mut screen = shell(&place, &[arguments, &["--dialect", "zsh"]].concat());
         assert_eq!(screen.run("echo a b | read first second; echo $second"), "b");
-        screen.press("sleep 100 | sh -c 'echo wait\\ing; cat'\r");
+        screen.press("sleep 100 | sh -c 'echo wait\\ing; exec cat'\r");
         screen.shows("waiting");
         assert!(screen.after("\x1a").contains("Stopped"));
     }
