@@ -44,12 +44,12 @@ fn a_job_is_suspended_resumed_and_disowned() {
         screen.after("\x04");
         assert_eq!(screen.run("jobs; mkfifo gate"), "");
 
-        screen.press("sh -c 'echo wait''ing; read word < gate; echo got $word'\r");
+        screen.press("sh -c 'echo wait''ing; read word < gate; echo got $word > note'\r");
         screen.shows("waiting");
         screen.after("\x1a");
         assert!(screen.run("bg").ends_with('&'));
         screen.run("echo through > gate");
-        screen.shows("got through");
+        screen.until("the job", |screen| screen.run("cat note").contains("got through"));
         screen.until("the notice", |screen| {
             screen.run("").contains("Done") || screen.view().contents().contains("[1]+  Done")
         });
@@ -74,9 +74,9 @@ fn a_zsh_pipeline_is_a_job_unless_it_ends_in_the_shell() {
 fn jobs_go_on_while_a_line_is_typed_and_cannot_read_it() {
     let place = Place::new("");
     let mut screen = shell(&place, &[]);
-    screen.run("cat & { sleep 0.2; echo lat''er; } &");
+    screen.run("cat & while sleep 0.2; do echo lat''er; done &");
     screen.shows("later");
-    assert!(screen.run("jobs %cat").contains("Stopped                 cat"));
+    assert!(screen.run("kill %2; jobs %cat").contains("Stopped                 cat"));
 }
 
 #[test]
