@@ -9,6 +9,8 @@ mod guests;
 mod host_programs;
 #[cfg(feature = "ilo")]
 mod ilo;
+#[cfg(all(target_os = "linux", feature = "terminal"))]
+mod prompt;
 mod records;
 mod state;
 mod unsandboxed;
@@ -24,7 +26,7 @@ use tellin::{MountMode, Policy, Sandbox};
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
 const GROUPS: &[&str] = &[
     "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "ilo", "python",
-    "host", "real", "records", "zsh",
+    "host", "real", "records", "zsh", "prompt",
 ];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
@@ -70,6 +72,10 @@ fn main() {
     }
     if is_wanted("host") {
         host_programs::run();
+    }
+    #[cfg(all(target_os = "linux", feature = "terminal"))]
+    if is_wanted("prompt") {
+        prompt::run();
     }
     if is_wanted("real") {
         unsandboxed::run();

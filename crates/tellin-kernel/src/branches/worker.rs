@@ -103,7 +103,7 @@ impl Job {
         call.claim_tasks();
         let report = Report {
             status: report.status.code(),
-            stop: call.budget.stop().cloned(),
+            stop: call.budget.stop(),
             notices: report.notices,
             commands: report.commands,
             fork: Some(fork),

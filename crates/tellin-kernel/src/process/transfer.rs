@@ -201,6 +201,9 @@ impl Process {
 
     fn await_readable(&self, description: &Description, wait: Wait) -> Result<()> {
         loop {
+            if let Object::Input(_) = description.object {
+                self.claim_input()?;
+            }
             let waiters = match &description.object {
                 _ if let Some((real, file)) = self.real_file(description) => {
                     return real.await_ready(file, false, wait);

@@ -113,7 +113,7 @@ pub fn kill(shell: &mut Shell<'_>, mut words: &[Value]) -> Outcome {
             Some(pid) => vec![pid],
             None if word.starts_with(b"%") => match shell.job_named(word)? {
                 // A stopped job acts on these only once it goes on.
-                job if shell.controls_real_jobs() && matches!(signal, Signal::TERM | Signal::HUP) => {
+                job if shell.controls_jobs() && matches!(signal, Signal::TERM | Signal::HUP) => {
                     shell
                         .process
                         .kill(-job.leader(), signal)

@@ -24,6 +24,7 @@ pub struct Shared {
     names: RefCell<Arc<Names>>,
     pub syntax_depth: usize,
     pub history: RefCell<crate::History>,
+    pub terminal: std::cell::OnceCell<std::sync::Arc<dyn crate::terminal::Terminal>>,
     patterns: RefCell<Table<Rc<CompiledPattern>>>,
     expressions: RefCell<Table<Arc<Code>>>,
     /// Present while a command is parsed for the cache.
@@ -65,6 +66,7 @@ impl Shared {
             names: RefCell::new(names),
             syntax_depth,
             history: RefCell::new(history),
+            terminal: Default::default(),
             patterns: Default::default(),
             expressions: Default::default(),
             asked: Default::default(),

@@ -1,11 +1,12 @@
 //! Jobs as real processes, under `--host`. With job control the foreground ones are too, each with the terminal.
 
 use smallvec::SmallVec;
+use tellin_kernel::memory::Counted;
 use tellin_kernel::{Disposition, Errno, ExitStatus, Pid, Process, STDERR, Signal};
 use triomphe::Arc;
 
 use super::children::live;
-use super::{Block, Shell};
+use super::{Block, Launch, Shell};
 use crate::builtins::BuiltinId;
 use crate::code::{Address, Code, Op};
 use crate::interrupt::{Interrupt, Run};
@@ -20,6 +21,12 @@ impl Shell<'_> {
     #[inline]
     pub fn controls_real_jobs(&self) -> bool {
         self.options.has(Flag::Monitor) && self.context.subshell_depth == 0 && self.process.is_on_host()
+    }
+
+    /// The same, or else with a group of the sandbox's, which only a terminal has a use for.
+    #[inline]
+    pub fn controls_jobs(&self) -> bool {
+        self.options.has(Flag::Monitor) && (self.controls_real_jobs() || self.is_prompting())
     }
 
     /// From here on this subshell has a real pid and limits of its own, if it is on the real machine.
@@ -75,13 +82,42 @@ impl Shell<'_> {
         child.spawn_real(true, body).map_err(|errno| self.cannot_fork(errno))
     }
 
+    /// The same for a subshell, in a sandbox too.
+    fn spawn_subshell(
+        &self,
+        child: Process,
+        leader: Option<Pid>,
+        body: impl FnOnce(&mut Shell<'_>) -> Run + 'static,
+    ) -> Run<Pid> {
+        let inheritance = self.inheritance();
+        let run = move |process: &Process| live(process, inheritance, body);
+        if self.process.is_on_host() {
+            return self.spawn_member(child, leader, run);
+        }
+        child.set_process_group(leader.unwrap_or(child.pid()));
+        self.process.lend_terminal(child.process_group());
+        Ok(child.spawn(run)?)
+    }
+
+    /// In a sandbox a program can be suspended only if it has a task of its own.
+    pub(super) fn program_as_job(&mut self, arguments: &[Value], launch: &Launch<'_>) -> Run<u8> {
+        let (arguments, empty_environment) = (Counted::collect(arguments.iter().cloned())?, launch.empty_environment);
+        let [path, name] = [launch.path, launch.name].map(|text| text.map(Value::new));
+        let pid = self.spawn_subshell(self.process.fork()?, None, move |shell| {
+            let launch = Launch { in_place: true, path: path.as_deref(), name: name.as_deref(), empty_environment };
+            shell.run_program(&arguments, &launch).map(|status| shell.finish(status))
+        })?;
+        self.await_new_job(&[pid], self.command_text())
+    }
+
     /// Runs a job of one process in the foreground.
     pub(super) fn run_as_job(&self, body: impl FnOnce(&Process) -> u8) -> Run<Pid> {
         self.spawn_member(self.process.fork()?, None, body)
     }
 
     pub(super) fn subshell_as_job(&mut self, code: &Arc<Code>, body: Address) -> Run {
-        let pid = self.run_as_job(|process| live(process, self.inheritance(), |shell| shell.run(code, body)))?;
+        let code = code.clone();
+        let pid = self.spawn_subshell(self.process.fork()?, None, move |shell| shell.run(&code, body))?;
         let status = self.await_new_job(&[pid], self.command_text())?;
         self.finish(status);
         self.run_signal_traps()
@@ -116,8 +152,8 @@ impl Shell<'_> {
             text.extend(text!(if pids.is_empty() { "" } else { " | " }, code.sites[site as usize].text));
             let (reader, writer) = (!last).then(|| self.process.pipe_handles()).unzip();
             let child = self.connected(std::mem::replace(&mut input, reader), writer)?;
-            let run = |process: &Process| live(process, self.inheritance(), |shell| shell.run(code, at + 1));
-            pids.push(self.spawn_member(child, pids.first().copied(), run)?);
+            let code = code.clone();
+            pids.push(self.spawn_subshell(child, pids.first().copied(), move |shell| shell.run(&code, at + 1))?);
             if last {
                 break;
             }
@@ -131,6 +167,13 @@ impl Shell<'_> {
         let kept = (self.context.last_job, self.context.status);
         self.add_job(pids, text)?;
         (self.context.last_job, self.context.status) = kept;
+        // A Ctrl-C that came before the job had the terminal is still meant for it.
+        if self.is_prompting()
+            && self.process.yield_now().is_ok()
+            && self.process.peek_pending_signal() == Some(Signal::INT)
+        {
+            pids.first().inspect(|&&leader| _ = self.process.kill(-leader, Signal::INT));
+        }
         self.await_in_foreground(self.jobs.last().map_or(0, |job| job.number))
     }
 
@@ -140,7 +183,10 @@ impl Shell<'_> {
             let Some(job) = self.jobs.iter().find(|job| job.number == number).cloned() else { return Ok(127) };
             match self.process.wait_any_running(&Vec::from_iter(job.running())) {
                 Ok(Some((pid, status))) => self.jobs.note_ending(pid, status),
-                Err(Errno::Stopped) => return Err(Interrupt::Stopped),
+                Err(Errno::Stopped) => {
+                    self.jobs.remove(number);
+                    return Err(Interrupt::Stopped);
+                }
                 _ => break job,
             }
         };

@@ -110,6 +110,9 @@ impl Shell<'_> {
 
     pub fn run_program(&mut self, arguments: &[Value], launch: &Launch<'_>) -> Run<u8> {
         self.mark_origin();
+        if let Some(status) = self.run_terminal_command(arguments)? {
+            return Ok(status);
+        }
         let target = match self.locate(&arguments[0], launch)? {
             Some(path) if self.is_each(&arguments[0], &path) => return self.each(arguments),
             Some(path) => Target::File(path),
@@ -118,6 +121,9 @@ impl Shell<'_> {
                 None => return self.not_found(arguments),
             },
         };
+        if !launch.in_place && self.controls_jobs() && !self.process.is_on_host() {
+            return self.program_as_job(arguments, launch);
+        }
         let environment = if launch.empty_environment { Default::default() } else { self.environment()? };
         let _charge = tellin_kernel::memory::Charge::new(arguments.len() * size_of::<&[u8]>())?;
         let mut argv: SmallVec<[&[u8]; 8]> = arguments.iter().map(|argument| &**argument).collect();

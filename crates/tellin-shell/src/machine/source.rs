@@ -325,7 +325,9 @@ impl Shell<'_> {
             Origin::Trap | Origin::CommandTrap => "trap: ",
         };
         for message in &error.messages {
-            let line = text!(self.speaker(), ": ", place, "line ", Value::number(error.line), ": ", message, "\n");
+            let is_typed = origin == Origin::Script && self.context.input == Input::Terminal;
+            let number = if is_typed { Vec::new() } else { text!("line ", Value::number(error.line), ": ") };
+            let line = text!(self.speaker(), ": ", place, number, message, "\n");
             self.process.write(STDERR, &line).ok();
         }
         match (error.recoverable, error.status, origin) {
