@@ -13,6 +13,7 @@ use super::shares::{Lease, Share};
 use crate::broker::Heritage;
 use crate::filesystem::Fork;
 use crate::journal::Journal;
+use crate::process::Enclosure;
 use crate::{Ambient, CallOptions, Kernel, Limits, Notice, Process, Stop, StopKind, fuel, memory};
 
 pub(super) struct Job {
@@ -25,6 +26,7 @@ pub(super) struct Job {
     heritage: Heritage,
     limits: Limits,
     depth: usize,
+    enclosure: Option<Arc<Enclosure>>,
     lease: Lease,
     share: Share,
 }
@@ -70,12 +72,13 @@ impl Job {
         };
         let share = call.budget.share().for_branch((!is_replaying).then(|| kernel.disk_usage()));
         let (ambient, journal) = (broker.host.ambient().clone(), broker.journal_for_branch());
-        let (heritage, depth) = (broker.heritage(), process.depth());
-        Job { kernel, body, item, link, ambient, journal, heritage, limits, depth, lease, share }
+        let (heritage, depth, enclosure) = (broker.heritage(), process.depth(), process.enclosure_for_branch());
+        Job { kernel, body, item, link, ambient, journal, heritage, limits, depth, enclosure, lease, share }
     }
 
     fn run(self) -> Message {
-        let Job { mut kernel, body, item, link, ambient, journal, heritage, limits, depth, lease, share } = self;
+        let Job { mut kernel, body, item, link, ambient, journal, heritage, limits, depth, enclosure, lease, share } =
+            self;
         let journal = journal.map(|journal| Rc::new(RefCell::new(journal)));
         let (output, mut kept) = (Output { pieces: Vec::new(), lease: lease.another() }, lease.another());
         let host = Rc::new(BranchHost { link: link.clone(), ambient, journal, output: RefCell::new(output) });
@@ -89,6 +92,7 @@ impl Job {
         call.volume.borrow_mut().begin_trail();
         let report = kernel.run(&call, true, |process| {
             process.set_depth(depth);
+            process.set_enclosure(enclosure);
             body(process, &item)
         });
         call.broker.end_branch();

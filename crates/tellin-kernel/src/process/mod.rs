@@ -23,6 +23,7 @@ use std::time::Duration;
 pub use children::{ExitStatus, ProcessInfo};
 pub(crate) use children::{ProcessTable, ROOT_PID};
 pub use descriptors::Capture;
+pub(crate) use fences::Enclosure;
 pub use fences::Fence;
 pub use files::Place;
 pub(crate) use locks::HeldLock;
@@ -66,7 +67,7 @@ pub(crate) struct State {
     is_paused: Cell<bool>,
     origin: RefCell<Origin>,
     denial: denials::Trace,
-    enclosure: RefCell<Option<Rc<fences::Enclosure>>>,
+    enclosure: RefCell<Option<std::sync::Arc<Enclosure>>>,
     has_executed: Cell<bool>,
 }
 

@@ -70,6 +70,32 @@ fn allow_holds_at_any_depth_and_for_that_call_alone() {
 }
 
 #[test]
+fn allow_holds_inside_branches() {
+    for body in ["rm f", "(rm f)", "bash -c 'rm f'", "echo {} | par-each g"] {
+        let mut sandbox = Sandbox::new();
+        let script = format!("g() {{ rm f; }}; h() {{ ls f; {body}; }}; echo {{}} | par-each h 2>&1; :");
+        sandbox.write_file("f", "").unwrap();
+        let outcome = run(&mut sandbox, &format!(r#"sh! "{script}" allow:["ls","bash","par-each"]"#));
+        assert!(outcome.stdout_text().starts_with("f\ntellin: rm: denied; add rm to allow:[…]"), "{body}: {outcome:?}");
+        assert!(sandbox.metadata("f").is_ok());
+    }
+}
+
+#[test]
+fn a_timeout_ends_branches() {
+    for builder in [Sandbox::builder(), Sandbox::builder().seed(1)] {
+        let mut sandbox = builder.build().unwrap();
+        for body in ["sleep 100", "while :; do :; done", "echo {} | par-each g"] {
+            let script =
+                format!("g() {{ sleep 100; }}; h() {{ touch made; {body}; }}; seq 3 | jq -c {{}} | par-each h");
+            let answer = said(&mut sandbox, &format!(r#"sh "{script}" timeout:0.1"#));
+            assert_eq!(answer, "^status 124: timed out after 0.1 s", "{body}");
+            assert!(sandbox.metadata("made").is_err());
+        }
+    }
+}
+
+#[test]
 fn no_option_widens_the_policy() {
     let mut sandbox = under(Policy::new().only(["ilo", "bash"]).timeout(Duration::from_millis(300)));
     assert!(said(&mut sandbox, r#"sh "ls" allow:["ls"]"#).contains("add ls to --only"));
