@@ -41,6 +41,10 @@ impl Log {
         }
     }
 
+    pub(super) fn has(&self, path: &[u8]) -> bool {
+        self.existed.contains_key(path)
+    }
+
     /// Forgets a path that this call made, so that temporary files leave nothing behind.
     pub(super) fn record_removal(&mut self, path: Vec<u8>) {
         if self.existed.get(&path) == Some(&false) {

@@ -149,11 +149,12 @@ impl Volume {
         let through = self.try_write_through(node, b"")?;
         self.require(metadata, flags.access())?;
         let truncates = flags.contains(OpenFlags::TRUNCATE);
-        let mut path = located.and_then(|located| self.path_of(located).ok());
-        if located.is_none() {
-            self.log_nameless(node);
-        }
-        let log_truncation = |volume: &mut Volume, path: &mut Option<Vec<u8>>| {
+        // A path that this call made is forgotten once it is removed, and a later write must not bring it back.
+        let mut path = located.and_then(|located| self.path_of(located).ok()).filter(|path| !self.changes.has(path));
+        let log_opening = |volume: &mut Volume, path: &mut Option<Vec<u8>>| {
+            if located.is_none() {
+                volume.log_nameless(node);
+            }
             if let Some(path) = path.take_if(|_| truncates) {
                 volume.changes.record(path, true);
             }
@@ -163,7 +164,7 @@ impl Volume {
             if truncates {
                 self.account_resize(metadata.size, 0);
             }
-            log_truncation(self, &mut path);
+            log_opening(self, &mut path);
             return Ok(self.provided(file, lower.mount, node.clone(), path));
         }
         let id = self.copy_up(node)?;
@@ -172,7 +173,7 @@ impl Volume {
         if truncates {
             self.change_content(id, |content| content.resize(0))?;
         }
-        log_truncation(self, &mut path);
+        log_opening(self, &mut path);
         Ok(self.pin(volume, id, path))
     }
 

@@ -241,6 +241,25 @@ fn a_change_through_a_descriptor_is_named_too() {
 }
 
 #[test]
+fn a_write_to_a_file_that_has_lost_its_name_changes_no_path() {
+    for (script, wanted) in [
+        (": > f; exec 3>> f; rm f; echo x >&3", ""),
+        (": > f; exec 3<> f; rm f; echo x >> /dev/fd/3; chmod 600 /dev/fd/3", ""),
+        (": > f; exec 3>> f; mv f g; echo x >&3", "created g"),
+        (": > f; exec 3>> f; rm f; echo x >&3; : > f", "created f"),
+        ("exec 3>> top; rm top; echo x >&3", "deleted top"),
+        ("exec 3>> top; echo x >&3", "modified top"),
+    ] {
+        for mode in [MountMode::Overlay, MountMode::ReadWrite] {
+            let host = Host::new();
+            let changes = host.sandbox(mode).run(script).changes;
+            let names = changes.iter().map(|it| format!("{} {}", it.kind.as_str(), it.path[6..].escape_ascii()));
+            assert_eq!(Vec::from_iter(names).join(", "), wanted, "{script}");
+        }
+    }
+}
+
+#[test]
 fn changes_follow_directories_that_move_or_go() {
     let script = "mkdir -p a/b a.x; touch a/b/f a.x/f; mv a c; touch c/b/g; rm -r a.x src/deep; touch src/h; mv top a";
     for mode in [MountMode::Overlay, MountMode::ReadWrite] {
