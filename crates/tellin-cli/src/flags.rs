@@ -19,6 +19,7 @@ const USAGE: &str = "tellin [OPTIONS] -c SCRIPT [NAME [ARG...]]
        tellin plugin list | call FILE[:GRANTS] ...
        tellin journal FILE
        tellin guests install | status | archives
+       tellin daemon status | stop
        tellin docs [TOPIC]";
 
 const APPLYING: &str = "Applying";

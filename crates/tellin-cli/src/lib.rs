@@ -3,6 +3,7 @@
 
 mod ask;
 mod check;
+mod daemon;
 mod flags;
 #[cfg(feature = "wasm")]
 mod guests;
@@ -90,6 +91,7 @@ fn run() -> Result<u8, Refusal> {
     match arguments.next().as_deref().and_then(OsStr::to_str) {
         Some("docs") => return docs(&arguments.collect::<Vec<_>>()),
         Some("check") => return check::run(),
+        Some("daemon") => return daemon::run(),
         Some("serve") => return serve::run(),
         Some("mcp") => return mcp::run(),
         #[cfg(feature = "wasm")]

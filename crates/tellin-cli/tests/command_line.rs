@@ -1,6 +1,7 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod check;
+mod daemon;
 mod faults;
 #[cfg(feature = "git")]
 mod git;

@@ -17,6 +17,7 @@ const MANUAL: &[(&str, &str)] = &[
     ("check", include_str!("../docs/check.md")),
     ("command-line", include_str!("../docs/command-line.md")),
     ("commands", include_str!("../docs/commands.md")),
+    ("daemon", include_str!("../docs/daemon.md")),
     ("departures", DEPARTURES),
     ("filesystem", include_str!("../docs/filesystem.md")),
     ("formats", include_str!("../docs/formats.md")),

@@ -1,0 +1,233 @@
+//! This process as one of the daemon's shells.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
+
+use crate::client::{Client, ENDED, UNEXPECTED, next_reply};
+use crate::launcher::Launcher;
+use crate::paths::Paths;
+use crate::protocol::{self, Activity, Message, Profile, Reply, Request};
+use crate::{Result, in_background, lock, log, reason};
+
+/// Past this, the shell stops reading, and in the end senders are refused.
+const MOST_QUEUED: usize = 1000;
+/// The longest that a daemon which has hung can hold up a prompt or an exit.
+const MOMENT: Duration = Duration::from_secs(1);
+
+static SHELL: OnceLock<Shell> = OnceLock::new();
+
+pub struct Settings<'a> {
+    /// tellin's whole command line.
+    pub arguments: &'a [OsString],
+    /// What jobs get for `--dialect`.
+    pub dialect: &'static str,
+}
+
+#[derive(Default)]
+struct Inbox {
+    lines: VecDeque<String>,
+    /// While the prompt is up, every message goes here.
+    at_prompt: Option<Box<dyn Fn(String) + Send>>,
+    has_prompts: bool,
+    is_leaving: bool,
+    listeners: usize,
+    /// How many messages have come in all.
+    heard: u64,
+}
+
+struct Session {
+    profile: Profile,
+    stream: Option<Arc<UnixStream>>,
+}
+
+pub struct Shell {
+    client: Result<Client>,
+    pub(crate) dialect: &'static str,
+    session: Mutex<Session>,
+    /// Held while joining, which can take long, so that `session` never is.
+    joining: Mutex<()>,
+    inbox: Mutex<Inbox>,
+    inbox_changed: Condvar,
+}
+
+fn print(line: &str) {
+    // There is nowhere left to report a failure to write this.
+    _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+impl Shell {
+    /// Call it as a `--host` shell starts. It neither starts the daemon nor connects to it.
+    pub fn prepare(Settings { arguments, dialect }: Settings<'_>) -> &'static Shell {
+        SHELL.get_or_init(|| {
+            let paths = Paths::from_environment().inspect(log::start);
+            let terminal = rustix::termios::ttyname(io::stdin(), Vec::new()).ok();
+            let profile = Profile {
+                id: 0,
+                pid: std::process::id(),
+                terminal: terminal.map(|name| name.as_bytes().into()),
+                directory: std::env::current_dir().unwrap_or_default().as_os_str().as_encoded_bytes().into(),
+                is_busy: true,
+                tags: Default::default(),
+                subscriptions: Default::default(),
+            };
+            Shell {
+                client: paths.and_then(|paths| Ok(Client { paths, launcher: Launcher::new(arguments)? })),
+                dialect,
+                session: Mutex::new(Session { profile, stream: None }),
+                joining: Mutex::default(),
+                inbox: Mutex::default(),
+                inbox_changed: Condvar::new(),
+            }
+        })
+    }
+
+    /// `None` unless this process is a `--host` shell outside posix mode.
+    pub fn get() -> Option<&'static Shell> {
+        SHELL.get()
+    }
+
+    /// Call it before each prompt. It gives the messages that have waited, and `show` gets those that come until the next
+    /// command. The first call starts the daemon if need be, but waits for nothing.
+    pub fn prompting(&'static self, directory: &[u8], show: impl Fn(String) + Send + 'static) -> Vec<String> {
+        let mut inbox = lock(&self.inbox);
+        let (is_first, waiting) = (!inbox.has_prompts, Vec::from(std::mem::take(&mut inbox.lines)));
+        inbox.has_prompts = true;
+        inbox.at_prompt = Some(Box::new(show));
+        drop(inbox);
+        self.inbox_changed.notify_all();
+        let mut session = lock(&self.session);
+        (session.profile.directory, session.profile.is_busy) = (directory.into(), false);
+        if !session.tell(&Activity::Prompt { directory: directory.into() }) {
+            // Later prompts only look for a daemon, so that one that was stopped stays so.
+            _ = in_background(move || self.join(is_first).inspect_err(|problem| tracing::warn!("{problem}")));
+        }
+        waiting
+    }
+
+    /// Call it as each command line starts. As in the history, one that starts with a space is private.
+    pub fn running(&self, line: &[u8]) {
+        lock(&self.inbox).at_prompt = None;
+        let mut session = lock(&self.session);
+        session.profile.is_busy = true;
+        let is_public = !line.starts_with(b" ") && !line.trim_ascii().is_empty();
+        session.tell(&Activity::Command(is_public.then(|| line.trim_ascii_end().into())));
+    }
+
+    /// Call it as the shell exits. It prints the messages that are still waiting.
+    pub fn leave(&self) {
+        lock(&self.session).stream.take().iter().for_each(|stream| drop(stream.shutdown(Shutdown::Write)));
+        let mut inbox = lock(&self.inbox);
+        (inbox.at_prompt, inbox.is_leaving) = (None, true);
+        inbox.lines.drain(..).for_each(|line| print(&line));
+        self.inbox_changed.notify_all();
+        // The daemon hangs up once it has passed on what it holds.
+        while inbox.listeners > 0 {
+            let heard = inbox.heard;
+            match self.inbox_changed.wait_timeout_while(inbox, MOMENT, |inbox| inbox.listeners > 0) {
+                Ok((later, _)) if later.heard != heard => inbox = later,
+                _ => break,
+            }
+        }
+    }
+
+    pub(crate) fn client(&self) -> Result<&Client> {
+        self.client.as_ref().map_err(String::clone)
+    }
+
+    fn is_joined(&self) -> bool {
+        use rustix::net::{RecvFlags, recv};
+        // The listener may not have seen yet that the daemon has gone.
+        let is_open = |stream| !matches!(recv(stream, &mut [0], RecvFlags::PEEK | RecvFlags::DONTWAIT), Ok((0, _)));
+        lock(&self.session).stream.as_deref().is_some_and(is_open)
+    }
+
+    fn join(&'static self, may_start: bool) -> Result {
+        let (_turn, client) = (lock(&self.joining), self.client()?);
+        if self.is_joined() {
+            return Ok(());
+        }
+        let stream = if may_start { Some(client.connect_or_start()?) } else { client.connect()? };
+        let (Some(stream), profile) = (stream.map(Arc::new), self.profile()) else { return Ok(()) };
+        let Reply::Id(id) = client.ask(&stream, &Request::Join(profile))? else { return Err(UNEXPECTED.into()) };
+        stream.set_read_timeout(None).and(stream.set_write_timeout(Some(MOMENT))).map_err(reason)?;
+        let mut session = lock(&self.session);
+        (session.profile.id, session.stream) = (id, Some(stream.clone()));
+        // The shell may have gone on meanwhile.
+        let Profile { is_busy, directory, .. } = session.profile.clone();
+        session.tell(&if is_busy { Activity::Command(None) } else { Activity::Prompt { directory } });
+        drop(session);
+        lock(&self.inbox).listeners += 1;
+        in_background(move || self.listen(&stream)).map(drop)
+    }
+
+    fn listen(&self, stream: &Arc<UnixStream>) {
+        while let Ok(Some(Reply::Message(message))) = next_reply(stream) {
+            self.deliver(message);
+        }
+        lock(&self.session).stream.take_if(|current| Arc::ptr_eq(current, stream));
+        lock(&self.inbox).listeners -= 1;
+        self.inbox_changed.notify_all();
+    }
+
+    fn deliver(&self, Message { source, text, waits_for_prompt }: Message) {
+        let line = format!("[{source}] {}", text.inert());
+        let has_room = self.inbox_changed.wait_while(lock(&self.inbox), |inbox| inbox.lines.len() >= MOST_QUEUED);
+        let mut inbox: MutexGuard<'_, Inbox> = has_room.unwrap_or_else(|poisoned| poisoned.into_inner());
+        inbox.heard += 1;
+        // A script has no prompt, so the events that it asked for come at once.
+        let is_wanted_now = !inbox.has_prompts && source.contains('.');
+        match &inbox.at_prompt {
+            Some(show) => show(line),
+            None if waits_for_prompt && !is_wanted_now && !inbox.is_leaving => inbox.lines.push_back(line),
+            None => {
+                drop(inbox);
+                print(&line);
+            }
+        }
+    }
+
+    pub(crate) fn profile(&self) -> Profile {
+        lock(&self.session).profile.clone()
+    }
+
+    /// Joins, starting the daemon if need be.
+    pub(crate) fn id(&'static self) -> Result<u64> {
+        self.join(true).map(|()| lock(&self.session).profile.id)
+    }
+
+    /// Makes a request as one of the daemon's shells, and gives the connection for further replies.
+    pub(crate) fn open(&'static self, request: &Request) -> Result<(Reply, UnixStream)> {
+        self.join(true)?;
+        let stream = self.client()?.connect()?.ok_or(ENDED)?;
+        Ok((self.client()?.ask(&stream, request)?, stream))
+    }
+
+    pub(crate) fn ask(&'static self, request: &Request) -> Result<Reply> {
+        self.open(request).map(|(reply, _)| reply)
+    }
+
+    /// Changes the tags or subscriptions, here only if the daemon has agreed.
+    pub(crate) fn update(&'static self, change: impl FnOnce(&mut Profile) -> Result) -> Result {
+        self.join(true)?;
+        let mut profile = self.profile();
+        change(&mut profile)?;
+        self.ask(&Request::Update(profile.clone()))?;
+        let own = &mut lock(&self.session).profile;
+        (own.tags, own.subscriptions) = (profile.tags, profile.subscriptions);
+        Ok(())
+    }
+}
+
+impl Session {
+    /// Whether there was a daemon to tell.
+    fn tell(&mut self, activity: &Activity) -> bool {
+        let failed = self.stream.take_if(|stream| protocol::send(&**stream, activity).is_err());
+        failed.iter().for_each(|stream| drop(stream.shutdown(Shutdown::Both)));
+        self.stream.is_some()
+    }
+}
