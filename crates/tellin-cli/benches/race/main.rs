@@ -1,6 +1,8 @@
 //! Times tellin beside bash and the GNU tools, in turn and in one run. `docs/speed.md` gives the method.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+#[cfg(target_os = "linux")]
+mod daemon;
 mod data;
 #[cfg(feature = "git")]
 mod git;
@@ -21,9 +23,9 @@ use std::{env, fs, hint};
 use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
-const GROUPS: [&str; 14] = [
+const GROUPS: [&str; 15] = [
     "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "ilo", "python",
-    "host", "records",
+    "host", "records", "daemon",
 ];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
@@ -69,6 +71,10 @@ fn main() {
     }
     if is_wanted("host") {
         host_programs::run();
+    }
+    #[cfg(target_os = "linux")]
+    if is_wanted("daemon") {
+        daemon::run();
     }
     if is_wanted("records") {
         records::run();
