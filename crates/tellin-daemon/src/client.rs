@@ -4,13 +4,17 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
 
+use rustix::net::{RecvFlags, recv};
+
+use crate::forks::without_forks;
 use crate::launcher::Launcher;
 use crate::paths::{Paths, make_private};
 use crate::protocol::{self, Opening, PATIENCE, Reply, Request};
-use crate::{About, Result, files, in_background, reason};
+use crate::{About, Result, files, reason};
 
 pub(crate) const UNEXPECTED: &str = "the daemon gave an answer that does not fit the request";
-pub(crate) const ENDED: &str = "the daemon ended before it answered";
+const ENDED: &str = "the daemon ended before it answered";
+const ATTEMPTS: usize = 3;
 
 pub(crate) struct Client {
     pub(crate) paths: Paths,
@@ -33,7 +37,7 @@ impl Client {
     }
 
     /// Shells that come at once take turns by a lock, so all but the first find a daemon.
-    pub(crate) fn connect_or_start(&self) -> Result<UnixStream> {
+    fn connect_or_start(&self) -> Result<UnixStream> {
         if let Some(stream) = self.connect()? {
             return Ok(stream);
         }
@@ -46,27 +50,46 @@ impl Client {
         }
     }
 
-    /// The daemon closes its standard error once it is listening, or says there why it is not.
+    /// The daemon closes its standard error once it is listening, or says there why it is not. The shell reaps it, like
+    /// any child.
     fn start(&self) -> Result {
         let mut command = self.launcher.command(0o077);
         command.args(["daemon", "run"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
-        let (mut daemon, mut complaint) = (command.spawn().about("cannot start the daemon")?, String::new());
+        let (mut daemon, mut complaint) =
+            (without_forks(|| command.spawn()).about("cannot start the daemon")?, String::new());
         daemon.stderr.take().iter_mut().for_each(|errors| _ = errors.read_to_string(&mut complaint));
-        in_background(move || daemon.wait())?;
         match complaint.trim_end().trim_start_matches("tellin: daemon: ") {
             "" => Ok(()),
             complaint => Err(format!("cannot start the daemon: {complaint}")),
         }
     }
 
-    /// Makes the one request of a new connection, and gives the first reply.
-    pub(crate) fn ask(&self, stream: &UnixStream, request: &Request) -> Result<Reply> {
+    /// Makes the one request of a new connection, and gives the first reply. `None` if the daemon ended without reading it.
+    pub(crate) fn ask(&self, stream: &UnixStream, request: &Request) -> Result<Option<Reply>> {
         let key = std::fs::read_to_string(self.paths.key()).about(self.paths.key().display())?;
-        match protocol::send(stream, &Opening { key, request }) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => Err(explain(error)),
-            // A daemon that hangs up on a request has said why.
-            _ => next_reply(stream)?.ok_or(ENDED.into()),
+        let sent = match protocol::send(stream, &Opening { key, request }) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Err(explain(error)),
+            sent => sent,
+        };
+        // A daemon that hangs up on a request says why first. A socket that closes with bytes unread resets the other end.
+        match rustix::io::retry_on_intr(|| recv(stream, &mut [0], RecvFlags::PEEK)) {
+            Err(rustix::io::Errno::CONNRESET) => Ok(None),
+            Ok((0, _)) if sent.is_err() => Ok(None),
+            Err(errno) => Err(explain(errno.into())),
+            Ok(_) => next_reply(stream)?.ok_or(ENDED.into()).map(Some),
         }
+    }
+
+    /// Asks, starting the daemon if need be, and again if it was just ending. `prepare` runs once there is a daemon.
+    pub(crate) fn open(&self, request: &Request, prepare: impl Fn() -> Result) -> Result<(Reply, UnixStream)> {
+        for _ in 0..ATTEMPTS {
+            let stream = self.connect_or_start()?;
+            prepare()?;
+            if let Some(reply) = self.ask(&stream, request)? {
+                return Ok((reply, stream));
+            }
+        }
+        Err(ENDED.into())
     }
 }
 

@@ -32,10 +32,9 @@ pub fn control(arguments: &[OsString]) -> std::result::Result<(u8, String), (u8,
 }
 
 fn status(client: Client) -> Result<(u8, String)> {
-    let Some(stream) = client.connect()? else { return Ok((1, "not running\n".to_owned())) };
-    let Reply::Status(Status { pid, release, seconds, shells, jobs }) = client.ask(&stream, &Request::Status)? else {
-        return Err(UNEXPECTED.into());
-    };
+    let reply = client.connect()?.map_or(Ok(None), |stream| client.ask(&stream, &Request::Status))?;
+    let Some(reply) = reply else { return Ok((1, "not running\n".to_owned())) };
+    let Reply::Status(Status { pid, release, seconds, shells, jobs }) = reply else { return Err(UNEXPECTED.into()) };
     let text = format!(
         "running\npid: {pid}\nrelease: {release}\nuptime: {seconds} s\nshells: {shells}\njobs: {jobs}\nsocket: {}\nlog: {}\n",
         client.paths.socket().display(),

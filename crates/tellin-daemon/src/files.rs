@@ -29,13 +29,22 @@ pub(crate) fn next_number(path: &Path, floor: u64) -> Result<u64> {
     replace(path, format!("{next}\n").as_bytes(), false).map(|()| next)
 }
 
-/// The lock lasts as long as the file is open. `None` if another process has kept it throughout.
-pub(crate) fn lock_within(path: &Path, patience: Duration) -> Result<Option<File>> {
+pub(crate) struct Lock(File);
+
+/// Closing the file would not be enough, if a fork has it open too.
+impl Drop for Lock {
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
+}
+
+/// `None` if another process has kept it throughout.
+pub(crate) fn lock_within(path: &Path, patience: Duration) -> Result<Option<Lock>> {
     let file = File::options().append(true).create(true).mode(0o600).open(path).about(path.display())?;
     let started = Instant::now();
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(Some(file)),
+            Ok(()) => return Ok(Some(Lock(file))),
             Err(TryLockError::Error(error)) => return Err(error).about(path.display()),
             Err(TryLockError::WouldBlock) if started.elapsed() > patience => return Ok(None),
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2) + started.elapsed() / 20),

@@ -11,6 +11,7 @@ mod client;
 mod commands;
 mod control;
 mod files;
+mod forks;
 mod jobs;
 mod launcher;
 mod log;
@@ -52,8 +53,18 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The thread takes no signal, since those are for the shell.
+#[allow(unsafe_code)]
 fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<std::thread::JoinHandle<T>> {
-    std::thread::Builder::new().spawn(work).about("cannot start a thread")
+    // SAFETY: all zeros are a valid set of signals, and the mask is put back as it was.
+    unsafe {
+        let (mut all, mut before) = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let thread = std::thread::Builder::new().spawn(work);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        thread.about("cannot start a thread")
+    }
 }
 
 /// Seconds since 1970.

@@ -62,7 +62,6 @@ impl AsRef<OsStr> for Bytes {
 /// A shell, as it describes itself.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Profile {
-    /// 0 until it has been given one.
     pub(crate) id: u64,
     pub(crate) pid: u32,
     pub(crate) terminal: Option<Bytes>,
@@ -105,6 +104,8 @@ pub(crate) struct Opening<R> {
 pub(crate) enum Request {
     Status,
     Stop,
+    /// For a shell, which a fork of it may need before the shell has joined.
+    NewId,
     /// After `Id`, the shell sends [`Activity`] and the daemon sends `Message`, until either ends.
     Join(Profile),
     /// Replaces a shell's tags and subscriptions.

@@ -2,13 +2,16 @@
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 use std::net::Shutdown;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
-use crate::client::{Client, ENDED, UNEXPECTED, next_reply};
+use crate::client::{Client, UNEXPECTED, next_reply};
+use crate::forks::{self, without_forks};
 use crate::launcher::Launcher;
 use crate::paths::Paths;
 use crate::protocol::{self, Activity, Message, Profile, Reply, Request};
@@ -46,7 +49,10 @@ struct Session {
 }
 
 pub struct Shell {
-    client: Result<Client>,
+    /// With the id, which is 0 until the shell or one of its forks needs it.
+    client: Result<(Client, &'static AtomicU64)>,
+    /// A fork has another. It can make requests, but has no connection of its own and touches no lock but `session`.
+    pid: u32,
     pub(crate) dialect: &'static str,
     session: Mutex<Session>,
     /// Held while joining, which can take long, so that `session` never is.
@@ -56,8 +62,12 @@ pub struct Shell {
 }
 
 fn print(line: &str) {
-    // There is nowhere left to report a failure to write this.
-    _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+    let line = format!("{line}\n");
+    let mut rest = line.as_bytes();
+    // The standard library would take a lock, which a fork could inherit.
+    while let Ok(count @ 1..) = rustix::io::retry_on_intr(|| rustix::io::write(rustix::stdio::stderr(), rest)) {
+        rest = &rest[count..];
+    }
 }
 
 impl Shell {
@@ -76,7 +86,9 @@ impl Shell {
                 subscriptions: Default::default(),
             };
             Shell {
-                client: paths.and_then(|paths| Ok(Client { paths, launcher: Launcher::new(arguments)? })),
+                client: paths
+                    .and_then(|paths| Ok((Client { paths, launcher: Launcher::new(arguments)? }, forks::prepare()?))),
+                pid: profile.pid,
                 dialect,
                 session: Mutex::new(Session { profile, stream: None }),
                 joining: Mutex::default(),
@@ -100,9 +112,11 @@ impl Shell {
         inbox.at_prompt = Some(Box::new(show));
         drop(inbox);
         self.inbox_changed.notify_all();
-        let mut session = lock(&self.session);
-        (session.profile.directory, session.profile.is_busy) = (directory.into(), false);
-        if !session.tell(&Activity::Prompt { directory: directory.into() }) {
+        let is_told = self.with_session(|session| {
+            (session.profile.directory, session.profile.is_busy) = (directory.into(), false);
+            session.tell(&Activity::Prompt { directory: directory.into() })
+        });
+        if !is_told {
             // Later prompts only look for a daemon, so that one that was stopped stays so.
             _ = in_background(move || self.join(is_first).inspect_err(|problem| tracing::warn!("{problem}")));
         }
@@ -112,15 +126,16 @@ impl Shell {
     /// Call it as each command line starts. As in the history, one that starts with a space is private.
     pub fn running(&self, line: &[u8]) {
         lock(&self.inbox).at_prompt = None;
-        let mut session = lock(&self.session);
-        session.profile.is_busy = true;
         let is_public = !line.starts_with(b" ") && !line.trim_ascii().is_empty();
-        session.tell(&Activity::Command(is_public.then(|| line.trim_ascii_end().into())));
+        self.with_session(|session| {
+            session.profile.is_busy = true;
+            session.tell(&Activity::Command(is_public.then(|| line.trim_ascii_end().into())));
+        });
     }
 
     /// Call it as the shell exits. It prints the messages that are still waiting.
     pub fn leave(&self) {
-        lock(&self.session).stream.take().iter().for_each(|stream| drop(stream.shutdown(Shutdown::Write)));
+        self.with_session(|session| session.stream.take()).inspect(|stream| drop(stream.shutdown(Shutdown::Write)));
         let mut inbox = lock(&self.inbox);
         (inbox.at_prompt, inbox.is_leaving) = (None, true);
         inbox.lines.drain(..).for_each(|line| print(&line));
@@ -136,31 +151,68 @@ impl Shell {
     }
 
     pub(crate) fn client(&self) -> Result<&Client> {
-        self.client.as_ref().map_err(String::clone)
+        self.client.as_ref().map(|(client, _)| client).map_err(String::clone)
+    }
+
+    fn shared_id(&self) -> Result<&AtomicU64> {
+        self.client.as_ref().map(|(_, id)| *id).map_err(String::clone)
+    }
+
+    fn with_session<T>(&self, work: impl FnOnce(&mut Session) -> T) -> T {
+        without_forks(|| work(&mut lock(&self.session)))
+    }
+
+    fn is_fork(&self) -> bool {
+        self.pid != std::process::id()
+    }
+
+    /// In a new fork, which must not keep the shell listed once that has gone.
+    #[allow(unsafe_code)]
+    pub(crate) fn part_from_parent(&self) {
+        if let Some(stream) = lock(&self.session).stream.take() {
+            // SAFETY: its other owner is a thread that the fork lacks, and this one is forgotten.
+            unsafe { libc::close(stream.as_raw_fd()) };
+            std::mem::forget(stream);
+        }
+    }
+
+    fn obtain_id(&self) -> Result<u64> {
+        let (client, shared) = (self.client()?, self.shared_id()?);
+        if shared.load(SeqCst) == 0 {
+            let (Reply::Id(id), _) = client.open(&Request::NewId, || Ok(()))? else {
+                return Err(UNEXPECTED.into());
+            };
+            _ = shared.compare_exchange(0, id, SeqCst, SeqCst);
+        }
+        Ok(shared.load(SeqCst))
     }
 
     fn is_joined(&self) -> bool {
         use rustix::net::{RecvFlags, recv};
         // The listener may not have seen yet that the daemon has gone.
         let is_open = |stream| !matches!(recv(stream, &mut [0], RecvFlags::PEEK | RecvFlags::DONTWAIT), Ok((0, _)));
-        lock(&self.session).stream.as_deref().is_some_and(is_open)
+        self.with_session(|session| session.stream.clone()).as_deref().is_some_and(is_open)
     }
 
     fn join(&'static self, may_start: bool) -> Result {
-        let (_turn, client) = (lock(&self.joining), self.client()?);
-        if self.is_joined() {
+        if self.is_fork() {
             return Ok(());
         }
-        let stream = if may_start { Some(client.connect_or_start()?) } else { client.connect()? };
-        let (Some(stream), profile) = (stream.map(Arc::new), self.profile()) else { return Ok(()) };
-        let Reply::Id(id) = client.ask(&stream, &Request::Join(profile))? else { return Err(UNEXPECTED.into()) };
+        let (_turn, client) = (lock(&self.joining), self.client()?);
+        if self.is_joined() || (!may_start && client.connect()?.is_none()) {
+            return Ok(());
+        }
+        let request = Request::Join(Profile { id: self.obtain_id()?, ..self.profile() });
+        let (Reply::Id(id), stream) = client.open(&request, || Ok(()))? else { return Err(UNEXPECTED.into()) };
+        let stream = Arc::new(stream);
+        self.shared_id()?.store(id, SeqCst);
         stream.set_read_timeout(None).and(stream.set_write_timeout(Some(MOMENT))).map_err(reason)?;
-        let mut session = lock(&self.session);
-        (session.profile.id, session.stream) = (id, Some(stream.clone()));
-        // The shell may have gone on meanwhile.
-        let Profile { is_busy, directory, .. } = session.profile.clone();
-        session.tell(&if is_busy { Activity::Command(None) } else { Activity::Prompt { directory } });
-        drop(session);
+        self.with_session(|session| {
+            (session.profile.id, session.stream) = (id, Some(stream.clone()));
+            // The shell may have gone on meanwhile.
+            let Profile { is_busy, directory, .. } = session.profile.clone();
+            session.tell(&if is_busy { Activity::Command(None) } else { Activity::Prompt { directory } });
+        });
         lock(&self.inbox).listeners += 1;
         in_background(move || self.listen(&stream)).map(drop)
     }
@@ -169,7 +221,7 @@ impl Shell {
         while let Ok(Some(Reply::Message(message))) = next_reply(stream) {
             self.deliver(message);
         }
-        lock(&self.session).stream.take_if(|current| Arc::ptr_eq(current, stream));
+        self.with_session(|session| session.stream.take_if(|current| Arc::ptr_eq(current, stream)));
         lock(&self.inbox).listeners -= 1;
         self.inbox_changed.notify_all();
     }
@@ -192,19 +244,17 @@ impl Shell {
     }
 
     pub(crate) fn profile(&self) -> Profile {
-        lock(&self.session).profile.clone()
+        self.with_session(|session| session.profile.clone())
     }
 
     /// Joins, starting the daemon if need be.
     pub(crate) fn id(&'static self) -> Result<u64> {
-        self.join(true).map(|()| lock(&self.session).profile.id)
+        self.join(true).and_then(|()| self.obtain_id())
     }
 
     /// Makes a request as one of the daemon's shells, and gives the connection for further replies.
     pub(crate) fn open(&'static self, request: &Request) -> Result<(Reply, UnixStream)> {
-        self.join(true)?;
-        let stream = self.client()?.connect()?.ok_or(ENDED)?;
-        Ok((self.client()?.ask(&stream, request)?, stream))
+        self.client()?.open(request, || self.join(true))
     }
 
     pub(crate) fn ask(&'static self, request: &Request) -> Result<Reply> {
@@ -213,12 +263,16 @@ impl Shell {
 
     /// Changes the tags or subscriptions, here only if the daemon has agreed.
     pub(crate) fn update(&'static self, change: impl FnOnce(&mut Profile) -> Result) -> Result {
+        if self.is_fork() {
+            return Err("only the shell itself can change that, not one of its jobs or pipelines".into());
+        }
         self.join(true)?;
         let mut profile = self.profile();
         change(&mut profile)?;
         self.ask(&Request::Update(profile.clone()))?;
-        let own = &mut lock(&self.session).profile;
-        (own.tags, own.subscriptions) = (profile.tags, profile.subscriptions);
+        self.with_session(|Session { profile: own, .. }| {
+            (own.tags, own.subscriptions) = (profile.tags, profile.subscriptions)
+        });
         Ok(())
     }
 }

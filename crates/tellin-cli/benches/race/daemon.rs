@@ -2,12 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::FromRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{Winsize, tcsetwinsize};
 use tempfile::TempDir;
 
 use crate::TELLIN;
@@ -109,17 +108,18 @@ fn latency() {
 
 #[allow(unsafe_code)]
 fn in_terminal(mut command: Command) -> (Child, File) {
-    let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-    pty::unlockpt(&master).unwrap();
-    tcsetwinsize(&master, Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
-    let slave = pty::ioctl_tiocgptpeer(&master, OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-    command.stdin(slave.try_clone().unwrap()).stdout(slave.try_clone().unwrap()).stderr(slave);
-    let take_terminal = || {
-        rustix::process::setsid()?;
-        Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
-    };
-    // SAFETY: it makes two system calls, and allocates nothing.
-    (unsafe { command.pre_exec(take_terminal) }.spawn().unwrap(), master.into())
+    let (mut master, mut slave, size) = (0, 0, libc::winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 });
+    // SAFETY: both descriptors are new, and the child makes only two system calls before its program starts.
+    unsafe {
+        assert_eq!(libc::openpty(&mut master, &mut slave, std::ptr::null_mut(), std::ptr::null(), &size), 0);
+        let [master, slave] = [master, slave].map(|fd| File::from_raw_fd(fd).try_clone().unwrap());
+        command.stdin(slave.try_clone().unwrap()).stdout(slave.try_clone().unwrap()).stderr(slave);
+        command.pre_exec(|| match libc::setsid() < 0 || libc::ioctl(0, libc::TIOCSCTTY, 0) < 0 {
+            true => Err(std::io::Error::last_os_error()),
+            false => Ok(()),
+        });
+        (command.spawn().unwrap(), master)
+    }
 }
 
 /// Answers the editor's questions about the cursor, as a terminal would.
@@ -145,14 +145,8 @@ fn memory() {
     let home = Home(tempfile::tempdir().unwrap());
     fs::create_dir_all(home.0.path().join(".config/tellin")).unwrap();
     fs::write(home.0.path().join(".config/tellin/rc"), format!("PS1='{PROMPT}'")).unwrap();
-    let start = || {
-        let (child, terminal) = in_terminal(home.tellin(&["--host"]));
-        await_prompt(&terminal);
-        (child, terminal)
-    };
-    let shells: Vec<_> = std::thread::scope(|scope| {
-        Vec::from_iter((0..SHELLS).map(|_| scope.spawn(start))).into_iter().map(|one| one.join().unwrap()).collect()
-    });
+    let shells = Vec::from_iter((0..SHELLS).map(|_| in_terminal(home.tellin(&["--host"]))));
+    std::thread::scope(|scope| shells.iter().for_each(|(_, terminal)| _ = scope.spawn(|| await_prompt(terminal))));
     let started = Instant::now();
     while home.status("shells: ") != Some(SHELLS as u32) {
         assert!(started.elapsed() < Duration::from_secs(60), "not all shells have joined one daemon");
@@ -160,7 +154,10 @@ fn memory() {
     let mut sizes = Vec::from_iter(shells.iter().map(|(child, _)| private_memory(child.id())));
     sizes.sort();
     let (median, most, daemon) = (sizes[SHELLS / 2], sizes[SHELLS - 1], private_memory(home.status("pid: ").unwrap()));
-    println!("{:20} {median} KiB private at the median, {most} at most; their one daemon {daemon}", "daemon-100-shells");
+    println!(
+        "{:20} {median} KiB private at the median, {most} at most; their one daemon {daemon}",
+        "daemon-100-shells"
+    );
     for (mut child, _terminal) in shells {
         child.kill().unwrap();
         child.wait().unwrap();

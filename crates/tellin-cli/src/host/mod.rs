@@ -11,7 +11,7 @@ use tellin_kernel::real::Choice;
 use tellin_kernel::{CallOptions, Environment, Kernel, Limits, Process, ProgramTable};
 use tellin_shell::{Invocation, State};
 
-use crate::{Refusal, complain, flags, script};
+use crate::{Refusal, complain, daemon, flags, script};
 
 /// The flags that say how a script runs. All the others describe a sandbox.
 const FLAGS: [&str; 10] =
@@ -38,11 +38,12 @@ const NO_LIMITS: Limits = Limits {
 
 fn is_own(name: &[u8]) -> bool {
     let names = OWN_PROGRAMS.iter().copied().flatten().map(|program| program.0);
-    names.chain(tellin_commands::record_commands()).any(|own| own.as_bytes() == name)
+    names.chain(daemon::commands()).chain(tellin_commands::record_commands()).any(|own| own.as_bytes() == name)
 }
 
 fn kernel() -> Kernel {
-    let mut kernel = Kernel::new(&[&[tellin_shell::PROGRAMS, tellin_commands::PROGRAMS], OWN_PROGRAMS].concat());
+    let mut kernel =
+        Kernel::new(&[&[tellin_shell::PROGRAMS, tellin_commands::PROGRAMS, daemon::programs()], OWN_PROGRAMS].concat());
     kernel.let_yield(tellin_shell::EACH_PROGRAMS.iter().map(|each| each.0));
     kernel.choose_programs(Choice { is_own, replaces: tellin_commands::equals::replaces });
     kernel
@@ -63,6 +64,7 @@ pub(crate) fn call(root: impl FnOnce(&Process, &mut State) -> u8) -> Result<u8, 
         std::mem::forget(state);
         status
     });
+    daemon::leave();
     let Some(stop) = report.stop else { return Ok(machine.finish(report.status)) };
     complain(&stop.message);
     Ok(machine.finish(tellin_kernel::ExitStatus::Exited(125)))
@@ -81,5 +83,6 @@ pub(crate) fn run(matches: &ArgMatches) -> Result<u8, Refusal> {
         return Err(Refusal(2, format!("--host has no sandbox, so it takes no --{flag}")));
     }
     let invocation = script::with_operands(matches, None, invocation(matches))?;
+    daemon::prepare(matches);
     call(|process, state| state.run(process, invocation))
 }

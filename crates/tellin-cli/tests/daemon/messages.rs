@@ -10,7 +10,7 @@ fn messages_go_to_an_id_a_tag_or_all() {
     });
     assert_eq!(home.output("zls --tag prod | awk '{ print $1, $5 }'"), "ID TAGS\n1 prod,web\n2 db,prod\n");
     assert_eq!(second.ask("zuntag prod; ztag"), "db");
-    home.output("zsend 1 by id; zsend prod by tag; zsend --tag db -n; zsend --all everyone");
+    home.output("zsend 1 by id; zsend prod by tag; zsend --tag db -- -n; zsend --all everyone");
     assert_eq!(first.message(), "[shell:4] by id");
     assert_eq!(first.end(), "[shell:4] by tag\n[shell:4] everyone\n");
     assert_eq!(second.end(), "[shell:4] -n\n[shell:4] everyone\n");
@@ -54,4 +54,27 @@ fn a_subscription_lasts_until_it_is_ended() {
     assert_eq!(shell.ask("zunsubscribe 'job:[13].*'; zsubscribe; echo none"), "none");
     home.output("zjob attach $(zjob submit :)");
     assert_eq!(shell.end(), "");
+}
+
+#[test]
+fn a_fork_speaks_for_its_shell_but_does_not_keep_it_listed() {
+    let home = Home::new();
+    assert_eq!(home.output("zid & wait; zid; zid & wait"), "1\n1\n1\n");
+    let (status, _, errors) = home.run("zid; zsend 2 hi & wait; ztag x & wait $!");
+    assert!(status == 1 && errors.contains("[shell:2] hi\n") && errors.contains("only the shell itself"), "{errors}");
+    let mut shell = home.shell(&format!("ztag gone; {{ {}; }} & echo", super::AWAIT_GO));
+    shell.line();
+    shell.0.kill().unwrap();
+    super::eventually(|| home.output("zls --tag gone").is_empty());
+}
+
+#[test]
+fn a_script_hears_messages_while_its_last_program_runs() {
+    let home = Home::new();
+    let mut command = home.command(&["--host", "-c", "zid > /dev/null; /bin/sh -c 'echo started; read line'"]);
+    let pipe = std::process::Stdio::piped;
+    let mut shell = super::Shell(command.stdin(pipe()).stdout(pipe()).stderr(pipe()).spawn().unwrap());
+    shell.line();
+    home.output("zsend 1 hello");
+    assert_eq!(shell.end(), "[shell:2] hello\n");
 }

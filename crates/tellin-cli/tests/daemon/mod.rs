@@ -177,6 +177,13 @@ fn it_stops_and_starts_again_and_shells_keep_their_names() {
 }
 
 #[test]
+fn the_very_next_use_after_its_death_starts_it_again() {
+    let round = "read _ _ _ pid _ <<< $(zping); kill -9 $pid; zjob submit :; ztag t$n";
+    let printed = Home::new().output(&format!("for n in {{1..20}}; do {round}; done | tail -1; zid; ztag | wc -l"));
+    assert_eq!(printed, "20\n1\n20\n");
+}
+
+#[test]
 fn paths_fall_back_on_the_home_however_long_it_is() {
     let home = Home::new();
     let long = home.path(&"long".repeat(40));

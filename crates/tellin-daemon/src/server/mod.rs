@@ -11,8 +11,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, RwLock};
 use std::time::{Duration, Instant};
 
-use rustix::process::Resource;
-
 use self::jobs::Jobs;
 use self::shells::Shells;
 use crate::launcher::Launcher;
@@ -56,8 +54,7 @@ pub(crate) fn run(paths: Paths, launcher: Launcher) -> Result {
     let daemon = Arc::new(Daemon { paths, key, started: Instant::now(), last_used, starting, shells, jobs });
     let keeper = daemon.clone();
     in_background(move || keeper.keep_house())?;
-    let descriptors = rustix::process::getrlimit(Resource::Nofile).current;
-    tracing::info!(pid = std::process::id(), descriptors, "started");
+    tracing::info!(pid = std::process::id(), "started");
     rustix::stdio::dup2_stderr(File::create("/dev/null").about("/dev/null")?).about("standard error")?;
     loop {
         let daemon = daemon.clone();
@@ -156,6 +153,7 @@ impl Daemon {
                 _ = protocol::send(stream, &Reply::Done);
                 self.end("it was asked to")
             }
+            Request::NewId => self.shells.new_id().map(Reply::Id),
             Request::Join(profile) => self.shells.attend(profile, stream).map(done),
             Request::Update(profile) => self.shells.update(profile).map(done),
             Request::Shells => Ok(Reply::Shells(self.shells.list())),

@@ -50,12 +50,20 @@ impl Shells {
         lock(&self.members).values().map(|member| member.profile.clone()).collect()
     }
 
+    pub(super) fn new_id(&self) -> Result<u64> {
+        self.next_id(&lock(&self.members))
+    }
+
+    fn next_id(&self, members: &BTreeMap<u64, Member>) -> Result<u64> {
+        files::next_number(&self.counter, members.keys().next_back().copied().unwrap_or(0))
+    }
+
     /// Serves a shell's own connection, until it ends.
     pub(super) fn attend(&self, mut profile: Profile, stream: &UnixStream) -> Result {
         let (patterns, (outbox, messages)) = (patterns(&profile)?, sync_channel(BACKLOG));
         let mut members = lock(&self.members);
-        if profile.id == 0 || members.contains_key(&profile.id) {
-            profile.id = files::next_number(&self.counter, members.keys().last().copied().unwrap_or(0))?;
+        if members.contains_key(&profile.id) {
+            profile.id = self.next_id(&members)?;
         }
         let (id, pid) = (profile.id, profile.pid);
         let writing = stream.try_clone().map_err(crate::reason)?;

@@ -380,7 +380,10 @@ impl Process {
     pub fn is_terminal(&self, fd: Fd) -> bool {
         let stream = match self.handle(fd).as_ref().map(|handle| &handle.0.object) {
             Some(Object::Real) => {
-                return self.handle(fd).and_then(|own| own.0.real.get().cloned()).is_some_and(|file| file.is_terminal());
+                return self
+                    .handle(fd)
+                    .and_then(|own| own.0.real.get().cloned())
+                    .is_some_and(|file| file.is_terminal());
             }
             Some(Object::Input(_)) => None,
             Some(Object::Output(stream)) => Some(*stream),
