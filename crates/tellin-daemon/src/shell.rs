@@ -1,13 +1,12 @@
 //! This process as one of the daemon's shells.
 
-use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io;
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::time::Duration;
 
 use crate::client::{Client, UNEXPECTED, next_reply};
@@ -33,9 +32,9 @@ pub struct Settings<'a> {
 
 #[derive(Default)]
 struct Inbox {
-    lines: VecDeque<String>,
-    /// While the prompt is up, every message goes here.
-    at_prompt: Option<Box<dyn Fn(String) + Send>>,
+    lines: Vec<String>,
+    /// While the prompt is up, every message is queued, and this tells the editor.
+    at_prompt: Option<fn()>,
     has_prompts: bool,
     is_leaving: bool,
     listeners: usize,
@@ -103,15 +102,14 @@ impl Shell {
         SHELL.get()
     }
 
-    /// Call it before each prompt. It gives the messages that have waited, and `show` gets those that come until the next
-    /// command. The first call starts the daemon if need be, but waits for nothing.
-    pub fn prompting(&'static self, directory: &[u8], show: impl Fn(String) + Send + 'static) -> Vec<String> {
+    /// Call it before each prompt. It prints the messages that have waited. Until the next command, `wake` is called
+    /// when there are more to take; without it they wait too. The first call starts the daemon, in the background.
+    pub fn prompting(&'static self, directory: &[u8], wake: Option<fn()>) {
+        self.take_messages().iter().for_each(|line| print(line));
         let mut inbox = lock(&self.inbox);
-        let (is_first, waiting) = (!inbox.has_prompts, Vec::from(std::mem::take(&mut inbox.lines)));
-        inbox.has_prompts = true;
-        inbox.at_prompt = Some(Box::new(show));
+        let is_first = !inbox.has_prompts;
+        (inbox.has_prompts, inbox.at_prompt) = (true, wake);
         drop(inbox);
-        self.inbox_changed.notify_all();
         let is_told = self.with_session(|session| {
             (session.profile.directory, session.profile.is_busy) = (directory.into(), false);
             session.tell(&Activity::Prompt { directory: directory.into() })
@@ -120,7 +118,13 @@ impl Shell {
             // Later prompts only look for a daemon, so that one that was stopped stays so.
             _ = in_background(move || self.join(is_first).inspect_err(|problem| tracing::warn!("{problem}")));
         }
-        waiting
+    }
+
+    /// The lines to show.
+    pub fn take_messages(&self) -> Vec<String> {
+        let lines = std::mem::take(&mut lock(&self.inbox).lines);
+        self.inbox_changed.notify_all();
+        lines
     }
 
     /// Call it as each command line starts. As in the history, one that starts with a space is private.
@@ -229,13 +233,16 @@ impl Shell {
     fn deliver(&self, Message { source, text, waits_for_prompt }: Message) {
         let line = format!("[{source}] {}", text.inert());
         let has_room = self.inbox_changed.wait_while(lock(&self.inbox), |inbox| inbox.lines.len() >= MOST_QUEUED);
-        let mut inbox: MutexGuard<'_, Inbox> = has_room.unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut inbox = has_room.unwrap_or_else(|poisoned| poisoned.into_inner());
         inbox.heard += 1;
         // A script has no prompt, so the events that it asked for come at once.
         let is_wanted_now = !inbox.has_prompts && source.contains('.');
-        match &inbox.at_prompt {
-            Some(show) => show(line),
-            None if waits_for_prompt && !is_wanted_now && !inbox.is_leaving => inbox.lines.push_back(line),
+        match inbox.at_prompt {
+            Some(wake) => {
+                inbox.lines.push(line);
+                wake();
+            }
+            None if waits_for_prompt && !is_wanted_now && !inbox.is_leaving => inbox.lines.push(line),
             None => {
                 drop(inbox);
                 print(&line);
