@@ -12,7 +12,7 @@ use crate::{Refusal, review};
 
 const USAGE: &str = "tellin [OPTIONS] -c SCRIPT [NAME [ARG...]]
        tellin [OPTIONS] FILE [ARG...]
-       tellin [OPTIONS] < SCRIPT
+       tellin [OPTIONS] [< SCRIPT]
        tellin diff | apply | discard --state FILE --mount HOST:GUEST [PATH...]
        tellin check [OPTIONS] -c SCRIPT | FILE
        tellin serve | mcp [OPTIONS]
@@ -20,6 +20,7 @@ const USAGE: &str = "tellin [OPTIONS] -c SCRIPT [NAME [ARG...]]
        tellin journal FILE
        tellin guests install | status | archives
        tellin daemon status | stop
+       tellin completions [bash | zsh | fish]
        tellin docs [TOPIC]";
 
 const APPLYING: &str = "Applying";

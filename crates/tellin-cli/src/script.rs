@@ -35,6 +35,17 @@ pub(crate) fn whole(matches: &ArgMatches, limit: Option<usize>) -> Result<Call, 
     choose(matches, limit, || read_script("standard input".as_ref(), Ok(io::stdin()), limit).map(Call::new))
 }
 
+/// The positional parameters, if the command line asks for an interactive shell.
+#[cfg(feature = "terminal")]
+pub(crate) fn interactive_arguments(matches: &ArgMatches) -> Option<Vec<Vec<u8>>> {
+    let mut operands = matches.get_many::<OsString>("operands").into_iter().flatten().peekable();
+    let reads_input =
+        matches.get_flag("stdin") || operands.next_if(|first| *first == "-").is_some() || operands.peek().is_none();
+    let is_interactive =
+        reads_input && !matches.get_flag("command") && io::stdin().is_terminal() && io::stderr().is_terminal();
+    is_interactive.then(|| operands.map(|word| word.as_encoded_bytes().to_vec()).collect())
+}
+
 fn choose(
     matches: &ArgMatches,
     limit: Option<usize>,
@@ -44,7 +55,7 @@ fn choose(
     let call = match source {
         Source::Command(text) => name.into_iter().fold(Call::new(text), Call::name),
         Source::File { name, text } => Call::from_file_text(name, text),
-        Source::StandardInput => input()?,
+        Source::StandardInput | Source::Terminal(_) => input()?,
     };
     Ok(arguments.into_iter().fold(call, Call::arg))
 }
@@ -63,10 +74,10 @@ pub(crate) fn with_operands(
         (invocation.source, invocation.name) = (Source::Command(bytes(text)), operands.next().map(bytes));
     } else if let Some(path) = operands.next_if(|_| !reads_input) {
         invocation.source = Source::File { name: bytes(path), text: read_script(path, File::open(path), limit)? };
-    } else if io::stdin().is_terminal() {
+    } else if cfg!(not(feature = "terminal")) && io::stdin().is_terminal() {
         return Err(Refusal(
             2,
-            "there is no interactive shell yet: give a script with -c, a file or a pipe".to_owned(),
+            "this build has no interactive shell: give a script with -c, a file or a pipe".to_owned(),
         ));
     }
     Ok(Invocation { arguments: operands.map(bytes).collect(), ..invocation })

@@ -17,6 +17,8 @@ mod replay;
 mod review;
 mod serve;
 mod state;
+#[cfg(all(target_os = "linux", feature = "terminal"))]
+mod terminal;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};

@@ -1,7 +1,7 @@
 //! Times tellin beside bash and the GNU tools, in turn and in one run. `docs/speed.md` gives the method.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", feature = "terminal"))]
 mod daemon;
 mod data;
 #[cfg(feature = "git")]
@@ -11,6 +11,8 @@ mod guests;
 mod host_programs;
 #[cfg(feature = "ilo")]
 mod ilo;
+#[cfg(all(target_os = "linux", feature = "terminal"))]
+mod prompt;
 mod records;
 mod state;
 
@@ -23,9 +25,9 @@ use std::{env, fs, hint};
 use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
-const GROUPS: [&str; 15] = [
+const GROUPS: [&str; 16] = [
     "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "ilo", "python",
-    "host", "records", "daemon",
+    "host", "records", "prompt", "daemon",
 ];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
@@ -72,9 +74,13 @@ fn main() {
     if is_wanted("host") {
         host_programs::run();
     }
-    #[cfg(target_os = "linux")]
+    #[cfg(all(target_os = "linux", feature = "terminal"))]
     if is_wanted("daemon") {
         daemon::run();
+    }
+    #[cfg(all(target_os = "linux", feature = "terminal"))]
+    if is_wanted("prompt") {
+        prompt::run();
     }
     if is_wanted("records") {
         records::run();

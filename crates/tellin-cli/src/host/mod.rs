@@ -84,5 +84,16 @@ pub(crate) fn run(matches: &ArgMatches) -> Result<u8, Refusal> {
     }
     let invocation = script::with_operands(matches, None, invocation(matches))?;
     daemon::prepare(matches);
+    #[cfg(feature = "terminal")]
+    if script::interactive_arguments(matches).is_some() {
+        use crate::terminal::{Place, with_console};
+        // The modes are put back inside the call, while this process still has the terminal.
+        return call(|process, state| {
+            let run = |console: std::sync::Arc<crate::terminal::Console>| {
+                Ok(state.run(process, Invocation { source: tellin_shell::Source::Terminal(console), ..invocation }))
+            };
+            with_console(Place::Host, crate::terminal::rc_file(), run).unwrap_or_else(Refusal::tell)
+        });
+    }
     call(|process, state| state.run(process, invocation))
 }

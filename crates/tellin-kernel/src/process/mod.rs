@@ -14,6 +14,7 @@ mod readiness;
 pub mod real;
 mod signals;
 mod stored;
+mod terminal;
 mod transfer;
 
 use std::cell::{Cell, RefCell};
@@ -30,6 +31,7 @@ pub use files::Place;
 pub(crate) use locks::HeldLock;
 pub use locks::{Lock, RangeLock};
 pub use overlays::Overlay;
+pub(crate) use terminal::Terminal;
 
 use crate::broker::Broker;
 use crate::call::Call;
@@ -230,7 +232,7 @@ impl Process {
     /// Whether the process has been killed or the call is over.
     #[inline]
     pub fn is_stopped(&self) -> bool {
-        self.0.is_killed() || self.0.call.budget.stop().is_some()
+        self.0.is_killed() || self.0.call.budget.is_stopped()
     }
 
     /// Called whenever this process gets control back. A stopped one leaves the fuel spent, which is what makes

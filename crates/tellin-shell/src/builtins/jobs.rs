@@ -27,6 +27,25 @@ impl Shell<'_> {
         found.pop().cloned().ok_or_else(|| self.failure(text!(word, ": no such job")))
     }
 
+    /// The numbers of `%+` and `%-`.
+    pub(crate) fn newest_jobs(&self) -> Vec<usize> {
+        self.jobs.iter().rev().take(2).map(|job| job.number).collect()
+    }
+
+    pub(crate) fn job_line(&self, job: &Job, newest: &[usize], is_paused: bool, shows_pid: bool) -> Vec<u8> {
+        let is_running = job.ended.is_none() && !is_paused;
+        let state = match job.members.last().and_then(|member| member.1) {
+            _ if is_paused => "Stopped".to_owned(),
+            Some(ExitStatus::Exited(0)) if !is_running => "Done".to_owned(),
+            Some(ExitStatus::Exited(status)) if !is_running => format!("Exit {status}"),
+            Some(ExitStatus::Signaled(signal)) if !is_running => signal.description(),
+            _ => "Running".to_owned(),
+        };
+        let mark = newest.iter().position(|&number| number == job.number).map_or(' ', |age| ['+', '-'][age]);
+        let pid = if shows_pid { format!("{:5}", job.leader()) } else { String::new() };
+        text!(format!("[{}]{mark} {pid} {state:24}", job.number), job.text, if is_running { " &\n" } else { "\n" })
+    }
+
     fn job_with(&self, pid: Pid) -> Option<Job> {
         self.jobs.iter().find(|job| job.has(pid)).cloned()
     }
@@ -48,7 +67,7 @@ pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let mut all = shell.jobs.to_vec();
     all.sort_by_key(|job| job.number);
     let chosen = if flags.operands.is_empty() { all } else { named.collect::<Outcome<_>>()? };
-    let newest: Vec<usize> = shell.jobs.iter().rev().take(2).map(|job| job.number).collect();
+    let newest = shell.newest_jobs();
     for job in chosen {
         let is_paused = job.running().any(|pid| paused.contains(&pid));
         let is_running = job.ended.is_none() && !is_paused;
@@ -59,17 +78,7 @@ pub fn list(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
             shell.print(&text!(Value::number(job.leader()), "\n"))?;
             continue;
         }
-        let state = match job.members.last().and_then(|member| member.1) {
-            _ if is_paused => "Stopped".to_owned(),
-            Some(ExitStatus::Exited(0)) if !is_running => "Done".to_owned(),
-            Some(ExitStatus::Exited(status)) if !is_running => format!("Exit {status}"),
-            Some(ExitStatus::Signaled(signal)) if !is_running => signal.description(),
-            _ => "Running".to_owned(),
-        };
-        let mark = newest.iter().position(|&number| number == job.number).map_or(' ', |age| ['+', '-'][age]);
-        let pid = if flags.has(b'l') { format!("{:5}", job.leader()) } else { String::new() };
-        let head = format!("[{}]{mark} {pid} {state:24}", job.number);
-        shell.print(&text!(head, job.text, if is_running { " &\n" } else { "\n" }))?;
+        shell.print(&shell.job_line(&job, &newest, is_paused, flags.has(b'l')))?;
         if job.ended.is_some() {
             shell.forget_job(&job)?;
         }
@@ -168,8 +177,8 @@ fn wait_for_next(shell: &mut Shell<'_>, words: &[Value]) -> Outcome<(u8, Option<
 pub fn disown(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let flags = shell.flags(words, "ahr")?;
     shell.poll_jobs()?;
-    // No hang-up is ever sent, so `-h` has nothing to prevent.
     let release = |shell: &mut Shell<'_>, job: Job| {
+        shell.jobs.spare(job.number);
         if !flags.has(b'h') && (!flags.has(b'r') || job.ended.is_none()) {
             job.running().for_each(|pid| shell.process.disown(pid));
             shell.jobs.remove(job.number);
@@ -208,13 +217,13 @@ fn resume(shell: &Shell<'_>, words: &[Value]) -> Outcome<Job> {
 
 fn wake(shell: &Shell<'_>, job: &Job) {
     // The group holds what the members have started, too.
-    for pid in job.running().chain(shell.controls_real_jobs().then(|| -job.leader())) {
+    for pid in job.running().chain(shell.controls_jobs().then(|| -job.leader())) {
         shell.process.kill(pid, Signal::CONT).ok();
     }
 }
 
 pub fn foreground(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
-    if shell.controls_real_jobs() {
+    if shell.controls_jobs() {
         let job = current_job(shell, shell.flags(words, "")?.operands.first())?;
         shell.print(&text!(job.text, "\n"))?;
         shell.process.lend_terminal(job.leader());

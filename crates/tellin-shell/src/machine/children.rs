@@ -63,7 +63,7 @@ impl Shell<'_> {
     }
 
     pub(super) fn subshell(&mut self, code: &Arc<Code>, body: Address) -> Run {
-        if self.controls_real_jobs() {
+        if self.controls_jobs() {
             return self.subshell_as_job(code, body);
         }
         let child = self.process.fork()?;
@@ -75,7 +75,7 @@ impl Shell<'_> {
 
     /// The last stage of a foreground pipeline needs no task, since this shell only waits meanwhile.
     pub(super) fn pipeline(&mut self, code: &Arc<Code>, mut at: Address, background: bool) -> Run {
-        if !background && self.controls_real_jobs() {
+        if !background && self.controls_jobs() {
             return self.pipeline_as_job(code, at);
         }
         let mut pids: SmallVec<[Pid; 8]> = SmallVec::new();
@@ -115,7 +115,7 @@ impl Shell<'_> {
             }
             at = next;
         }
-        let Some(last_status) = last_status else { return self.add_job(&pids, text) };
+        let Some(last_status) = last_status else { return self.add_job(&pids, text).map(|()| self.announce_start()) };
         let mut statuses = SmallVec::new();
         for pid in pids {
             statuses.push(self.process.wait(pid)?.code());
@@ -145,7 +145,7 @@ impl Shell<'_> {
     fn background_input(&self) -> Option<Handle> {
         let redirected = self.stacks.displaced.iter().any(|(fd, _)| *fd == STDIN)
             || self.context.subshell_depth > 0
-            || self.controls_real_jobs();
+            || self.controls_jobs();
         if redirected { None } else { self.process.open_handle(b"/dev/null", OpenFlags::READ, 0).ok() }
     }
 
@@ -183,6 +183,13 @@ impl Shell<'_> {
         self.stacks.operands.push(Operand::result(output.into()));
         (self.context.status, self.stacks.substitution_status) = (status.code(), Some(status.code()));
         Ok(())
+    }
+
+    /// What `body` prints in a subshell.
+    pub(crate) fn output_of(&mut self, body: impl FnOnce(&mut Shell<'_>) -> Run) -> Run<Vec<u8>> {
+        let (capture, writer) = self.process.capture();
+        self.run_in(self.connected(None, Some(writer))?, body)?;
+        Ok(self.process.finish_capture(capture)?.into_vec())
     }
 
     pub(super) fn substitute_text(&mut self, text: &Value) -> Run {

@@ -23,6 +23,8 @@ pub struct Job {
     pub text: Value,
     /// When it was seen to end, as a count of such events.
     pub ended: Option<u64>,
+    /// `disown -h`: a hang-up is not passed on to it.
+    pub is_spared: bool,
 }
 
 #[derive(Default)]
@@ -89,6 +91,10 @@ impl Jobs {
         self.table_mut().sort_by_key(|job| job.number == number);
     }
 
+    pub fn spare(&mut self, number: usize) {
+        self.table_mut().iter_mut().for_each(|job| job.is_spared |= job.number == number);
+    }
+
     pub fn remember(&mut self, pid: Pid, status: u8) {
         if self.remembered.len() == MOST_REMEMBERED {
             self.remembered.pop_front();
@@ -141,7 +147,7 @@ impl Shell<'_> {
         }
         let number = self.jobs.iter().map(|job| job.number).max().unwrap_or(0) + 1;
         let members = pids.iter().map(|&pid| (pid, None)).collect();
-        self.jobs.table_mut().push(Job { number, members, text, ended: None })?;
+        self.jobs.table_mut().push(Job { number, members, text, ended: None, is_spared: false })?;
         (self.context.last_job, self.context.status) = (pids.last().copied(), 0);
         Ok(())
     }

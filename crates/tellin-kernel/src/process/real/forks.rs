@@ -148,20 +148,22 @@ impl Process {
 
     /// Gives the terminal to a job's group.
     pub fn lend_terminal(&self, group: Pid) {
+        self.set_foreground(Some(group));
         self.system().inspect(|system| system.lend_terminal(group));
     }
 
     /// With `restores`, the terminal's modes go back to what they were when it was lent.
     pub fn regain_terminal(&self, restores: bool) {
+        self.set_foreground(None);
         self.system().inspect(|system| system.regain_terminal(restores));
     }
 
-    /// Waits for the first of these real children to end, or gives `None` once all of them are stopped.
+    /// Waits for the first of these children to end, or gives `None` once all of them are stopped.
     pub fn wait_any_running(&self, pids: &[Pid]) -> Result<Option<(Pid, ExitStatus)>> {
-        let machine = self.real().ok_or(Errno::ENOSYS)?.machine;
         loop {
             match self.reap(pids)? {
-                None if !pids.iter().all(|pid| machine.is_paused(*pid)) => self.block(None, Wait::FOREVER)?,
+                None if self.is_hung_up() => return Err(Errno::EINTR),
+                None if !pids.iter().all(|pid| self.is_child_paused(*pid)) => self.block(None, Wait::FOREVER)?,
                 ended => return Ok(ended),
             }
         }
