@@ -1,19 +1,17 @@
 //! Times messages and attaching through the daemon, and weighs 100 idle shells.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read, Write};
-use std::os::fd::FromRawFd;
-use std::os::unix::process::CommandExt;
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
 use crate::TELLIN;
+use crate::prompt::screen::Screen;
 
 const ROUNDS: usize = 1000;
 const SHELLS: usize = 100;
-const PROMPT: &str = "ready>";
 
 /// A home with a daemon of its own.
 struct Home(TempDir);
@@ -22,7 +20,7 @@ impl Home {
     fn tellin(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(TELLIN);
         command.args(arguments).env_clear().env("PATH", "/usr/bin:/bin").env("HOME", self.0.path());
-        command.env("TERM", "xterm").current_dir(&self.0);
+        command.env("XDG_RUNTIME_DIR", self.0.path().join("runtime_dir")).current_dir(&self.0);
         command
     }
 
@@ -106,34 +104,6 @@ fn latency() {
     }
 }
 
-#[allow(unsafe_code)]
-fn in_terminal(mut command: Command) -> (Child, File) {
-    let (mut master, mut slave, size) = (0, 0, libc::winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 });
-    // SAFETY: both descriptors are new, and the child makes only two system calls before its program starts.
-    unsafe {
-        assert_eq!(libc::openpty(&mut master, &mut slave, std::ptr::null_mut(), std::ptr::null(), &size), 0);
-        let [master, slave] = [master, slave].map(|fd| File::from_raw_fd(fd).try_clone().unwrap());
-        command.stdin(slave.try_clone().unwrap()).stdout(slave.try_clone().unwrap()).stderr(slave);
-        command.pre_exec(|| match libc::setsid() < 0 || libc::ioctl(0, libc::TIOCSCTTY, 0) < 0 {
-            true => Err(std::io::Error::last_os_error()),
-            false => Ok(()),
-        });
-        (command.spawn().unwrap(), master)
-    }
-}
-
-/// Answers the editor's questions about the cursor, as a terminal would.
-fn await_prompt(mut terminal: &File) {
-    let (mut seen, mut byte) = (Vec::new(), [0]);
-    while !seen.ends_with(PROMPT.as_bytes()) {
-        terminal.read_exact(&mut byte).unwrap();
-        seen.extend(byte);
-        if seen.ends_with(b"\x1b[6n") {
-            terminal.write_all(b"\x1b[1;1R").unwrap();
-        }
-    }
-}
-
 /// In KiB.
 fn private_memory(pid: u32) -> u64 {
     let rollup = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap();
@@ -143,25 +113,19 @@ fn private_memory(pid: u32) -> u64 {
 
 fn memory() {
     let home = Home(tempfile::tempdir().unwrap());
-    fs::create_dir_all(home.0.path().join(".config/tellin")).unwrap();
-    fs::write(home.0.path().join(".config/tellin/rc"), format!("PS1='{PROMPT}'")).unwrap();
-    let shells = Vec::from_iter((0..SHELLS).map(|_| in_terminal(home.tellin(&["--host"]))));
-    std::thread::scope(|scope| shells.iter().for_each(|(_, terminal)| _ = scope.spawn(|| await_prompt(terminal))));
+    let mut shells = Vec::from_iter((0..SHELLS).map(|_| Screen::start(TELLIN, &["--host"], home.0.path())));
+    std::thread::scope(|scope| shells.iter_mut().for_each(|shell| _ = scope.spawn(|| shell.after(""))));
     let started = Instant::now();
     while home.status("shells: ") != Some(SHELLS as u32) {
         assert!(started.elapsed() < Duration::from_secs(60), "not all shells have joined one daemon");
     }
-    let mut sizes = Vec::from_iter(shells.iter().map(|(child, _)| private_memory(child.id())));
+    let mut sizes = Vec::from_iter(shells.iter().map(|shell| private_memory(shell.child.id())));
     sizes.sort();
     let (median, most, daemon) = (sizes[SHELLS / 2], sizes[SHELLS - 1], private_memory(home.status("pid: ").unwrap()));
     println!(
         "{:20} {median} KiB private at the median, {most} at most; their one daemon {daemon}",
         "daemon-100-shells"
     );
-    for (mut child, _terminal) in shells {
-        child.kill().unwrap();
-        child.wait().unwrap();
-    }
 }
 
 pub fn run() {

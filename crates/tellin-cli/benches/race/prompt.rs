@@ -2,7 +2,7 @@
 
 #[allow(dead_code)]
 #[path = "../../tests/terminal/screen.rs"]
-mod screen;
+pub mod screen;
 
 use std::fs;
 use std::time::Instant;

@@ -71,7 +71,7 @@ impl Editor {
         if has_colors {
             reedline = reedline.with_hinter(Box::new(DefaultHinter::default().with_style(Style::new().dimmed())));
         }
-        Editor { reedline: Some(reedline), history, detour: Arc::default(), last_line: None }
+        Editor { reedline: Some(super::messages::shown_by(reedline)), history, detour: Arc::default(), last_line: None }
     }
 
     fn read(&mut self, prompt: Prompt) -> io::Result<Event> {

@@ -5,6 +5,7 @@ mod expansion;
 mod history;
 mod keys;
 mod leaving;
+mod messages;
 mod modes;
 mod painting;
 
@@ -127,9 +128,13 @@ impl Terminal for Console {
         self.signals.lock().ok()?.try_iter().find(|signal| *signal != Signal::TERM)
     }
 
-    fn before_prompt(&self) {}
+    fn before_prompt(&self, directory: &[u8]) {
+        messages::before_prompt(directory);
+    }
 
-    fn before_command(&self, _line: &[u8]) {}
+    fn before_command(&self, line: &[u8]) {
+        messages::before_command(line);
+    }
 
     fn startup_file(&self) -> Option<Vec<u8>> {
         self.startup_file.clone().map(|path| path.into_os_string().into_vec())

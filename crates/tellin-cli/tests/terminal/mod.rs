@@ -4,6 +4,7 @@ mod completion;
 mod editing;
 mod history;
 mod jobs;
+mod messages;
 mod screen;
 
 use std::fs;

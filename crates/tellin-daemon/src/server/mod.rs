@@ -36,11 +36,11 @@ struct Daemon {
 }
 
 pub(crate) fn run(paths: Paths, launcher: Launcher) -> Result {
-    make_private(&paths.runtime)?;
-    make_private(&paths.jobs)?;
     // One that has just been stopped may hold it a moment longer.
     let sole = files::lock_within(&paths.runtime.join("daemon.lock"), Duration::from_secs(2))?;
     let _sole = sole.ok_or("one is running already")?;
+    make_private(&paths.runtime)?;
+    make_private(&paths.jobs)?;
     let mut random = [0; 16];
     File::open("/dev/urandom").and_then(|mut source| source.read_exact(&mut random)).about("/dev/urandom")?;
     let key = format!("{:032x}", u128::from_le_bytes(random));

@@ -119,7 +119,8 @@ impl Shell<'_> {
             self.aside(|shell| shell.run_prompt_hooks(talk))?;
             let prompt = self.prompt(talk)?;
             self.process.set_timed(false);
-            on_callers_stack(|| talk.terminal.before_prompt());
+            let directory = self.process.cwd().unwrap_or_default();
+            on_callers_stack(|| talk.terminal.before_prompt(&directory));
             let line = match self.read_line(talk, prompt)? {
                 Event::Line(line) => Value::from(line.into_bytes()),
                 Event::Abandoned => {

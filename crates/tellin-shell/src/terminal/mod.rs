@@ -28,8 +28,8 @@ pub trait Terminal: Debug + Send + Sync {
     /// The next signal that the terminal has sent.
     fn signal(&self) -> Option<Signal>;
 
-    /// Called before each new prompt, when all output has been written.
-    fn before_prompt(&self);
+    /// Called with the working directory before each new prompt, when all output has been written.
+    fn before_prompt(&self, directory: &[u8]);
 
     /// Called with each command line that is about to run.
     fn before_command(&self, line: &[u8]);
