@@ -13,8 +13,7 @@ impl Home {
     fn two_shells(&self) -> [Screen; 2] {
         ["1", "2"].map(|id| {
             let mut screen = shell(&self.0, &["--host"]);
-            assert_eq!(screen.run("zid | cat"), id);
-            screen.run("zping");
+            assert_eq!([screen.run("zid"), screen.run("zid | cat")], [id, id]);
             screen
         })
     }
@@ -58,7 +57,7 @@ fn a_message_goes_above_what_is_being_typed() {
 fn a_busy_shell_shows_a_message_at_once_and_a_notification_afterwards() {
     let home = Home(Place::new(""));
     let [mut first, mut second] = home.two_shells();
-    first.press("echo wait''ing; read -s; echo over\r");
+    first.press("echo wait''ing; read; echo over\r");
     first.shows("waiting");
     second.run("znotify 1 later; zsend 1 now");
     first.shows("[shell:2] now");
