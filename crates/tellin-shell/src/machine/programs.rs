@@ -128,6 +128,7 @@ impl Shell<'_> {
         let _charge = tellin_kernel::memory::Charge::new(arguments.len() * size_of::<&[u8]>())?;
         let mut argv: SmallVec<[&[u8]; 8]> = arguments.iter().map(|argument| &**argument).collect();
         argv[0] = launch.name.unwrap_or(argv[0]);
+        let is_job = self.controls_real_jobs() && !matches!(&target, Target::File(path) if acts_for_shell(path));
         let start = |process: &Process| {
             process.set_env(environment);
             match target {
@@ -139,7 +140,7 @@ impl Shell<'_> {
             let status = start(self.process);
             return self.process.tick(0).map(|()| status).map_err(Interrupt::from);
         }
-        if self.controls_real_jobs() {
+        if is_job {
             let pid = self.run_as_job(start)?;
             return self.await_new_job(&[pid], self.command_text());
         }
@@ -215,4 +216,10 @@ impl Shell<'_> {
             self.report(text!(format!("{pid:5} {:24}", signal.description()), command));
         }
     }
+}
+
+/// The daemon's quick commands. They use or change the shell's own connection, which a fork does not have.
+fn acts_for_shell(path: &[u8]) -> bool {
+    let names = ["zid", "zls", "znotify", "zping", "zsend", "zsubscribe", "ztag", "zunsubscribe", "zuntag"];
+    path.strip_prefix(b"/dev/tellin/").is_some_and(|name| names.iter().any(|own| own.as_bytes() == name))
 }
