@@ -9,10 +9,12 @@ use super::Process;
 use crate::call::Call;
 use crate::{Capability, Denial, Need, Pid, Result, Signal};
 
+type Allowed = (BTreeSet<Vec<u8>>, &'static str);
+
 /// What a process has of the fences around it. Children inherit it, and so do branches.
 pub(crate) struct Enclosure {
     /// The only commands that may start inside, and the setting that says so.
-    allowed: Option<Arc<(BTreeSet<Vec<u8>>, &'static str)>>,
+    allowed: Option<Arc<Allowed>>,
     /// The process that put it up, unless that is outside this branch, where ids mean other processes.
     owner: Option<Pid>,
     outer: Option<Arc<Enclosure>>,
