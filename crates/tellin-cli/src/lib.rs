@@ -4,6 +4,7 @@
 mod ask;
 mod check;
 mod completions;
+mod daemon;
 mod flags;
 #[cfg(feature = "wasm")]
 mod guests;
@@ -96,6 +97,7 @@ fn run() -> Result<u8, Refusal> {
         Some("docs") => return docs(&arguments.collect::<Vec<_>>()),
         Some("completions") => return completions::run(&arguments.collect::<Vec<_>>()),
         Some("check") => return check::run(),
+        Some("daemon") => return daemon::run(),
         Some("serve") => return serve::run(),
         Some("mcp") => return mcp::run(),
         #[cfg(feature = "wasm")]

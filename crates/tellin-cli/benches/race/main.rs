@@ -1,6 +1,8 @@
 //! Times tellin beside bash and the GNU tools, in turn and in one run. `docs/speed.md` gives the method.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+#[cfg(all(target_os = "linux", feature = "terminal"))]
+mod daemon;
 mod data;
 #[cfg(feature = "git")]
 mod git;
@@ -26,7 +28,7 @@ use tellin::{MountMode, Policy, Sandbox};
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
 const GROUPS: &[&str] = &[
     "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "ilo", "python",
-    "host", "real", "records", "zsh", "prompt",
+    "host", "real", "records", "zsh", "prompt", "daemon",
 ];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
@@ -72,6 +74,10 @@ fn main() {
     }
     if is_wanted("host") {
         host_programs::run();
+    }
+    #[cfg(all(target_os = "linux", feature = "terminal"))]
+    if is_wanted("daemon") {
+        daemon::run();
     }
     #[cfg(all(target_os = "linux", feature = "terminal"))]
     if is_wanted("prompt") {
