@@ -2,6 +2,7 @@
 
 use tellin_commands::survey::{Use, survey};
 use tellin_kernel::host_program::Standing;
+use tellin_kernel::memory::Counted;
 use tellin_kernel::{Capability, DEFAULT_PATH};
 
 use super::FindingKind::*;
@@ -35,7 +36,7 @@ impl Checker<'_> {
     }
 
     fn builtin(&mut self, name: &[u8], arguments: &[Vec<u8>]) -> Checked {
-        let words = Vec::from_iter(arguments.iter().map(Vec::as_slice));
+        let words = Counted::collect(arguments.iter().map(Vec::as_slice))?;
         if let Some(lack) = tellin_shell::lacking(name, &words, self.options.zsh.is_some()) {
             return self.tell(Unsupported, about(name, lack));
         }
@@ -98,7 +99,7 @@ impl Checker<'_> {
         if self.process.stat(&path).is_err() {
             return self.absent(name);
         }
-        let words = Vec::from_iter(arguments.iter().map(Vec::as_slice));
+        let words = Counted::collect(arguments.iter().map(Vec::as_slice))?;
         if tellin_shell::EACH_PROGRAMS.iter().any(|each| each.0.as_bytes() == name) && self.process.is_yielding(&path) {
             return self.apart(|checker| checker.shell_command(&tellin_shell::each_command(&words, COMPUTED), true));
         }
