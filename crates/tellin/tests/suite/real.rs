@@ -1,5 +1,6 @@
 //! The real shells and their tools, as the reference.
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
@@ -25,6 +26,13 @@ impl From<tellin::Outcome> for Printed {
     }
 }
 
+/// A program with an empty environment, and with no signal ignored, as one is where the tests run in the background.
+fn pristine(program: &str) -> Command {
+    let mut command = Command::new("/usr/bin/env");
+    command.env_clear().args(["--default-signal", program]);
+    command
+}
+
 fn finish(command: &mut Command) -> Printed {
     let output = command.envs(ENVIRONMENT).stdin(Stdio::null()).output().expect("the reference must be installed");
     let status = output.status.code().or(output.status.signal().map(|signal| 128 + signal)).unwrap() as u8;
@@ -35,16 +43,15 @@ fn finish(command: &mut Command) -> Printed {
 pub fn in_temporary_directory(script: &[u8]) -> Printed {
     let (directory, mut file) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
     file.write_all(script).unwrap();
-    let mut command = Command::new("/bin/bash");
-    finish(command.env_clear().env("HOME", directory.path()).current_dir(&directory).arg(file.path()))
+    let mut command = pristine("/bin/bash");
+    finish(command.env("HOME", directory.path()).current_dir(&directory).arg(file.path()))
 }
 
 /// Runs a script in the real zsh, in a temporary directory that it must keep to. Messages are given tellin's prefix.
 pub fn zsh(script: &str) -> Printed {
     let directory = tempfile::tempdir().unwrap();
-    let mut command = Command::new("zsh");
-    let printed =
-        finish(command.env_clear().env("HOME", directory.path()).current_dir(&directory).args(["-fc", script]));
+    let mut command = pristine("zsh");
+    let printed = finish(command.env("HOME", directory.path()).current_dir(&directory).args(["-fc", script]));
     let rewrite = |line: &str| {
         let (place, message) = line.strip_prefix("zsh:")?.split_once(": ")?;
         let (builtin, number) =
@@ -58,6 +65,19 @@ pub fn zsh(script: &str) -> Printed {
 
 /// Runs a script under bubblewrap, in a likeness of a new sandbox. Bash's messages are given tellin's prefix.
 pub fn confined(script: &str) -> Printed {
+    under_bubblewrap(&["bash", "-c", script, "tellin"].map(OsStr::new))
+}
+
+/// The same for a script of any length, with limits on its memory and its files too.
+pub fn confined_with_limits(script: &[u8]) -> Printed {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(script).unwrap();
+    let command = "/mnt/script prlimit --as=1000000000 --fsize=100000000 --core=0 bash /mnt/script";
+    let words = [OsStr::new("--ro-bind"), file.path().as_os_str()].into_iter();
+    under_bubblewrap(&Vec::from_iter(words.chain(command.split(' ').map(OsStr::new))))
+}
+
+fn under_bubblewrap(arguments: &[&OsStr]) -> Printed {
     let mut accounts = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
     accounts[0].write_all(b"root:x:0:0:root:/root:/bin/bash\nuser:x:1000:1000:user:/home/user:/bin/bash\n").unwrap();
     accounts[1].write_all(b"root:x:0:\nuser:x:1000:\n").unwrap();
@@ -65,11 +85,11 @@ pub fn confined(script: &str) -> Printed {
         --tmpfs /usr/local --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 \
         --ro-bind /etc/alternatives /etc/alternatives --dev /dev --proc /proc --perms 1777 --dir /tmp --dir /app \
         --dir /mnt --dir /home/user --chdir /home/user";
-    let mut command = Command::new("timeout");
-    command.env_clear().env("HOME", "/home/user").args(layout.split_whitespace());
+    let mut command = pristine("timeout");
+    command.env("HOME", "/home/user").args(layout.split_whitespace());
     command.arg("--ro-bind").arg(accounts[0].path()).arg("/etc/passwd");
     command.arg("--ro-bind").arg(accounts[1].path()).arg("/etc/group");
-    let printed = finish(command.args(["bash", "-c", script, "tellin"]));
+    let printed = finish(command.args(arguments));
     Printed { stdout: with_plain_prefix(&printed.stdout), stderr: with_plain_prefix(&printed.stderr), ..printed }
 }
 
