@@ -32,6 +32,5 @@ pub use error::{Error, ErrorKind};
 pub use lexer::{RESERVED_WORDS, is_name, is_reserved_word};
 pub use outline::{Outline, Role, outline};
 pub use parser::{
-    Context, Options, Parser, parse_arithmetic_word, parse_elements, parse_quoted_text, parse_subscript, parse_word,
-    subscript_end,
+    Context, Options, Parser, parse_elements, parse_quoted_text, parse_subscript, parse_word, subscript_end,
 };

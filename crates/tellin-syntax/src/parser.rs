@@ -138,11 +138,6 @@ pub fn parse_quoted_text(text: Bytes, options: Options, context: &mut dyn Contex
     parse_text(text, Quoting::HereDocument, text_reader(options, context))
 }
 
-/// The inside of `$(( … ))`.
-pub fn parse_arithmetic_word(text: Bytes, options: Options, context: &mut dyn Context) -> Result<Word, Error> {
-    parse_text(text, Quoting::Arithmetic, text_reader(options, context))
-}
-
 /// The inside of `name=( … )`.
 pub fn parse_elements(text: Bytes, options: Options, context: &mut dyn Context) -> Result<Vec<Element>, Error> {
     let mut reader = Reader::new(Input::new(text, 1), options, context);

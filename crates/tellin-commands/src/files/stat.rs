@@ -3,7 +3,7 @@ use super::mounts::{self, Space};
 use super::walk::examine;
 use crate::frame::*;
 use crate::records::source::{self, Cell};
-use tellin_kernel::{FileKind, Metadata, STDIN, Timestamp};
+use tellin_kernel::{Metadata, STDIN, Timestamp};
 use tellin_text::printf::Spec;
 use tellin_text::quote::{Style, gnu};
 use tellin_text::{leading_digits, time};
@@ -187,7 +187,7 @@ impl Subject<'_> {
             }
             b'a' => Value::Number(metadata.mode.into(), b'o'),
             b'A' => text(format!("{}{}", char::from(kind_letter(metadata.kind)), permissions(metadata.mode))),
-            b'f' => Value::Number(kind_bits(metadata.kind) << 12 | u64::from(metadata.mode), b'x'),
+            b'f' => Value::Number((metadata.kind.mode_bits() | metadata.mode).into(), b'x'),
             b'F' => text(describe::kind(metadata)),
             b'b' => decimal(metadata.blocks),
             b'B' => decimal(512),
@@ -249,16 +249,4 @@ fn write_seconds(run: &mut Run, time: Timestamp, digits: usize, mut spec: Spec) 
     run.output.write(shown.as_bytes())?;
     (9..digits).try_for_each(|_| run.output.push(b'0'))?;
     Ok((0..after).try_for_each(|_| run.output.push(b' '))?)
-}
-
-fn kind_bits(kind: FileKind) -> u64 {
-    match kind {
-        FileKind::Fifo => 1,
-        FileKind::CharacterDevice => 2,
-        FileKind::Directory => 4,
-        FileKind::BlockDevice => 6,
-        FileKind::File => 8,
-        FileKind::Symlink => 10,
-        FileKind::Socket => 12,
-    }
 }

@@ -22,6 +22,21 @@ pub enum FileKind {
     Socket,
 }
 
+impl FileKind {
+    /// The part of Unix's `st_mode` that tells the kind.
+    pub const fn mode_bits(self) -> u32 {
+        match self {
+            FileKind::Fifo => 0o010000,
+            FileKind::CharacterDevice => 0o020000,
+            FileKind::Directory => 0o040000,
+            FileKind::BlockDevice => 0o060000,
+            FileKind::File => 0o100000,
+            FileKind::Symlink => 0o120000,
+            FileKind::Socket => 0o140000,
+        }
+    }
+}
+
 /// Journals hold these by position: a new field must be skipped by `serde`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Metadata {

@@ -349,10 +349,6 @@ impl Process {
         self.0.call.budget.commands.update(|count| count + 1);
     }
 
-    pub fn commands_run(&self) -> u64 {
-        self.0.call.budget.commands.get()
-    }
-
     pub fn env(&self) -> Environment {
         self.0.environment.borrow().clone()
     }

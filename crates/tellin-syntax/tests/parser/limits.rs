@@ -1,8 +1,7 @@
 use tellin_syntax::brace::Braces;
 use tellin_syntax::tree::Bytes;
 use tellin_syntax::{
-    ErrorKind, Options, Parser, parse_arithmetic_word, parse_elements, parse_quoted_text, parse_subscript, parse_word,
-    print, subscript_end,
+    ErrorKind, Options, Parser, parse_elements, parse_quoted_text, parse_subscript, parse_word, print, subscript_end,
 };
 
 use crate::input::{ALIASES, Shell};
@@ -130,7 +129,7 @@ fn mutated_scripts_never_panic_and_read_alike_line_by_line() {
         };
         assert_eq!(read(bytes(&text), Shell::default()), read(Bytes::new(), Shell::with_input(&text)), "{text:?}");
         let mut shell = Shell::with_aliases(ALIASES);
-        for parse_text in [parse_word, parse_subscript, parse_quoted_text, parse_arithmetic_word] {
+        for parse_text in [parse_word, parse_subscript, parse_quoted_text] {
             assert_eq!(parse_text(bytes(&text), options, &mut shell).unwrap().text, text);
         }
         drop(parse_elements(bytes(&text), options, &mut shell));

@@ -61,18 +61,6 @@ fn follows(flags: i32) -> bool {
     flags & AT_SYMLINK_NOFOLLOW == 0
 }
 
-fn kind_bits(kind: FileKind) -> u8 {
-    match kind {
-        FileKind::Fifo => 1,
-        FileKind::CharacterDevice => 2,
-        FileKind::Directory => 4,
-        FileKind::BlockDevice => 6,
-        FileKind::File => 8,
-        FileKind::Symlink => 10,
-        FileKind::Socket => 12,
-    }
-}
-
 pub(super) fn open(call: &mut Call) -> Result<i64> {
     let (target, bits, mode) = (call.target(), call.int(), call.int());
     let mut flags = match bits & 3 {
@@ -98,7 +86,7 @@ pub(super) fn status(call: &mut Call) -> Result<i64> {
         false if follows(flags) => call.at(target, 0, |path| call.process.stat(path)),
         false => call.at(target, 0, |path| call.process.lstat(path)),
     }?;
-    let mode = u64::from(kind_bits(found.kind)) << 12 | u64::from(found.mode);
+    let mode = u64::from(found.kind.mode_bits() | found.mode);
     let mut fields = [[0; 8]; 14];
     let plain =
         [found.device, found.inode, found.links, mode, found.uid.into(), found.gid.into(), found.size, found.blocks];
@@ -166,7 +154,7 @@ pub(super) fn chdir(call: &mut Call) -> Result<i64> {
 
 pub(super) fn make(call: &mut Call) -> Result<i64> {
     let (target, mode) = (call.target(), call.int() as u32);
-    let make = if mode >> 12 == kind_bits(FileKind::Fifo).into() { Process::mkfifo } else { Process::mkdir };
+    let make = if mode >> 12 == FileKind::Fifo.mode_bits() >> 12 { Process::mkfifo } else { Process::mkdir };
     call.at(target, 0, |path| make(call.process, path, mode & 0o7777)).and(Ok(0))
 }
 
@@ -205,7 +193,7 @@ pub(super) fn list(call: &mut Call) -> Result<i64> {
     let (fd, into) = (call.int(), call.span());
     let mut listing = Buffer::new();
     for entry in call.process.read_open_dir(fd)? {
-        listing.push(kind_bits(entry.kind))?;
+        listing.push((entry.kind.mode_bits() >> 12) as u8)?;
         listing.extend(&entry.name)?;
         listing.push(0)?;
     }

@@ -196,11 +196,6 @@ impl Process {
         self.0.call.machine.is_some()
     }
 
-    /// Whether this is the process that has the real one's pid, signals and terminal.
-    pub fn is_real_process(&self) -> bool {
-        self.real().is_some_and(Real::is_root)
-    }
-
     /// What tells this build from any other, for caches on the real machine.
     pub fn build(&self) -> Option<String> {
         self.system()?.build()
