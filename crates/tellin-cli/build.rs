@@ -3,6 +3,7 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs, io};
 
 /// Each file is its path, NUL, its text, and NUL.
@@ -35,6 +36,16 @@ fn link_at_a_fixed_address() {
     let is_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
     if target.ends_with("-linux-gnu") && !is_static && env::var_os("TELLIN_PIE").is_none() {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        link_the_unwinder_in(&target);
+    }
+}
+
+/// Loading `libgcc_s` takes another fifteenth, since it asks the processor for its features.
+fn link_the_unwinder_in(target: &str) {
+    let is_usual = env::var("HOST").is_ok_and(|host| host == target) && env::var_os("RUSTC_LINKER").is_none();
+    let Ok(answer) = Command::new("cc").arg("-print-file-name=libgcc_eh.a").output() else { return };
+    if is_usual && answer.stdout.starts_with(b"/") {
+        println!("cargo::rustc-link-arg-bins=-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state");
     }
 }
 

@@ -27,6 +27,14 @@ impl<T> Counted<T> {
         Ok(())
     }
 
+    /// Makes room first, so that the item can be built in its place.
+    #[inline(always)]
+    pub fn push_with(&mut self, make: impl FnOnce() -> T) -> Result<()> {
+        self.reserve(1)?;
+        self.0.extend(std::iter::once_with(make));
+        Ok(())
+    }
+
     pub fn insert(&mut self, index: usize, item: T) -> Result<()> {
         self.reserve(1)?;
         self.0.insert(index, item);

@@ -39,6 +39,7 @@ pub use merge::Clash;
 pub(crate) use merge::{Claims, Fork};
 pub use metadata::{Access, DirectoryEntry, DiskUsage, FileKind, Metadata, OpenFlags, Timestamp};
 pub(crate) use mutate::{Attribute, NewEntry};
+use nohash_hasher::BuildNoHashHasher;
 pub(crate) use open::{MemoryFile, ProvidedFile};
 pub use pending::{Conflict, Pending, Survey, WORKING_MODE};
 pub use provider::{MountMode, MountPoint, Mounted, OpenFile, Provider};
@@ -110,7 +111,8 @@ struct Mount {
     provider: Arc<dyn Provider>,
     mode: MountMode,
     /// The inode that each copied-up path became, for those who still hold the provider's node.
-    copied: rpds::RedBlackTreeMapSync<Box<[u8]>, InodeId>,
+    /// The root's key is empty. In a `Box` it would point nowhere, and `memcmp` is very slow on such a pointer.
+    copied: rpds::RedBlackTreeMapSync<Arc<[u8]>, InodeId>,
     /// For an overlay, what each entry was when the sandbox first read or replaced it.
     seen: seen::Seen,
 }
@@ -118,7 +120,8 @@ struct Mount {
 /// All the files of a sandbox. A clone costs the same for any size.
 #[derive(Clone)]
 pub(crate) struct Filesystem {
-    inodes: rpds::HashTrieMapSync<InodeId, Inode, FixedState>,
+    /// The numbers are dense, so as their own hashes they make the shallowest trie.
+    inodes: rpds::HashTrieMapSync<InodeId, Inode, BuildNoHashHasher<InodeId>>,
     last_inode: InodeId,
     mounts: Vec<Mount>,
     /// Directories that have lost their name, and last while a process stands in them.
@@ -128,7 +131,7 @@ pub(crate) struct Filesystem {
 
 impl Filesystem {
     fn empty() -> Filesystem {
-        let inodes = rpds::HashTrieMap::new_with_hasher_and_ptr_kind(FixedState::default());
+        let inodes = rpds::HashTrieMap::new_with_hasher_and_ptr_kind(Default::default());
         Filesystem { inodes, last_inode: 0, mounts: Vec::new(), removed: Vec::new(), usage: DiskUsage::default() }
     }
 

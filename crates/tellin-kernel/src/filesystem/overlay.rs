@@ -19,7 +19,7 @@ impl Filesystem {
     ) -> Result<()> {
         let lower = Arc::new(Lower { mount: self.mounts.len() as u32, path: Box::default(), metadata });
         let id = self.attach(parent, name, metadata, Body::directory(parent, name, Some(lower)))?;
-        let copied = rpds::RedBlackTreeMap::new_sync().insert(Box::default(), id);
+        let copied = rpds::RedBlackTreeMap::new_sync().insert(Arc::default(), id);
         self.mounts.push(Mount { guest, provider, mode, copied, seen: Seen::new() });
         Ok(())
     }

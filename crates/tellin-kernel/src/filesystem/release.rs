@@ -189,7 +189,7 @@ impl Volume {
         while let Some(id) = stack.pop() {
             let Ok(directory) = self.files.directory(id) else { continue };
             if self.files.inode(id)?.mount == Some(mount) {
-                directory.lower.iter().for_each(|lower| copied.insert_mut(lower.path.clone(), id));
+                directory.lower.iter().for_each(|lower| copied.insert_mut(Arc::from(&*lower.path), id));
                 stack.extend(directory.entries.values().flatten().map(|entry| entry.0));
             }
         }

@@ -41,7 +41,7 @@ pub fn leave_function(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         shell.complain("can only `return' from a function or sourced script");
         return if shell.errors_are_fatal() { end_shell(shell, 2) } else { Ok(2) };
     }
-    shell.context.status = status;
+    shell.traps.before_return = Some(std::mem::replace(&mut shell.context.status, status));
     Err(Jump::Return.into())
 }
 

@@ -39,6 +39,10 @@ pub struct Code {
     pub handlers: Counted<(Range<Address>, Address)>,
     /// The ops that evaluate subscripts, whose errors nothing catches.
     pub subscripts: Counted<Range<Address>>,
+    /// The redirections of each simple command, and where it goes on if one fails.
+    pub redirections: Counted<(Range<Address>, Address)>,
+    /// The pipelines with a `!`, which also inverts the status of a `break` that leaves one.
+    pub negations: Counted<Range<Address>>,
     pub zsh: zsh::Tables,
 }
 
@@ -147,6 +151,7 @@ pub enum RedirectTarget {
 }
 
 #[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
+#[repr(u8)]
 pub enum Op {
     // Control.
     /// Ends a function, a child's body or the code.
@@ -171,6 +176,8 @@ pub enum Op {
     // Loops. `continue` goes to `again`, and `break` to `end`, after the `LeaveLoop`.
     EnterLoop {
         again: Address,
+        /// The jump that follows the condition of `while` or `until`, or 0.
+        test: Address,
         end: Address,
     },
     /// Notes the body's status as the loop's, and jumps back.
@@ -368,6 +375,8 @@ pub enum Op {
         all: bool,
     },
     Transform(u8),
+    /// Follows those operators on a list whose result, if it is not quoted, bash joins with spaces.
+    KeepSpaces,
 
     // Subscripts.
     /// If the variable is associative, pushes this key and jumps over the arithmetic that follows.
@@ -409,6 +418,8 @@ pub enum Op {
     },
     /// With a constant right operand that cannot make it fail.
     BinaryWith(Binary, i64),
+    /// `Load`, and then `BinaryWith`.
+    LoadWith(Slot, Binary, i64),
     Discard,
     /// Pops, and jumps if that was zero.
     JumpIfZero(Address),
@@ -473,7 +484,7 @@ pub enum Op {
     Math(Math),
 }
 
-const _: () = assert!(size_of::<Op>() <= 24);
+const _: () = assert!(size_of::<Op>() <= 32);
 
 impl Op {
     /// The address that the compiler fills in once it knows it.

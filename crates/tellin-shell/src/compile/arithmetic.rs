@@ -23,6 +23,8 @@ pub(super) struct Lowering<'a> {
     pub branches: Vec<Pending>,
     /// Whether the previous step was a constant, which the next operator may absorb.
     after_number: bool,
+    /// The address after a variable that was loaded, while no jump can land there.
+    load_end: Option<Address>,
     pub holes_used: usize,
     /// The text has a fault that the holes' values might mend, or might change the wording of.
     irregular: bool,
@@ -111,6 +113,12 @@ impl Compiler<'_> {
             _ => None,
         };
         lowering.after_number = matches!(step, Step::Number(_) | Step::Unary(Unary::Negate));
+        match step {
+            Step::Load(_) => lowering.load_end = Some(self.here() + 1),
+            Step::Number(_) => {}
+            Step::Binary { .. } if constant.is_some() => {}
+            _ => lowering.load_end = None,
+        }
         let op = match (step, constant) {
             (Step::Number(number), _) => Op::Number(number),
             (Step::Unary(Unary::Negate), Some(number)) => {
@@ -119,7 +127,13 @@ impl Compiler<'_> {
             }
             (Step::Binary { operator, .. }, Some(number)) if number > 0 || !can_fail(operator) => {
                 self.code.ops.pop();
-                Op::BinaryWith(operator, number)
+                match self.code.ops.last() {
+                    Some(&Op::Load(slot)) if lowering.load_end == Some(self.here()) => {
+                        self.code.ops.pop();
+                        Op::LoadWith(slot, operator, number)
+                    }
+                    _ => Op::BinaryWith(operator, number),
+                }
             }
             (Step::Binary { operator, token }, _) => {
                 Op::Binary { operator, expression: lowering.index, token: token as u32 }
@@ -241,7 +255,16 @@ impl Compiler<'_> {
 
 impl<'a> Lowering<'a> {
     pub fn new(text: &'a [u8], holes: &'a [Hole], index: u32) -> Lowering<'a> {
-        Lowering { text, holes, index, branches: Vec::new(), after_number: false, holes_used: 0, irregular: false }
+        Lowering {
+            text,
+            holes,
+            index,
+            branches: Vec::new(),
+            after_number: false,
+            load_end: None,
+            holes_used: 0,
+            irregular: false,
+        }
     }
 
     fn holes_in(&self, range: &Range<usize>) -> &'a [Hole] {

@@ -72,7 +72,7 @@ impl Compiler<'_> {
         if pipeline.timing.is_some() {
             self.emit(Op::StartTimer)?;
         }
-        let site = self.code.sites.len();
+        let (site, start) = (self.code.sites.len(), self.here());
         self.with_tested(self.tested || pipeline.negated, |this| match &pipeline.stages[..] {
             [] => this.emit(Op::SetStatus(0)),
             [command] => this.command(command, last && !pipeline.negated && pipeline.timing.is_none()),
@@ -89,6 +89,7 @@ impl Compiler<'_> {
             if let ([Command { kind: CommandKind::Simple { .. }, .. }], false) = (&pipeline.stages[..], self.tested) {
                 (self.code.sites[site].tested, self.code.sites[site].negated) = (false, true);
             }
+            self.code.negations.push(start..self.here())?;
             self.emit(Op::InvertStatus)?;
         }
         pipeline.timing.map_or(Ok(()), |timing| self.emit(Op::ReportTimer(timing)))
@@ -263,8 +264,11 @@ impl Compiler<'_> {
     /// The frame of a loop whose `continue` goes back to `head`, which gives the op that leaves it.
     fn repeat(&mut self, head: impl FnOnce(&mut Self) -> Run<Pending>, body: &List) -> Run {
         let again = self.here() + 1;
-        let enter = self.emit_pending(Op::EnterLoop { again, end: 0 })?;
+        let enter = self.emit_pending(Op::EnterLoop { again, test: 0, end: 0 })?;
         let done = head(self)?;
+        if matches!(self.code.ops[done.0 as usize], Op::JumpIfSuccess(_) | Op::JumpIfFailure(_)) {
+            self.code.ops[enter.0 as usize] = Op::EnterLoop { again, test: done.0, end: 0 };
+        }
         self.loop_tail(enter, again, done, body)
     }
 
@@ -319,12 +323,12 @@ impl Compiler<'_> {
     fn arithmetic_loop(&mut self, line: u32, [start, condition, step]: [&Word; 3], body: &List) -> Run {
         let start = self.clause(line, start)?;
         self.emit(Op::Discard)?;
-        let enter = self.emit_pending(Op::EnterLoop { again: 0, end: 0 })?;
+        let enter = self.emit_pending(Op::EnterLoop { again: 0, test: 0, end: 0 })?;
         let top = self.here();
         let condition = self.clause(line, condition)?;
         let done = self.emit_pending(Op::JumpIfZero(0))?;
         self.list(body, false)?;
-        self.code.ops[enter.0 as usize] = Op::EnterLoop { again: self.here(), end: 0 };
+        self.code.ops[enter.0 as usize] = Op::EnterLoop { again: self.here(), test: 0, end: 0 };
         let step = self.clause(line, step)?;
         self.emit(Op::Discard)?;
         self.emit(Op::Repeat(top))?;

@@ -39,7 +39,10 @@ impl Compiler<'_> {
         self.process.check_stack()?;
         let joined = matches!(parameter.subscript, Some(Subscript::Joined));
         match (&parameter.operation, &parameter.name) {
-            (Operation::Keys, Name::Variable(name)) => return self.emit(Op::Keys { slot: self.slot(name)?, joined }),
+            (Operation::Keys, Name::Variable(name)) => {
+                self.emit(Op::Keys { slot: self.slot(name)?, joined })?;
+                return self.keep_spaces(parameter, quoting);
+            }
             (&Operation::Names { joined }, Name::Variable(name)) => {
                 return self.emit_text(|prefix| Op::Names { prefix, joined }, name);
             }
@@ -72,20 +75,29 @@ impl Compiler<'_> {
             Operation::Replace { anchor, pattern, replacement } => self.if_set(|this| {
                 this.parts(&pattern.parts, Mode::Pattern)?;
                 this.parts(replacement.as_ref().map_or(&[], |word| &word.parts), Mode::Replacement)?;
-                this.emit(Op::Replace(*anchor))
+                this.emit(Op::Replace(*anchor))?;
+                this.keep_spaces(parameter, quoting)
             }),
             Operation::Slice { offset, length } => self.if_set(|this| {
                 this.arithmetic(offset, false)?;
                 if let Some(length) = length {
                     this.arithmetic(length, false)?;
                 }
-                this.emit(Op::Slice { has_length: length.is_some() })
+                this.emit(Op::Slice { has_length: length.is_some() })?;
+                this.keep_spaces(parameter, quoting)
             }),
             Operation::Case { change, all, pattern } => self.if_set(|this| {
                 this.parts(&pattern.parts, Mode::Pattern)?;
-                this.emit(Op::ChangeCase { change: *change, all: *all })
+                this.emit(Op::ChangeCase { change: *change, all: *all })?;
+                this.keep_spaces(parameter, quoting)
             }),
         }
+    }
+
+    fn keep_spaces(&mut self, parameter: &Parameter, quoting: Quoting) -> Run {
+        let is_list =
+            matches!(parameter.subscript, Some(Subscript::Each)) || matches!(parameter.name, Name::Special(b'@'));
+        if is_list && quoting != Quoting::Quoted { self.emit(Op::KeepSpaces) } else { Ok(()) }
     }
 
     fn if_set(&mut self, operation: impl FnOnce(&mut Self) -> Run) -> Run {

@@ -58,11 +58,13 @@ impl Compiler<'_> {
             self.emit(Op::Trace)?;
             let toggle = |this: &mut Self| if has_bindings { this.emit(Op::ToggleBindings) } else { Ok(()) };
             toggle(self)?;
-            let failures = self.redirects(&command.redirects)?;
+            let start = self.here();
+            let (failures, end) = (self.redirects(&command.redirects)?, self.here());
             toggle(self)?;
             self.emit(finish)?;
             let done = self.emit_pending(Op::Jump(0))?;
             self.land(failures);
+            self.code.redirections.push((start..end, self.here()))?;
             self.emit(Op::DropWords)?;
             self.land([done]);
         } else {

@@ -81,22 +81,23 @@ impl Shell<'_> {
     }
 
     /// A variable as an operand.
-    #[inline]
+    #[inline(always)]
     pub fn load(&mut self, slot: Slot) -> Run<i64> {
-        let variable = self.variables.get(slot);
-        match &variable.content {
-            Content::Integer(number) => Ok(*number),
-            Content::Text(text)
-                if !variable.is(Attributes::NAMEREF)
-                    && let Some(number) = plain_integer(text) =>
-            {
-                Ok(number)
-            }
-            _ => self.load_slowly(slot),
+        match self.variables.get(slot).content {
+            Content::Integer(number) => Ok(number),
+            _ => self.load_text(slot),
         }
     }
 
-    fn load_slowly(&mut self, slot: Slot) -> Run<i64> {
+    #[inline(never)]
+    fn load_text(&mut self, slot: Slot) -> Run<i64> {
+        let variable = self.variables.get(slot);
+        if let Content::Text(text) = &variable.content
+            && !variable.is(Attributes::NAMEREF)
+            && let Some(number) = plain_integer(text)
+        {
+            return Ok(number);
+        }
         match self.value(slot)? {
             Some(text) => self.evaluate(&text),
             None => self.unset_operand(slot),

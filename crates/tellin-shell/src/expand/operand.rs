@@ -249,8 +249,19 @@ impl Shell<'_> {
         }
     }
 
+    /// Makes an operator's result join with spaces, as `$@` does.
+    pub fn keep_spaces(&mut self) {
+        if let Some(Operand { data: Data::Many { items, .. }, .. }) = self.stacks.operands.last_mut()
+            && let Items::List(values) = items
+        {
+            *items = Items::Arguments(Positional::new(std::mem::take(values), 0));
+        }
+    }
+
     fn join(&self, items: &Items, joined: bool) -> Run<Value> {
         let separators = self.separators();
+        // Once an operator has made the list, bash joins even `@` as it does `*`.
+        let joined = joined || (matches!(items, Items::List(_)) && !separators.is_empty() && !self.is_zsh());
         let (separator, mut text) = (if joined { separators.first() } else { b" " }, Buffer::new());
         for (index, item) in items.iter().enumerate() {
             text.extend(if index > 0 { separator } else { b"" })?;

@@ -217,7 +217,7 @@ impl Shell<'_> {
         let words = &self.words;
         self.process.tick((words.text.len() - words.current.start) / 64)?;
         match words.current.mode {
-            Mode::Text => self.stacks.values.push(Value::new(&words.text[words.current.start..]))?,
+            Mode::Text => self.stacks.values.push_with(|| Value::new(&words.text[words.current.start..]))?,
             Mode::Fields | Mode::List if words.current.is_zsh && words.products.is_open(words.depth()) => {
                 self.end_special_field()?;
                 self.close_products()?;
@@ -245,7 +245,7 @@ impl Shell<'_> {
                 words.patterns.push((self.stacks.values.len(), escaped))?;
             }
         }
-        self.stacks.values.push(Value::new(&words.text[words.current.start..]))?;
+        self.stacks.values.push_with(|| Value::new(&words.text[words.current.start..]))?;
         words.clear_field();
         Ok(())
     }

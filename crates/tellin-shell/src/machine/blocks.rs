@@ -8,9 +8,10 @@ use triomphe::Arc;
 
 use super::dispatch::Transfer;
 use super::traps::LocalTraps;
+use super::unwind::Floor;
 use super::{Frame, FrameKind, Function, Positional, Shell};
 use crate::code::{Address, Code};
-use crate::interrupt::{Interrupt, Jump, Run};
+use crate::interrupt::{Jump, Run};
 use crate::options::{Flag, Options};
 use crate::value::{Value, decimal};
 use crate::variables::{Attributes, Content, Slot};
@@ -34,6 +35,7 @@ pub enum Block {
 
 pub struct Loop {
     pub again: Address,
+    pub test: Address,
     pub end: Address,
     /// The loop's words lie between these two heights of the value stack.
     pub base: usize,
@@ -63,23 +65,12 @@ pub struct Call {
     _depth: DepthGuard,
 }
 
-/// The heights of the stacks when a run began.
-struct Floor {
-    blocks: usize,
-    values: usize,
-    integers: usize,
-    numbers: usize,
-    keys: usize,
-    operands: usize,
-    literals: usize,
-    words: usize,
-}
-
 impl Shell<'_> {
     /// Runs code up to its `End`. Function calls within it take no room on the real stack.
     pub fn run(&mut self, code: &Arc<Code>, start: Address) -> Run {
         let stacks = &self.stacks;
         let floor = Floor {
+            start: start as usize,
             blocks: stacks.blocks.len(),
             values: stacks.values.len(),
             integers: stacks.integers.len(),
@@ -101,101 +92,6 @@ impl Shell<'_> {
                 outcome = self.unwind(interrupt, &floor, &mut code, &mut address)?;
             }
         }
-    }
-
-    /// Closes blocks until one takes the interrupt, and says where to go on. The outer error is an interrupt that
-    /// leaves this run; the inner one was raised by a trap on the way.
-    fn unwind(
-        &mut self,
-        mut interrupt: Interrupt,
-        floor: &Floor,
-        code: &mut Arc<Code>,
-        address: &mut usize,
-    ) -> Run<Run> {
-        if interrupt == Interrupt::Arithmetic {
-            let failed = *address as Address - 1;
-            if code.subscripts.iter().any(|range| range.contains(&failed)) {
-                interrupt = Jump::Reset.into();
-            } else if let Some((_, handler)) = code.handlers.iter().find(|(range, _)| range.contains(&failed)) {
-                self.drop_expansions(floor, self.stacks.mark);
-                self.finish(1 + u8::from(self.is_zsh()));
-                *address = *handler as usize;
-                return Ok(Ok(()));
-            }
-        }
-        // The `EXIT` trap sees the locals and the redirections of the command that exits.
-        if interrupt == Jump::Exit.into() && self.stacks.blocks.len() > floor.blocks && !self.is_zsh() {
-            self.run_exit_trap();
-        }
-        while self.stacks.blocks.len() > floor.blocks {
-            match (self.stacks.blocks.last_mut(), interrupt) {
-                (Some(Block::Loop(open)), Interrupt::Jump(Jump::Continue(1))) => {
-                    (open.status, *address) = (self.context.status, open.again as usize);
-                    self.stacks.values.truncate(open.top);
-                    return Ok(Ok(()));
-                }
-                (Some(Block::Loop(open)), Interrupt::Jump(Jump::Break(1))) => {
-                    *address = open.end as usize;
-                    self.close_block();
-                    return Ok(Ok(()));
-                }
-                (Some(Block::Loop(_)), Interrupt::Jump(Jump::Continue(count))) => {
-                    interrupt = Jump::Continue(count - 1).into()
-                }
-                (Some(Block::Loop(_)), Interrupt::Jump(Jump::Break(count))) => {
-                    interrupt = Jump::Break(count - 1).into()
-                }
-                (Some(Block::Call(_)), Interrupt::Jump(Jump::Return)) => {
-                    let trapped = self.run_return_trap();
-                    if let Some(Block::Call(call)) = self.stacks.blocks.pop() {
-                        (*code, *address) = self.leave(call);
-                    }
-                    self.finish(self.context.status);
-                    return Ok(trapped.and_then(|()| self.run_function_exit()));
-                }
-                // In zsh, `break` reaches the caller's loops, and an error the caller's `always`.
-                (Some(Block::Call(_)), _) => {
-                    if let Some(Block::Call(call)) = self.stacks.blocks.pop() {
-                        (*code, *address) = self.leave(call);
-                    }
-                    if interrupt != Interrupt::Stopped && self.run_function_exit() == Err(Interrupt::Stopped) {
-                        interrupt = Interrupt::Stopped;
-                    }
-                    if self.options.has(Flag::LocalLoops)
-                        && matches!(interrupt, Interrupt::Jump(Jump::Break(_) | Jump::Continue(_)))
-                    {
-                        self.report(if matches!(interrupt, Interrupt::Jump(Jump::Break(_))) {
-                            "`break' active at end of function scope"
-                        } else {
-                            "`continue' active at end of function scope"
-                        });
-                        return Ok(Ok(()));
-                    }
-                    continue;
-                }
-                (Some(&mut Block::Try { cleanup, values }), _) if interrupt.runs_cleanup() => {
-                    self.drop_expansions(floor, values);
-                    *address = cleanup as usize;
-                    return Ok(self.enter_cleanup(Some(interrupt)));
-                }
-                _ => {}
-            }
-            self.close_block();
-        }
-        self.drop_expansions(floor, floor.values);
-        Err(interrupt)
-    }
-
-    #[cold]
-    fn drop_expansions(&mut self, floor: &Floor, values: usize) {
-        self.stacks.values.truncate(values);
-        self.stacks.integers.truncate(floor.integers);
-        self.stacks.numbers.truncate(floor.numbers);
-        self.stacks.keys.truncate(floor.keys);
-        self.stacks.operands.truncate(floor.operands);
-        self.stacks.literals.truncate(floor.literals);
-        self.words.unwind(floor.words);
-        self.words.patterns.retain(|(position, _)| *position < values);
     }
 
     pub(super) fn close_block(&mut self) {
@@ -283,7 +179,7 @@ impl Shell<'_> {
     }
 
     /// Leaves a function, and gives the caller's place.
-    fn leave(&mut self, call: Call) -> (Arc<Code>, usize) {
+    pub(super) fn leave(&mut self, call: Call) -> (Arc<Code>, usize) {
         for slot in self.variables.close_scope() {
             self.react(slot);
             if slot == Slot::OPTIND {
@@ -313,9 +209,9 @@ impl Shell<'_> {
         (call.code, call.address)
     }
 
-    pub(super) fn open_loop(&mut self, again: Address, end: Address) -> Run {
+    pub(super) fn open_loop(&mut self, again: Address, test: Address, end: Address) -> Run {
         let (base, top) = (self.stacks.mark, self.stacks.values.len());
-        self.stacks.blocks.push(Block::Loop(Loop { again, end, base, top, next: base, status: 0 }))?;
+        self.stacks.blocks.push(Block::Loop(Loop { again, test, end, base, top, next: base, status: 0 }))?;
         self.context.loop_depth += 1;
         Ok(())
     }

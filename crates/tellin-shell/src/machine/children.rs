@@ -78,6 +78,7 @@ impl Shell<'_> {
         if !background && self.controls_jobs() {
             return self.pipeline_as_job(code, at);
         }
+        self.share_environment()?;
         let mut pids: SmallVec<[Pid; 8]> = SmallVec::new();
         let mut input = if background { self.background_input() } else { None };
         let text = if background { self.command_text() } else { Value::EMPTY };

@@ -21,6 +21,7 @@ pub enum Transfer {
 
 impl Shell<'_> {
     /// `address` is left just past the op that ran last.
+    #[inline(never)]
     pub(super) fn dispatch(&mut self, code: &Arc<Code>, address: &mut usize) -> Run<Transfer> {
         let ops: &[Op] = &code.ops;
         let constant = |index: u32| &code.constants[index as usize];
@@ -48,7 +49,7 @@ impl Shell<'_> {
                     }
                 }
 
-                Op::EnterLoop { again, end } => self.open_loop(again, end)?,
+                Op::EnterLoop { again, test, end } => self.open_loop(again, test, end)?,
                 Op::Repeat(next) => {
                     if let Some(Block::Loop(open)) = self.stacks.blocks.last_mut() {
                         open.status = self.context.status;
@@ -84,14 +85,15 @@ impl Shell<'_> {
                     self.integer_assignment(slot, number)?;
                 }
 
-                Op::Push(index) => self.stacks.values.push(constant(index).clone())?,
-                Op::PushVariable { slot, fields } => match self.plain_value(slot) {
-                    Some(value) => self.stacks.values.push(value)?,
-                    None => self.push_variable(slot, fields)?,
+                Op::Push(index) => self.stacks.values.push_with(|| constant(index).clone())?,
+                Op::PushVariable { slot, fields } => match self.variables.plain(slot) {
+                    Some(Content::Text(value)) => self.stacks.values.push_with(|| value.clone())?,
+                    Some(&Content::Integer(number)) => self.stacks.values.push_with(|| Value::number(number))?,
+                    _ => self.push_variable(slot, fields)?,
                 },
                 Op::PushInteger => {
                     let number = self.stacks.pop_integer();
-                    self.stacks.values.push(Value::number(number))?;
+                    self.stacks.values.push_with(|| Value::number(number))?;
                 }
                 Op::PushOperand => {
                     let data = self.stacks.pop_operand().data;
@@ -101,9 +103,12 @@ impl Shell<'_> {
                 Op::OpenWord(mode) => self.open_word(mode),
                 Op::CloseWord => self.close_word()?,
                 Op::Append(index, quoting) => self.append(constant(index), quoting)?,
-                Op::AppendVariable(slot, quoting) => match self.plain_value(slot) {
-                    Some(value) => self.append(&value, quoting)?,
-                    None => self.append_variable(slot, quoting)?,
+                Op::AppendVariable(slot, quoting) => match self.variables.plain(slot) {
+                    Some(Content::Text(value)) => self.append(&value.clone(), quoting)?,
+                    Some(&Content::Integer(number)) => {
+                        self.append(itoa::Buffer::new().format(number).as_bytes(), quoting)?
+                    }
+                    _ => self.append_variable(slot, quoting)?,
                 },
                 Op::AppendInteger(quoting) => {
                     let number = self.stacks.pop_integer();
@@ -152,11 +157,17 @@ impl Shell<'_> {
                         *left = apply(operator, *left, right).unwrap_or_default();
                     }
                 }
+                Op::LoadWith(slot, operator, right) => {
+                    let left = self.load(slot)?;
+                    self.stacks.integers.push(apply(operator, left, right).unwrap_or_default());
+                }
                 Op::Discard => drop(self.stacks.pop_integer()),
                 Op::JumpIfZero(next) => jump_if!(self.stacks.pop_integer() == 0, next),
                 Op::Guard { expression, next, traced } => {
                     let expression = &code.expressions[expression as usize];
-                    if (traced && self.options.has(Flag::Trace)) || !self.holes_are_numbers(expression) {
+                    if (traced && self.options.has(Flag::Trace))
+                        || !(expression.holes.is_empty() || self.holes_are_numbers(expression))
+                    {
                         let number = self.evaluate_pasted(expression, traced)?;
                         self.stacks.integers.push(number);
                         *address = next as usize;
@@ -388,6 +399,7 @@ impl Shell<'_> {
             Op::AppendTilde(prefix) => self.append_tilde(constant(prefix))?,
             Op::Braces { word, next } if self.expand_braces(&code.braces[word as usize])? => go_to(next),
 
+            Op::KeepSpaces => self.keep_spaces(),
             Op::NoteMatch => {
                 let flag = self.stacks.values.len() - 2;
                 self.stacks.values[flag] = "matched".into();
@@ -402,7 +414,7 @@ impl Shell<'_> {
     }
 
     /// Starts a command. False if the `DEBUG` trap says to skip it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin(&mut self, code: &Arc<Code>, index: u32) -> Run<bool> {
         // One command may be nearly all of the code, so the fuel grows with that.
         self.process.tick(4 + code.ops.len() / 1024)?;
@@ -420,18 +432,6 @@ impl Shell<'_> {
         let proceeds = !site.is_announced || self.run_debug_trap()?;
         (self.stacks.mark, self.stacks.substitution_status) = (self.stacks.values.len(), None);
         Ok(proceeds)
-    }
-
-    /// The value of a variable that is set and ordinary.
-    #[inline]
-    fn plain_value(&self, slot: Slot) -> Option<Value> {
-        let variable = self.variables.get(slot);
-        match &variable.content {
-            _ if variable.is(Attributes::NAMEREF.union(Attributes::FORMATTED)) => None,
-            Content::Text(value) => Some(value.clone()),
-            Content::Integer(number) => Some(Value::number(*number)),
-            _ => None,
-        }
     }
 
     #[inline(never)]

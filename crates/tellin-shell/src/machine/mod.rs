@@ -21,6 +21,7 @@ mod stacks;
 mod start;
 mod timing;
 mod traps;
+mod unwind;
 mod zsh;
 
 use std::rc::Rc;

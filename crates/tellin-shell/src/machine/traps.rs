@@ -42,6 +42,8 @@ pub struct Traps {
     pub interrupted: Option<Value>,
     /// While the `EXIT` trap runs, the status that a bare `exit` keeps.
     pub exit_status: Option<u8>,
+    /// What `$?` was before `return`, which is what the `RETURN` trap sees.
+    pub before_return: Option<u8>,
     /// The running command set the `ERR` trap, which does not apply to that command itself.
     pub(super) error_trap_is_new: bool,
 }
@@ -215,7 +217,13 @@ impl Shell<'_> {
 
     #[inline]
     pub fn run_return_trap(&mut self) -> Run {
-        if self.traps.running[0] { Ok(()) } else { self.run_local_trap(2).map(drop) }
+        let status = self.context.status;
+        self.context.status = self.traps.before_return.take().unwrap_or(status);
+        if !self.traps.running[0] {
+            self.run_local_trap(2)?;
+        }
+        self.context.status = status;
+        Ok(())
     }
 
     /// After a command whose status is not zero and not tested.

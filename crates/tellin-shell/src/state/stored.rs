@@ -188,7 +188,7 @@ impl State {
         let mut written = Written::default();
         let mut variables: Vec<_> =
             self.variables.iter().map(|(slot, each)| (self.names.name(slot), slot, each)).collect();
-        variables.sort_unstable_by(|left, right| left.0.cmp(&right.0));
+        variables.sort_unstable_by(|left, right| (&left.0, left.1.is_zsh()).cmp(&(&right.0, right.1.is_zsh())));
         for (name, slot, variable) in variables {
             let is_passing = matches!(&variable.content, Content::Text(value) if is_left_out(&name, value));
             let is_remade = slot == Slot::BASH_EXECUTION_STRING

@@ -37,7 +37,7 @@ impl Shell<'_> {
         self.assign_or_append(slot, value, false)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn assign_integer(&mut self, slot: Slot, number: i64) -> Run<bool> {
         if !self.options.has(Flag::AllExport)
             && !self.options.has(Flag::WarnCreateGlobal)
@@ -46,6 +46,11 @@ impl Shell<'_> {
             *content = Content::Integer(number);
             return Ok(true);
         }
+        self.assign_digits(slot, number)
+    }
+
+    #[inline(never)]
+    fn assign_digits(&mut self, slot: Slot, number: i64) -> Run<bool> {
         self.assign_or_append(slot, Value::number(number), false)
     }
 

@@ -76,6 +76,15 @@ impl Definitions {
 }
 
 impl Shell<'_> {
+    /// Builds the environment once for the children that are about to start, if that has no effect of its own.
+    pub fn share_environment(&mut self) -> Run {
+        let is_computed = |(_, content): (Slot, &Content)| matches!(content, Content::Computed);
+        if self.variables.environment.is_none() && !self.variables.exported().any(is_computed) {
+            self.environment()?;
+        }
+        Ok(())
+    }
+
     pub fn environment(&mut self) -> Run<Environment> {
         if let Some(environment) = &self.variables.environment {
             return Ok(environment.clone());

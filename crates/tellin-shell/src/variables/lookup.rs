@@ -21,8 +21,10 @@ pub struct Target {
 
 /// The two parts of `name` or `name[subscript]`, if `text` is one of those.
 pub fn split_subscript(text: &[u8]) -> Option<(&[u8], Option<&[u8]>)> {
-    let Some(open) = memchr::memchr(b'[', text) else { return is_name(text).then_some((text, None)) };
-    let close = text.len() - 1;
+    if is_name(text) {
+        return Some((text, None));
+    }
+    let (open, close) = (memchr::memchr(b'[', text)?, text.len() - 1);
     (is_name(&text[..open]) && close > open + 1 && subscript_end(text, open) == Some(close))
         .then(|| (&text[..open], Some(&text[open + 1..close])))
 }

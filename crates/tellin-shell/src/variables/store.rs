@@ -78,6 +78,13 @@ impl Variables {
         }
     }
 
+    /// The content of a variable that reads as it is stored.
+    #[inline(always)]
+    pub fn plain(&self, slot: Slot) -> Option<&Content> {
+        let variable = self.get(slot);
+        (!variable.is(Attributes::NAMEREF.union(Attributes::FORMATTED))).then_some(&variable.content)
+    }
+
     #[cold]
     fn get_distant(&self, slot: Slot) -> &Variable {
         if slot == slot.visible() {

@@ -312,7 +312,7 @@ impl Loader<'_> {
                 let body = Body::directory(ROOT, name, Some(lower.clone()));
                 let id = self.add(name, attributes.onto(lower.metadata)?, body)?;
                 // No file is open, so only directories need to be among the copies.
-                self.volume.files.mounts[lower.mount as usize].copied.insert_mut(lower.path.clone(), id);
+                self.volume.files.mounts[lower.mount as usize].copied.insert_mut(Arc::from(&*lower.path), id);
                 Ok(())
             }
         }

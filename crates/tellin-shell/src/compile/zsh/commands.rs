@@ -32,7 +32,7 @@ impl Compiler<'_> {
         self.begin_silently(line, Vec::new())?;
         self.number(count, false, Math::AsInteger)?;
         let again = self.here() + 2;
-        let enter = self.emit_pending(Op::EnterLoop { again, end: 0 })?;
+        let enter = self.emit_pending(Op::EnterLoop { again, test: 0, end: 0 })?;
         self.zsh(Zsh::StartCount)?;
         let done = self.zsh_pending(Zsh::CountDown { done: 0 })?;
         self.loop_tail(enter, again, done, body)
