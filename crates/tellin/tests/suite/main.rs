@@ -6,6 +6,8 @@ mod broker;
 mod case_file;
 mod cases;
 mod differential;
+#[cfg(target_os = "linux")]
+mod escapes;
 #[cfg(feature = "ilo")]
 mod ilo;
 mod library;

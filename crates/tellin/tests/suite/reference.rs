@@ -49,7 +49,8 @@ fn the_index_is_small_and_has_every_command_and_page_of_the_manual() {
     assert!(index.len() <= LARGEST_INDEX, "{}", index.len());
     let is_listed = |name: &str| index.contains(&format!("\n  {name} "));
     assert!(declarations().all(|declaration| is_listed(declaration.name)));
-    for path in fs::read_dir(manual()).unwrap().map(|entry| entry.unwrap().path()) {
+    let paths = fs::read_dir(manual()).unwrap().map(|entry| entry.unwrap().path());
+    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
         let topic = path.file_stem().unwrap().to_str().unwrap();
         assert!(is_listed(topic), "add {topic} to MANUAL in crates/tellin/src/reference.rs");
         assert!(tellin::docs(Some(topic)).unwrap().starts_with("# "), "{topic}");

@@ -17,7 +17,14 @@ const PIECES: &str = "0 -1 1e999 0x 08 2147483648 9223372036854775807 -922337203
     \\ \\\\ \" ' ` $ ${ $(( $( ( ) (( )) [ ] [[ ]] { } [^ [: * ? + . , : :: ; ;; & | < > << # ## % %% / // ^ ~ ! @ = - -- \
     \n \t \r \0 é \u{301} \u{1f600} \u{feff} \\0 \\x \\u \\1 %n %* '' \"\" $'\\xff'";
 
-fn scripts() -> Vec<(Vec<u8>, Dialect)> {
+pub fn setting() -> Option<(u64, u64)> {
+    let setting = env::var("STRESS").ok()?;
+    let (seed, rounds) = setting.split_once(',').expect("STRESS is SEED,ROUNDS");
+    Some((seed.parse().unwrap(), rounds.parse().unwrap()))
+}
+
+/// The script of every case, but for those in some areas.
+pub fn scripts(left_out: &[&str]) -> Vec<(Vec<u8>, Dialect)> {
     let sorted = |folder: &Path| {
         let mut paths = Vec::from_iter(fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()));
         paths.sort();
@@ -26,7 +33,7 @@ fn scripts() -> Vec<(Vec<u8>, Dialect)> {
     let mut scripts = Vec::new();
     for area in sorted(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")) {
         let dialect = if area.ends_with("zsh") { Dialect::Zsh } else { Dialect::Bash };
-        for file in sorted(&area).iter().filter(|_| !LEFT_OUT.iter().any(|name| area.ends_with(name))) {
+        for file in sorted(&area).iter().filter(|_| !left_out.iter().any(|name| area.ends_with(name))) {
             let cases = case_file::parse(&fs::read_to_string(file).unwrap()).1;
             scripts.extend(cases.into_iter().map(|case| (case.script.into_bytes(), dialect)));
         }
@@ -57,11 +64,10 @@ fn damage(random: &mut Rng, script: &mut Vec<u8>, other: &[u8]) {
 
 /// `vary` may change the script, and gives the call and its limits.
 fn hold(vary: impl Fn(&mut Rng, Vec<u8>, &[u8], Policy) -> (Vec<u8>, Policy, usize)) {
-    let setting = env::var("STRESS").unwrap_or("1,600".into());
-    let (seed, rounds) = setting.split_once(',').expect("STRESS is SEED,ROUNDS");
-    let (random, scripts) = (&mut Rng::with_seed(seed.parse().unwrap()), scripts());
+    let (seed, rounds) = setting().unwrap_or((1, 600));
+    let (random, scripts) = (&mut Rng::with_seed(seed), scripts(&LEFT_OUT));
     let mut failures = Vec::new();
-    for _ in 0..rounds.parse().unwrap() {
+    for _ in 0..rounds {
         let [(script, dialect), (other, _)] = [(); 2].map(|()| random.choice(&scripts).unwrap());
         let policy = Policy::new().memory(32 << 20).disk(8 << 20).linger(Duration::ZERO);
         let (script, policy, mut patience) = vary(random, script.clone(), other, policy);

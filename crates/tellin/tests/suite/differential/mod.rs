@@ -10,6 +10,7 @@ mod jq;
 mod odd_input;
 mod printf;
 mod rg;
+mod scripts;
 mod sed;
 mod shell;
 mod sort;
@@ -39,14 +40,24 @@ pub fn string(random: &mut fastrand::Rng, pieces: &[&str], most: usize) -> Strin
 }
 
 /// Runs `setup`, then `count` generated scripts in the same shell, and compares each one's output and status.
-pub fn compare(seed: u64, count: usize, setup: &str, mut generate: impl FnMut(&mut fastrand::Rng) -> String) {
+pub fn compare(seed: u64, count: usize, setup: &str, generate: impl FnMut(&mut fastrand::Rng) -> String) {
+    compare_with(real::in_temporary_directory, seed, count, setup, generate);
+}
+
+fn compare_with(
+    reference: fn(&[u8]) -> real::Printed,
+    seed: u64,
+    count: usize,
+    setup: &str,
+    mut generate: impl FnMut(&mut fastrand::Rng) -> String,
+) {
     let mut random = fastrand::Rng::with_seed(seed);
     let scripts: Vec<String> = (0..count).map(|_| generate(&mut random)).collect();
     let whole = scripts
         .iter()
         .fold(format!("{setup}\n"), |whole, script| format!("{whole}{script}\necho \"{MARK}$?{MARK}\"\n"));
     let mut sandbox = Sandbox::builder().policy(Policy::new().timeout(None).output(None)).build().unwrap();
-    let printed = [sandbox.run(&whole).stdout, real::in_temporary_directory(whole.as_bytes()).stdout];
+    let printed = [sandbox.run(&whole).stdout, reference(whole.as_bytes()).stdout];
     let [ours, theirs] = printed.map(|bytes| bytes.escape_ascii().to_string());
     let end = format!("{}\\n", MARK.escape_debug());
     let [ours, theirs] = [&ours, &theirs].map(|text| text.split_terminator(&end).collect::<Vec<_>>());
