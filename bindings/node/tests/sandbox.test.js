@@ -124,8 +124,9 @@ test("a process with a forgotten sandbox ends, and the package has the command",
 
 test("the manual's examples run", () => {
   const directory = project();
-  const blocks = [...fs.readFileSync("docs/node-sdk.md", "utf8").matchAll(/```js\n(.*?)```/gs)];
-  assert.ok(blocks.length >= 3);
+  const pages = ["README.md", "docs/node-sdk.md"].map((page) => fs.readFileSync(page, "utf8"));
+  const blocks = [...pages.join("").matchAll(/```js\n(.*?)```/gs)];
+  assert.ok(blocks.length >= 4);
   for (const [, block] of blocks) {
     execFileSync(process.execPath, ["--input-type=module", "-e", block.replace("./project", directory)]);
   }

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from tellin import Sandbox
@@ -17,3 +20,8 @@ def project(tmp_path):
     (path / "test.sh").write_text('[ "$(bash add.sh 2 3)" = 5 ] && echo passed\n')
     (path / ".env").write_text("KEY=hunter2\n")
     return path
+
+
+@pytest.fixture
+def examples():
+    return lambda page: re.findall(r"```python\n(.*?)```", (Path(__file__).parents[3] / page).read_text(), re.S)

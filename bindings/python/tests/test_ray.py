@@ -52,3 +52,9 @@ def test_a_local_ray_starts_by_itself_and_shows_progress(capsys):
     assert "2/2" in capsys.readouterr().err and not ray.is_initialized()
     with pytest.raises(TypeError):
         tellin.ray.run(b"", "echo")
+
+
+def test_the_manuals_example_runs(examples):
+    names = {}
+    exec(examples("docs/agents.md")[1], names)
+    assert [outcome.stdout for outcome in names["outcomes"]] == [f"{2 * number}\n" for number in range(1000)]

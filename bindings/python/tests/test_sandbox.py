@@ -181,12 +181,16 @@ def test_the_package_has_the_command():
     assert (printed.returncode, printed.stdout) == (3, b"hi")
 
 
-def test_the_manuals_examples_run(project, monkeypatch):
+def test_the_manuals_examples_run(project, monkeypatch, examples):
     monkeypatch.chdir(project.parent)
-    blocks = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[3] / "docs/python-sdk.md").read_text(), re.S)
-    assert len(blocks) >= 3
+    Path("README.md").write_text("old\n")
+    blocks = examples("README.md") + examples("docs/python-sdk.md")
+    assert len(blocks) >= 4
     for block in blocks:
         exec(block, {})
+    names = {"box": Sandbox(), "arguments": {"command": "echo hi"}}
+    exec(examples("docs/agents.md")[0], names)
+    assert "hi" in names["text"]
 
 
 def test_a_plugins_tools_are_listed_and_called(project):

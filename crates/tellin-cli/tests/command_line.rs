@@ -9,8 +9,11 @@ mod git;
 mod host;
 #[cfg(target_os = "linux")]
 mod host_programs;
+#[cfg(all(target_os = "linux", feature = "git", feature = "http", feature = "wasm"))]
+mod manual;
 #[cfg(feature = "http")]
 mod network;
+mod pages;
 mod place;
 #[cfg(feature = "wasm")]
 mod plugins;

@@ -83,3 +83,29 @@ fn every_installed_script_parses_as_bash_judges_it() {
     assert_eq!(Vec::from_iter(ours.lines().zip(theirs.lines()).filter(|(ours, theirs)| ours != theirs)), []);
     assert_eq!(ours.len(), theirs.len());
 }
+
+#[cfg(all(feature = "git", feature = "wasm"))]
+#[test]
+fn a_python_project_goes_through_the_whole_loop() {
+    let (place, real) = (Place::new(""), Place::new(""));
+    let downloads = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/wheels").canonicalize().unwrap();
+    let script = include_str!("project.sh");
+    fs::write(real.path().join("script"), script).unwrap();
+    let theirs = real.bash(&format!(
+        r#"export DOWNLOADS={downloads:?} GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null LC_ALL=C.UTF-8
+        cd project; PYTHONPATH=$(printf %s: "$DOWNLOADS"/*.whl) bash ../script"#
+    ));
+    assert!(theirs.contains("test_third\n1 failed\n") && theirs.contains("+def third"), "{theirs}");
+
+    let script = format!("pip install -q /mnt/{{pytest,pluggy,iniconfig,packaging,pygments}}-*.whl\n{script}");
+    let mount = format!("--mount={}:/mnt:ro", downloads.display());
+    let flags = [&mount, "--env=DOWNLOADS=/mnt", "--cwd=/repo", "--record=journal", "-c", &script];
+    let ours = place.tellin(&[&crate::place::STORED[..], &flags].concat());
+    assert_eq!(ours, (0, theirs, String::new()));
+    assert!(place.tree().is_empty());
+    assert!(place.stored(&["diff", &mount]).1.contains("\n+def third(seq):\n"));
+    assert_eq!(place.stored(&["apply", "--allow-hooks", &mount]).0, 0);
+    let judge = "cd project; git fsck --strict; git status --short; git log --format=%H";
+    assert_eq!(place.bash(judge), real.bash(judge));
+    assert_eq!(place.tellin(&["--replay=journal", "-c", &script]), ours);
+}

@@ -22,7 +22,7 @@ fn a_replay_needs_only_the_journal() {
 #[test]
 fn after_a_crash_every_effect_that_happened_is_done_or_in_doubt() {
     let arguments = ["--record", "journal", "--mount", "project:/repo:rw", "-c", "mkdir /repo/a /repo/b /repo/c"];
-    let mut doubts = 0;
+    let (mut doubts, mut listings) = (0, Vec::new());
     for point in faults::points(Place::new("").path(), &arguments) {
         let place = Place::new("");
         point.kill(place.path(), &arguments);
@@ -37,7 +37,9 @@ fn after_a_crash_every_effect_that_happened_is_done_or_in_doubt() {
                 doubts += 1;
             }
         }
+        listings.push(format!("$ tellin journal run.journal\n{listing}"));
     }
+    assert!(listings.contains(&crate::pages::blocks("replay", "console")[0]), "{listings:?}");
     assert!(doubts >= 6, "{doubts}");
 }
 

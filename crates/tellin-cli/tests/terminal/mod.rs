@@ -139,3 +139,24 @@ fn a_hang_up_saves_the_state() {
     assert_eq!(place.tellin(&[&STORED[..], &["-c", "cat /repo/note"]].concat()).1, "kept\n");
     assert!(!fs::exists(place.path().join("project/note")).unwrap());
 }
+
+#[test]
+fn the_manuals_examples_work() {
+    let (place, examples) = (Place::new(""), crate::pages::blocks("terminal", "sh"));
+    let [starts, keys, completion] = &examples[..] else { panic!("an example is not tested") };
+    for line in starts.lines() {
+        let arguments = Vec::from_iter(line.split('#').next().unwrap().split_whitespace().skip(1));
+        assert_eq!(shell(&place, &arguments).run("echo ready"), "ready");
+    }
+    for (dialect, example) in [("bash", keys), ("zsh", &crate::pages::blocks("terminal", "zsh")[0])] {
+        let mut screen = shell(&place, &["--dialect", dialect]);
+        example.lines().for_each(|line| assert_eq!(screen.run(line), ""));
+        screen.press("ls\x14");
+        screen.line_ends("sudo ls");
+    }
+    let mut screen = shell(&place, &["--host"]);
+    screen.run(&format!("tellin() {{ {TELLIN:?} \"$@\"; }}"));
+    completion.lines().for_each(|line| assert_eq!(screen.run(line), ""));
+    screen.press("tellin --allow-n\t");
+    screen.line_ends("--allow-net ");
+}

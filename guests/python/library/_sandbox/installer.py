@@ -35,7 +35,11 @@ def adapt_main(_module: object) -> None:
 
 def adapt_finder(module: Any) -> None:
     """Stops pip from turning to the source of a project that has wheels, but only native ones. `--no-binary` still does."""
+    from pip._internal.models import search_scope
     from pip._internal.resolution.resolvelib.factory import Factory
+
+    # It would warn that there is no TLS, which the broker has.
+    search_scope.has_tls = lambda: True
 
     evaluate, find = module.LinkEvaluator.evaluate_link, module.PackageFinder.find_all_candidates
     check_link = Factory._fail_if_link_is_unsupported_wheel
