@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tellin_kernel::{Disposition, Signal};
 use triomphe::Arc;
 
-use super::{Origin, Shell};
+use super::{Input, Origin, Shell};
 use crate::interrupt::{Interrupt, Jump, Run};
 use crate::options::{Flag, Options};
 use crate::value::Value;
@@ -44,6 +44,8 @@ pub struct Traps {
     pub exit_status: Option<u8>,
     /// What `$?` was before `return`, which is what the `RETURN` trap sees.
     pub before_return: Option<u8>,
+    /// `set -e` is ending the shell.
+    pub(super) has_failed: bool,
     /// The running command set the `ERR` trap, which does not apply to that command itself.
     pub(super) error_trap_is_new: bool,
 }
@@ -242,7 +244,14 @@ impl Shell<'_> {
                 return Err(if self.context.can_return() { Jump::Return } else { Jump::Exit }.into());
             }
         }
-        if self.options.has(Flag::ErrExit) { Err(Jump::Exit.into()) } else { Ok(()) }
+        self.traps.has_failed = self.options.has(Flag::ErrExit);
+        if self.traps.has_failed { Err(Jump::Exit.into()) } else { Ok(()) }
+    }
+
+    /// Whether the `EXIT` trap sees the locals and the redirections of the command that exits.
+    pub(super) fn exit_trap_runs_in_place(&self) -> bool {
+        let is_unwound = self.traps.has_failed || (self.context.input == Input::Command && !self.is_in_function());
+        !self.is_zsh() && (self.context.subshell_depth > 0 || !is_unwound)
     }
 
     pub fn run_signal_traps(&mut self) -> Run {

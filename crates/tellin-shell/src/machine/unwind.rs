@@ -51,8 +51,7 @@ impl Shell<'_> {
             *address = failed as usize;
             return Ok(Ok(()));
         }
-        // The `EXIT` trap sees the locals and the redirections of the command that exits.
-        if interrupt == Jump::Exit.into() && self.stacks.blocks.len() > floor.blocks && !self.is_zsh() {
+        if interrupt == Jump::Exit.into() && self.stacks.blocks.len() > floor.blocks && self.exit_trap_runs_in_place() {
             self.run_exit_trap();
         }
         while self.stacks.blocks.len() > floor.blocks {

@@ -11,12 +11,13 @@ const BATCH: usize = 200;
 const START: &str = r#"a='one two' b= c='x*.y' n=3 l=(p 'q r' '' s); declare -A m=([k]=v); declare -i i=1; declare -n r=a
 echo 'a b:c' > f; set -- 1 'two 2'; show() { printf '<%s>' "$@"; echo; }"#;
 const END: &str = r#"show $? "${a-}" "${b-}" "${c-}" "${n-}" "${i-}" "${l[@]}" "${m[k]-}" "$@"; cat f"#;
+const REPRINT: &str = r#"if grep -qs tellin /proc/version; then eval "$(declare -f all)"; fi"#;
 
 /// Each rule is text with `‹name›` for what another rule makes. The first third of a list are those that soon end.
 const GRAMMAR: &[(&str, &str)] = &[
     ("name", "a¦b¦c¦r¦u"),
     ("parameter", "‹name›¦‹name›¦‹name›¦n¦1¦2¦l¦l[1]¦l[-1]¦l[@]¦l[*]¦m[k]¦m[z]¦@¦*¦l[n-2]"),
-    ("pattern", "*¦?¦o*¦*[a-p]¦[!x]¦\\*¦' '¦\"$b\"¦$c¦two"),
+    ("pattern", "*¦x?*¦*o*¦*[a-p]¦[!x]¦\\*¦' '¦\"$b\"¦$c¦two"),
     (
         "number",
         "0¦1¦n¦i¦-2¦${#l[@]}¦$#¦$?¦n++¦i+=2¦l[0]¦(‹number›)¦‹number› + ‹number›¦‹number› % 3¦‹number› < ‹number›¦\
@@ -60,14 +61,14 @@ const GRAMMAR: &[(&str, &str)] = &[
         for ‹name› in 1 'b c'; do ‹list›\ndone¦for ((‹counter› = 0; ‹counter› < 2; ‹counter›++)) do ‹list›\ndone¦\
         ‹counter›=0; until ((‹counter›++ > 1)) || { ‹list›\n} do ‹list›\ndone¦\
         ‹counter›=0; while ((‹counter›++ < 2)) && { ‹list›\n} do ‹list›\ndone¦\
-        case ‹word› in ‹pattern›) ‹list›\n‹ending› ‹pattern›|x) ‹list›\n;; esac¦\
+        case x‹word› in ‹pattern›) ‹list›\n‹ending› ‹pattern›|x) ‹list›\n;; esac¦\
         { ‹list›\n} | { b=$(cat); ‹list›\n}¦{ cat <<END\n$a ${l[*]} \\$ $((n + 1))\nEND\n}¦{ { ‹list›\n} & wait $!; }",
     ),
     ("ending", ";;¦;&¦;;&"),
     (
         "list",
         "‹command›¦‹command›¦‹command›; ‹command›¦‹command›\n‹command›¦‹command› && ‹command›¦\
-        ‹command› || ‹command›¦! ‹command›; :",
+        ‹command› || ‹command›¦! ‹simple›¦! ( ‹list›\n); :",
     ),
 ];
 
@@ -122,8 +123,8 @@ fn script(random: &mut Rng) -> String {
         let depth = writer.random.u32(4..9);
         writer.write("‹list›\n", depth);
     }
-    // Half of them go through the printer, which stored functions do too.
-    let printed = format!("all() {{\n{}}}\neval \"$(declare -f all)\"; all \"$@\"\n", writer.text);
+    // Half of them go through our printer, as stored functions do.
+    let printed = format!("all() {{\n{}}}\n{REPRINT}; all \"$@\"\n", writer.text);
     let text = if writer.random.bool() { writer.text } else { printed };
     format!("bash -c \"$START\"'\n{}'\"$END\" 2> /dev/null < /dev/null", text.replace('\'', r"'\''"))
 }
