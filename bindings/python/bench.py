@@ -1,4 +1,4 @@
-"""Measures the Python package. `scripts/bench-python` runs this, and `docs/speed.md` gives the method."""
+"""Measures the Python package. `scripts/bench sdk` runs this, and `docs/speed.md` gives the method."""
 
 import statistics
 import threading

@@ -4,6 +4,7 @@
 mod ask;
 mod check;
 mod completions;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod daemon;
 mod flags;
 #[cfg(feature = "wasm")]

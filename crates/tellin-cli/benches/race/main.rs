@@ -1,6 +1,7 @@
 //! Times tellin beside bash and the GNU tools, in turn and in one run. `docs/speed.md` gives the method.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod chart;
 #[cfg(all(target_os = "linux", feature = "terminal"))]
 mod daemon;
 mod data;
@@ -11,6 +12,8 @@ mod guests;
 mod host_programs;
 #[cfg(feature = "ilo")]
 mod ilo;
+mod instructions;
+mod peers;
 #[cfg(all(target_os = "linux", feature = "terminal"))]
 mod prompt;
 mod records;
@@ -27,8 +30,26 @@ use tellin::{MountMode, Policy, Sandbox};
 
 const TELLIN: &str = env!("CARGO_BIN_EXE_tellin");
 const GROUPS: &[&str] = &[
-    "start", "shell", "spawn", "bulk", "stream", "scale", "state", "storing", "overhead", "git", "ilo", "python",
-    "host", "real", "records", "zsh", "prompt", "daemon",
+    "start",
+    "shell",
+    "spawn",
+    "bulk",
+    "stream",
+    "scale",
+    "state",
+    "storing",
+    "overhead",
+    "git",
+    "ilo",
+    "python",
+    "host",
+    "real",
+    "records",
+    "zsh",
+    "prompt",
+    "daemon",
+    "peers",
+    "instructions",
 ];
 const RUNS: usize = 5;
 const STARTS: usize = 500;
@@ -96,19 +117,25 @@ fn main() {
         let is_light = |path: &&Path| path.file_name().unwrap().as_encoded_bytes().starts_with(b"s");
         state::overhead(&Vec::from_iter(paths.iter().map(PathBuf::as_path).filter(is_light)));
     }
-    let mut groups: BTreeMap<String, Vec<f64>> = BTreeMap::new();
-    for path in paths {
-        let name = path.file_stem().unwrap().to_string_lossy();
-        if is_wanted(&name) {
-            let ratio = workload(&name, &fs::read_to_string(&path).unwrap());
-            groups.entry(name.split('-').next().unwrap().to_owned()).or_default().push(ratio);
-        }
+    let workloads = Vec::from_iter(paths.iter().map(|path| Workload {
+        name: path.file_stem().unwrap().to_string_lossy().into_owned(),
+        script: fs::read_to_string(path).unwrap(),
+    }));
+    if is_wanted("peers") {
+        peers::run(&workloads);
+    }
+    if is_wanted("instructions") {
+        instructions::run(&workloads);
+    }
+    let mut groups: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
+    for workload in workloads.iter().filter(|workload| is_wanted(&workload.name)) {
+        groups.entry(workload.name.split('-').next().unwrap()).or_default().push(workload.race().ratio());
     }
     for (group, ratios) in groups {
         let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
         println!(
             "{group}: {mean:.2}x {}, lowest {:.2}x",
-            rival(&group),
+            rival(group),
             ratios.iter().copied().fold(f64::MAX, f64::min)
         );
     }
@@ -132,28 +159,57 @@ fn rival(name: &str) -> &'static str {
     if name.starts_with("zsh") { "zsh" } else { "bash" }
 }
 
-/// Runs the two in turn, prints their median times, and gives the real shell's over tellin's.
-fn race(name: &str, runs: usize, real: &[&str], tellin: &[&str]) -> f64 {
+/// Median seconds, and what both shells printed.
+struct Times {
+    real: f64,
+    tellin: f64,
+    output: Vec<u8>,
+}
+
+impl Times {
+    fn ratio(&self) -> f64 {
+        self.real / self.tellin
+    }
+}
+
+/// Runs the two in turn, and prints their median times.
+fn race(name: &str, runs: usize, real: &[&str], tellin: &[&str]) -> Times {
     let shell = rival(name);
-    let mut times = [Vec::new(), Vec::new()];
+    let (mut times, mut output) = ([Vec::new(), Vec::new()], Vec::new());
     for _ in 0..runs {
         let (theirs, ours) = (timed(&format!("/bin/{shell}"), real), timed(TELLIN, tellin));
         assert!(ours.1 == theirs.1, "{name}: the outputs differ");
         times[0].push(theirs.0);
         times[1].push(ours.0);
+        output = theirs.1;
     }
     let [real, tellin] = times.map(|mut times| {
         times.sort();
-        times[runs / 2].as_secs_f64() * 1000.0
+        times[runs / 2].as_secs_f64()
     });
-    println!("{name:20} {shell:4} {real:8.2} ms   tellin {tellin:8.2} ms   {:7.2}x", real / tellin);
-    real / tellin
+    println!("{name:20} {shell:4} {:8.2} ms   tellin {:8.2} ms   {:7.2}x", real * 1e3, tellin * 1e3, real / tellin);
+    Times { real, tellin, output }
 }
 
-fn workload(name: &str, script: &str) -> f64 {
-    let data = data::directory();
-    let (for_host, mount) = (script.replace("/data", &data), format!("{data}:/data:ro"));
-    race(name, RUNS, &["-c", &for_host], &["--dialect", rival(name), "--mount", &mount, "-c", script])
+struct Workload {
+    name: String,
+    script: String,
+}
+
+impl Workload {
+    fn shell(&self) -> &'static str {
+        rival(&self.name)
+    }
+
+    fn arguments(&self) -> [String; 6] {
+        let mount = format!("{}:/data:ro", data::directory());
+        ["--dialect", self.shell(), "--mount", &mount, "-c", &self.script].map(str::to_owned)
+    }
+
+    fn race(&self) -> Times {
+        let for_host = self.script.replace("/data", &data::directory());
+        race(&self.name, RUNS, &["-c", &for_host], &self.arguments().each_ref().map(String::as_str))
+    }
 }
 
 fn start_up() {

@@ -58,7 +58,7 @@ pub fn run() {
         let named = paths.iter().map(|path| (path.file_stem().unwrap().to_str().unwrap(), path));
         let logarithms = Vec::from_iter(named.filter(|(name, _)| name.starts_with(group)).map(|(name, path)| {
             let script = fs::read_to_string(path).unwrap().replace("/data", &data::directory());
-            race(&format!("real-{name}"), RUNS, &["-c", &script], &["--host", "-c", &script]).ln()
+            race(&format!("real-{name}"), RUNS, &["-c", &script], &["--host", "-c", &script]).ratio().ln()
         }));
         println!("real-{group}: {:.2}x bash", (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp());
     }

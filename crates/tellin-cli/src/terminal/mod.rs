@@ -88,6 +88,7 @@ fn user_file(variable: &str, usual: &str, name: &str) -> Option<PathBuf> {
     Some(absolute(variable).or_else(|| Some(absolute("HOME")?.join(usual)))?.join("tellin").join(name))
 }
 
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) fn rc_file() -> Option<PathBuf> {
     user_file("XDG_CONFIG_HOME", ".config", "rc")
 }

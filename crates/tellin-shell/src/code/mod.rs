@@ -162,7 +162,10 @@ pub enum Op {
     JumpIfSuccess(Address),
     JumpIfFailure(Address),
     SetStatus(u8),
-    InvertStatus,
+    /// With `staged`, `PIPESTATUS` gets the result too.
+    InvertStatus {
+        staged: bool,
+    },
     /// The `ERR` trap and `set -e`. Not compiled where the status is tested.
     CheckStatus,
     /// Reports a message, and raises an expansion error.

@@ -90,7 +90,11 @@ impl Compiler<'_> {
                 (self.code.sites[site].tested, self.code.sites[site].negated) = (false, true);
             }
             self.code.negations.push(start..self.here())?;
-            self.emit(Op::InvertStatus)?;
+            let is_test =
+                |command: &Command| matches!(command.kind, CommandKind::Arithmetic(_) | CommandKind::Conditional(_));
+            self.emit(Op::InvertStatus {
+                staged: !self.is_zsh && matches!(&pipeline.stages[..], [only] if is_test(only)),
+            })?;
         }
         pipeline.timing.map_or(Ok(()), |timing| self.emit(Op::ReportTimer(timing)))
     }

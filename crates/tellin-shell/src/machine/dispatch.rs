@@ -42,7 +42,8 @@ impl Shell<'_> {
                 Op::JumpIfSuccess(next) => jump_if!(self.context.status == 0, next),
                 Op::JumpIfFailure(next) => jump_if!(self.context.status != 0, next),
                 Op::SetStatus(status) => self.context.status = status,
-                Op::InvertStatus => self.context.status = u8::from(self.context.status == 0),
+                Op::InvertStatus { staged: true } => self.finish(u8::from(self.context.status == 0)),
+                Op::InvertStatus { staged: false } => self.context.status = u8::from(self.context.status == 0),
                 Op::CheckStatus => {
                     if self.context.status != 0 && (!self.context.within_test || self.options.has(Flag::ErrReturn)) {
                         self.command_failed()?;

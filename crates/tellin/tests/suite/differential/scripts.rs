@@ -11,7 +11,7 @@ const BATCH: usize = 200;
 const START: &str = r#"a='one two' b= c='x*.y' n=3 l=(p 'q r' '' s); declare -A m=([k]=v); declare -i i=1; declare -n r=a
 echo 'a b:c' > f; set -- 1 'two 2'; show() { printf '<%s>' "$@"; echo; }"#;
 const END: &str = r#"show $? "${a-}" "${b-}" "${c-}" "${n-}" "${i-}" "${l[@]}" "${m[k]-}" "$@"; cat f"#;
-const REPRINT: &str = r#"if grep -qs tellin /proc/version; then eval "$(declare -f all)"; fi"#;
+const REPRINT: &str = r#"if grep -qs tellin /proc/version; then eval "$(declare -f all)"; fi; :"#;
 
 /// Each rule is text with `‹name›` for what another rule makes. The first third of a list are those that soon end.
 const GRAMMAR: &[(&str, &str)] = &[
@@ -61,14 +61,14 @@ const GRAMMAR: &[(&str, &str)] = &[
         for ‹name› in 1 'b c'; do ‹list›\ndone¦for ((‹counter› = 0; ‹counter› < 2; ‹counter›++)) do ‹list›\ndone¦\
         ‹counter›=0; until ((‹counter›++ > 1)) || { ‹list›\n} do ‹list›\ndone¦\
         ‹counter›=0; while ((‹counter›++ < 2)) && { ‹list›\n} do ‹list›\ndone¦\
-        case x‹word› in ‹pattern›) ‹list›\n‹ending› ‹pattern›|x) ‹list›\n;; esac¦\
+        { w=‹word›; case $w in ‹pattern›) ‹list›\n‹ending› ‹pattern›|x) ‹list›\n;; esac; }¦\
         { ‹list›\n} | { b=$(cat); ‹list›\n}¦{ cat <<END\n$a ${l[*]} \\$ $((n + 1))\nEND\n}¦{ { ‹list›\n} & wait $!; }",
     ),
     ("ending", ";;¦;&¦;;&"),
     (
         "list",
         "‹command›¦‹command›¦‹command›; ‹command›¦‹command›\n‹command›¦‹command› && ‹command›¦\
-        ‹command› || ‹command›¦! ‹simple›¦! ( ‹list›\n); :",
+        ‹command› || ‹command›¦! ‹simple›; echo $?¦! { ‹jump›; }",
     ),
 ];
 
