@@ -184,7 +184,12 @@ fn from_letters(letters: &[u8]) -> Checked<Attributes> {
 
 impl State {
     /// `is_left_out` is asked about each variable with one value, by its name and that value.
-    pub fn save<W: Write>(&self, writer: &mut Writer<W>, is_left_out: impl Fn(&[u8], &[u8]) -> bool) -> Checked {
+    pub fn save<W: Write>(
+        &self,
+        process: &Process,
+        writer: &mut Writer<W>,
+        is_left_out: impl Fn(&[u8], &[u8]) -> bool,
+    ) -> Checked {
         let mut written = Written::default();
         let mut variables: Vec<_> =
             self.variables.iter().map(|(slot, each)| (self.names.name(slot), slot, each)).collect();
@@ -206,10 +211,18 @@ impl State {
             let (tree, letters, file) =
                 (&function.definition.tree, letters(function.attributes), function.source.as_deref().map(Bytes::new));
             let attributes = Bytes::new(&letters);
-            if function.definition.is_zsh {
+            let is_zsh = function.definition.is_zsh;
+            let source = if is_zsh { zsh::print::function(tree) } else { print::function_source(tree) };
+            if !reads_back(process, name, &source, is_zsh.then_some(tree.syntax))? {
+                return Err(Refusal::new(format!(
+                    "the function `{}' would not read back; unset it",
+                    name.escape_ascii()
+                )));
+            }
+            if is_zsh {
                 writer.put(&Record::ZshFunction {
                     name: Bytes::new(name),
-                    source: Bytes::new(&zsh::print::function(tree)),
+                    source: Bytes::new(&source),
                     syntax: tree.syntax,
                     sticky: function.sticky.as_deref().map(|options| {
                         (
@@ -221,11 +234,7 @@ impl State {
                     file,
                 })?;
             } else {
-                writer.put(&Record::Function {
-                    source: Bytes::new(&print::function_source(tree)),
-                    attributes,
-                    file,
-                })?;
+                writer.put(&Record::Function { source: Bytes::new(&source), attributes, file })?;
             }
         }
         for option in ZshOption::all()
@@ -268,6 +277,16 @@ impl State {
         drop(loan);
         Ok(state)
     }
+}
+
+/// One function that could not be read would make the whole state unreadable, so that is found out before it is written.
+fn reads_back(process: &Process, name: &[u8], source: &[u8], zsh: Option<zsh::Syntax>) -> Checked<bool> {
+    let mut shell = State::new(&Environment::default()).lend(process);
+    let function = match zsh {
+        Some(syntax) => shell.restore_zsh_function(name, source, syntax, None),
+        None => shell.define_from(source, None),
+    };
+    Ok(function.map_err(stopped)?.is_some())
 }
 
 /// Where elements and entries go.

@@ -189,12 +189,13 @@ impl<'a> Printer<'a> {
             }
             CommandKind::Arithmetic(word) => self.put([b"((", &word.text[..], b"))"].concat()),
             CommandKind::Function(function) => {
-                self.put([&function.name[..], b" () "].concat());
+                // Before a blank, a last `}` would be a word of its own.
+                self.put([&function.name[..], if function.name.ends_with(b"}") { b"() " } else { b" () " }].concat());
                 self.command(&function.body);
             }
             CommandKind::Functions { names, function } => {
-                names.iter().for_each(|name| self.put([&name.text[..], b" "].concat()));
-                self.put("() ");
+                self.put(Vec::from_iter(names.iter().map(|name| &name.text[..])).join(&b' '));
+                self.put(if self.text.ends_with(b"}") { "() " } else { " () " });
                 self.command(&function.body);
             }
             CommandKind::Anonymous { function, arguments } => {

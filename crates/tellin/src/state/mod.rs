@@ -48,7 +48,7 @@ impl Snapshot {
             writer.section(files.0, files.1, |writer| process.save_files(writer))?;
             writer.section(place.0, place.1, |writer| process.save_place(writer))?;
             writer.section(shell.0, shell.1, |writer| {
-                state.save(writer, |name, value| settings.is_passed(name, value))
+                state.save(process, writer, |name, value| settings.is_passed(name, value))
             })?;
             writer.section(history.0, history.1, |writer| state.history.save(writer))?;
             writer.put(&())?;

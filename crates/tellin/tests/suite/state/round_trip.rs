@@ -160,3 +160,11 @@ fn a_stored_move_does_not_bring_a_hidden_file_into_view() {
         .run("ls elsewhere; cat public elsewhere/inner");
     assert_eq!((outcome.exit_code, &*outcome.stdout_text(), outcome.notices.len()), (126, "", 2));
 }
+
+#[test]
+fn a_zsh_function_that_defines_a_name_with_a_brace_is_kept() {
+    let (mut sandbox, mut reopened) = (Sandbox::new(), Sandbox::new());
+    sandbox.run_with(tellin::Call::new("f() { a}() print kept; 'a}' }").dialect(tellin::Dialect::Zsh)).unwrap();
+    reopened.import_state(sandbox.export_state().unwrap()).unwrap();
+    assert_eq!(printed(&mut reopened, "f"), "kept\n");
+}
