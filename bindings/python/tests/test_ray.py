@@ -5,13 +5,19 @@ import pytest
 from tellin import Sandbox
 
 
-@pytest.fixture(autouse=True)
-def only_loopback(tmp_path, monkeypatch):
-    """Ray would otherwise report its use, listen on the network, and with no cluster file ask clouds where it is."""
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+@pytest.fixture(autouse=True, scope="module")
+def only_loopback(tmp_path_factory):
+    """Ray would otherwise report its use, listen on the network, and with no cluster file ask clouds where it is.
+
+    The tests share this home, since Ray keeps a token there for the rest of the process.
+    """
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setenv("HOME", str(home))
+        monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        yield
 
 
 def test_a_thousand_tasks_on_two_nodes_with_a_worker_killed(tmp_path):
