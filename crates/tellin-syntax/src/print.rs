@@ -223,6 +223,18 @@ impl<'a> Printer<'a> {
     fn command(&mut self, command: &'a Command) {
         let start = self.text.len();
         self.note_command();
+        // Only a redirection in front keeps such a name from being read as syntax.
+        if let CommandKind::Simple { assignments, arguments } = &command.kind
+            && let ([], [Argument::Word(name), ..], [_, ..]) =
+                (&assignments[..], &arguments[..], &command.redirects[..])
+            && crate::is_reserved_word(&name.text)
+        {
+            self.separated(&command.redirects, " ", Self::redirect);
+            self.put(" ");
+            self.command_kind(&command.kind);
+            self.after_document = false;
+            return self.redirects(&[]);
+        }
         self.command_kind(&command.kind);
         if !command.redirects.is_empty() && self.text.len() > start {
             self.put(" ");

@@ -212,7 +212,7 @@ impl State {
                 (&function.definition.tree, letters(function.attributes), function.source.as_deref().map(Bytes::new));
             let attributes = Bytes::new(&letters);
             let is_zsh = function.definition.is_zsh;
-            let source = if is_zsh { zsh::print::function(tree) } else { print::function_source(tree) };
+            let source = if is_zsh { zsh::print::function_source(tree) } else { print::function_source(tree) };
             if !reads_back(process, name, &source, is_zsh.then_some(tree.syntax))? {
                 return Err(Refusal::new(format!(
                     "the function `{}' would not read back; unset it",

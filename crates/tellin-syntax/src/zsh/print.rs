@@ -8,9 +8,17 @@ use crate::tree::*;
 /// Without a bound, deep text would grow with the square of its depth.
 const MAX_INDENTATION: usize = 64;
 
-/// What follows `name () ` in a definition. It reads back the same.
+/// What follows `name () ` in a definition, as zsh lists it.
 pub fn function(function: &Function) -> Vec<u8> {
     printed(|printer| printer.command(&function.body))
+}
+
+/// The same for storing. It reads back as it was, where some of the redirections that zsh lists do not.
+pub fn function_source(function: &Function) -> Vec<u8> {
+    printed(|printer| {
+        printer.is_exact = true;
+        printer.command(&function.body);
+    })
 }
 
 /// The value in `$functions`.
@@ -40,6 +48,7 @@ fn printed<'a>(print: impl FnOnce(&mut Printer<'a>)) -> Vec<u8> {
 struct Printer<'a> {
     text: Vec<u8>,
     depth: usize,
+    is_exact: bool,
     /// The here-documents that wait for the end of the line.
     deferred: Vec<&'a HereDocument>,
 }
@@ -267,13 +276,21 @@ impl<'a> Printer<'a> {
             RedirectKind::HereDocument(_) => "<<",
         };
         match &redirect.descriptor {
-            Descriptor::Number(number) if *number != i32::from(!symbol.starts_with('<')) => {
+            Descriptor::Number(number) if self.is_exact || *number != i32::from(!symbol.starts_with('<')) => {
                 self.put(number.to_string())
             }
             Descriptor::Variable(name) => self.put([b"{", &name[..], b"}"].concat()),
             _ => {}
         }
-        self.put(symbol);
+        match symbol.strip_prefix('&') {
+            // A descriptor can stand only before a `>`.
+            Some(rest) if self.is_exact && !matches!(redirect.descriptor, Descriptor::Default) => {
+                let (arrows, force) = rest.split_at(rest.matches('>').count());
+                self.put([arrows, "&", force].concat());
+            }
+            _ => self.put(symbol),
+        }
+        self.put(if self.is_exact && matches!(symbol, "<<" | "<&" | ">&") { " " } else { "" });
         match &redirect.kind {
             RedirectKind::Word(_, word) => {
                 self.put(if matches!(symbol, "<&" | ">&") { "" } else { " " });

@@ -168,3 +168,20 @@ fn a_zsh_function_that_defines_a_name_with_a_brace_is_kept() {
     reopened.import_state(sandbox.export_state().unwrap()).unwrap();
     assert_eq!(printed(&mut reopened, "f"), "kept\n");
 }
+
+#[test]
+fn a_command_with_the_name_of_a_reserved_word_is_kept() {
+    let (mut sandbox, mut reopened) = (Sandbox::new(), Sandbox::new());
+    printed(&mut sandbox, "f() { 2>&1 ! true; <<END 2>&1 if x; echo $?; }\ntext\nEND");
+    reopened.import_state(sandbox.export_state().unwrap()).unwrap();
+    assert_eq!(reopened.run("f").stdout_text(), "tellin: !: command not found\ntellin: if: command not found\n127\n");
+}
+
+#[test]
+fn the_redirections_of_a_zsh_function_are_kept() {
+    let (mut sandbox, mut reopened) = (Sandbox::new(), Sandbox::new());
+    let script = "f() { print a 3>>&g 6>&!h; cat <<--end\n\tb\n\t-end\n}";
+    sandbox.run_with(tellin::Call::new(script).dialect(tellin::Dialect::Zsh)).unwrap();
+    reopened.import_state(sandbox.export_state().unwrap()).unwrap();
+    assert_eq!(printed(&mut reopened, "f; ls"), "a\nb\ng\nh\n");
+}
