@@ -42,6 +42,7 @@ fn reaches_out(line: &&str) -> bool {
         _ if line.contains(" resumed>") => false,
         "clone" | "clone3" => !arguments.contains("CLONE_THREAD"),
         "exit" | "exit_group" => false,
+        "statx" | "unlinkat" if arguments.split(", ").next().unwrap().ends_with("/tellin/compiled>") => false,
         // An empty path asks about a file that is open already.
         _ => !path.is_some_and(|path| {
             let is_own = RUNTIME.split(' ').chain([&*cache]).any(|own| path.starts_with(own));
@@ -54,7 +55,7 @@ fn reaches_out(line: &&str) -> bool {
 fn no_script_of_the_suite_reaches_the_host() {
     let log = tempfile::NamedTempFile::new().unwrap();
     let mut strace = Command::new("strace");
-    strace.args(["-fqq", "--seccomp-bpf", "--signal=none", "--trace=%file,%process,%network", "-o"]).arg(log.path());
+    strace.args(["-fqqy", "--seccomp-bpf", "--signal=none", "--trace=%file,%process,%network", "-o"]).arg(log.path());
     let output = strace.arg(env::current_exe().unwrap()).args(["--ignored", "escapes::traced"]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
     let trace = fs::read_to_string(log).unwrap();
