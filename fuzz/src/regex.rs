@@ -56,5 +56,6 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let seed = |(index, pattern): (usize, Vec<u8>)| {
         [&[index as u8, 2], &pattern[..], "\0foo bar_1 aab\nÉé (x)".as_bytes()].concat()
     };
-    patterns.into_iter().enumerate().map(seed).collect()
+    let stray_byte = b"\x07\x02a|\xa9 \0\xc3\xa9 ".to_vec();
+    [stray_byte].into_iter().chain(patterns.into_iter().enumerate().map(seed)).collect()
 }

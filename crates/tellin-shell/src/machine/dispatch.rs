@@ -52,6 +52,8 @@ impl Shell<'_> {
 
                 Op::EnterLoop { again, test, end } => self.open_loop(again, test, end)?,
                 Op::Repeat(next) => {
+                    // A loop may hold no command at all, as in `until !; do !; done`.
+                    self.attend(1)?;
                     if let Some(Block::Loop(open)) = self.stacks.blocks.last_mut() {
                         open.status = self.context.status;
                     }
@@ -414,14 +416,18 @@ impl Shell<'_> {
         Ok(())
     }
 
+    /// Spends fuel, and runs the traps of any signals that have come.
+    #[inline(always)]
+    fn attend(&mut self, fuel: usize) -> Run {
+        self.process.tick(fuel)?;
+        if self.process.has_pending_signal() { self.run_signal_traps() } else { Ok(()) }
+    }
+
     /// Starts a command. False if the `DEBUG` trap says to skip it.
     #[inline(always)]
     pub(super) fn begin(&mut self, code: &Arc<Code>, index: u32) -> Run<bool> {
         // One command may be nearly all of the code, so the fuel grows with that.
-        self.process.tick(4 + code.ops.len() / 1024)?;
-        if self.process.has_pending_signal() {
-            self.run_signal_traps()?;
-        }
+        self.attend(4 + code.ops.len() / 1024)?;
         let (site, context) = (&code.sites[index as usize], &mut self.context);
         match &mut context.site {
             Some((current, at)) if Arc::ptr_eq(current, code) => *at = index,

@@ -185,7 +185,11 @@ impl Lowering<'_> {
             |byte| options.lines == Lines::Multiple(byte) || separator.is_none_or(|other| other == byte);
         match node {
             Node::Literal(bytes) if separator.is_some_and(|byte| bytes.contains(&byte)) => Hir::fail(),
-            Node::Literal(bytes) => Hir::literal(&bytes[..]),
+            Node::Literal(bytes) => {
+                // A stray byte would match inside a character, where the backtracker never starts.
+                self.exact &= !self.tree.options.utf8 || str::from_utf8(bytes).is_ok();
+                Hir::literal(&bytes[..])
+            }
             Node::Set(index) => {
                 let class =
                     self.classes[*index].get_or_insert_with(|| self.tree.sets[*index].to_hir(options.utf8, separator));

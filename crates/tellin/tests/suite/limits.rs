@@ -161,3 +161,12 @@ fn jobs_linger_and_are_then_ended_by_name() {
     let [notice] = &outcome.notices[..] else { panic!("{:?}", outcome.notices) };
     assert!(notice.kind == NoticeKind::JobEnded && notice.message.contains("sleep 100"));
 }
+
+#[test]
+fn a_loop_with_no_command_times_out() {
+    use tellin::Dialect::{Bash, Zsh};
+    for (script, dialect) in [("until !; do !; done", Bash), ("(while)", Zsh), ("repeat 99999999999 do done", Zsh)] {
+        let call = tellin::Call::new(script).dialect(dialect).timeout(std::time::Duration::from_millis(20));
+        assert_eq!(Sandbox::new().run_with(call).unwrap().error_class, Some(ErrorClass::Timeout), "{script}");
+    }
+}
