@@ -129,8 +129,10 @@ impl<T> Default for Counted<T> {
     }
 }
 
+/// A copy on write is made where nothing ticks, so it pays its own fuel.
 impl<T: Clone> Clone for Counted<T> {
     fn clone(&self) -> Self {
+        crate::spend_fuel(self.0.len() / 2);
         let items = self.0.clone();
         memory::note(items.capacity() * size_of::<T>());
         Counted(items)

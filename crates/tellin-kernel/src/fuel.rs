@@ -28,6 +28,12 @@ pub(crate) fn burn(units: usize) -> bool {
     left < 0
 }
 
+/// Accounts for work where no process is at hand. The next tick acts on it.
+#[inline]
+pub fn spend_fuel(units: usize) {
+    burn(units);
+}
+
 fn set_left(left: i64) {
     SPENT_AT_ZERO.set(spent().wrapping_add(left));
     LEFT.set(left);

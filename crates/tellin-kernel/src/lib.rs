@@ -43,6 +43,7 @@ pub use filesystem::{
     Access, Change, ChangeKind, ContentMark, DirectoryEntry, DiskUsage, FileKind, Metadata, MountMode, MountPoint,
     Mounted, OpenFile, OpenFlags, Provider, Timestamp,
 };
+pub use fuel::spend_fuel;
 pub use kernel::{CallOptions, CallReport, Kernel};
 pub use process::real;
 pub use process::{Capture, DepthGuard, ExitStatus, Fence, Lock, Place, Process, ProcessInfo, Wait, host_program};

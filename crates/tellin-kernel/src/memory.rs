@@ -212,9 +212,11 @@ impl Charge {
     }
 }
 
+/// It is cloned with the data that it stands for, and pays the fuel for that copy.
 impl Clone for Charge {
     #[inline]
     fn clone(&self) -> Self {
+        fuel::burn(self.0 / fuel::BYTES_PER_UNIT);
         Charge::noted(self.0)
     }
 }

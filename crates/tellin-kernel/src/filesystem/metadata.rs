@@ -23,6 +23,11 @@ pub enum FileKind {
 }
 
 impl FileKind {
+    /// What `ls -l` shows before the mode.
+    pub const fn letter(self) -> u8 {
+        b"?pc?d?b?-?l?s"[(self.mode_bits() >> 12) as usize]
+    }
+
     /// The part of Unix's `st_mode` that tells the kind.
     pub const fn mode_bits(self) -> u32 {
         match self {
