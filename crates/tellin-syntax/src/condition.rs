@@ -52,7 +52,7 @@ impl Reader<'_> {
             (false, false) => 0,
         };
         let messages = Vec::from_iter(message);
-        Error { kind: ErrorKind::Syntax, line: self.token_line, messages, status, recoverable: false }
+        Error { kind: ErrorKind::Syntax, line: self.token_line, messages, status, recoverable: false, unclosed: None }
     }
 
     /// The error for the token that has been peeked at. For a word, bash says `for_word` instead, if there is one.

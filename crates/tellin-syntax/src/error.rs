@@ -19,29 +19,37 @@ pub struct Error {
     pub status: u8,
     /// Bash drops the rest of the line and carries on.
     pub recoverable: bool,
+    /// The quote or bracket that the text ended without.
+    pub(crate) unclosed: Option<u8>,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn syntax(line: u32, message: impl Into<Vec<u8>>) -> Self {
-        Self { kind: ErrorKind::Syntax, line, messages: vec![message.into()], status: 2, recoverable: false }
+        Self {
+            kind: ErrorKind::Syntax,
+            line,
+            messages: vec![message.into()],
+            status: 2,
+            recoverable: false,
+            unclosed: None,
+        }
     }
 
     pub(crate) fn unmatched(line: u32, close: u8) -> Self {
-        Self::syntax(line, quoting("unexpected EOF while looking for matching ", &[close], ""))
+        let message = quoting("unexpected EOF while looking for matching ", &[close], "");
+        Self { unclosed: Some(close), ..Self::syntax(line, message) }
     }
 
     /// zsh gives one status for all of them, reads no further, and has its own words for what is left open.
     pub(crate) fn for_zsh(mut self) -> Self {
-        for message in &mut self.messages {
-            if let Some([close, _]) = message.strip_prefix(b"unexpected EOF while looking for matching `") {
-                *message = match close {
-                    b'}' => b"closing brace expected".to_vec(),
-                    b')' | b']' => quoting("parse error: missing ", &[*close], ""),
-                    _ => [b"unmatched ", &[*close][..]].concat(),
-                };
-            }
+        if let Some(close) = self.unclosed {
+            self.messages = vec![match close {
+                b'}' => b"closing brace expected".to_vec(),
+                b')' | b']' => quoting("parse error: missing ", &[close], ""),
+                _ => [b"unmatched ", &[close][..]].concat(),
+            }];
         }
         Self { status: 1, recoverable: false, ..self }
     }

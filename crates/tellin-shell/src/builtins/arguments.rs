@@ -12,6 +12,8 @@ use crate::value::{Value, decimal};
 #[derive(Default)]
 pub struct Flags<'a> {
     given: SmallVec<[Given<'a>; 4]>,
+    /// A bit for each letter that was given with `+`, and with `-`.
+    seen: [u128; 2],
     pub operands: &'a [Value],
 }
 
@@ -22,11 +24,17 @@ struct Given<'a> {
     value: &'a [u8],
 }
 
+/// An option that is unknown or lacks its argument, with its sign.
+pub enum BadOption {
+    Unknown([u8; 2]),
+    Bare([u8; 2]),
+}
+
 impl<'a> Flags<'a> {
     /// `letters` is as for `getopts`, after a `+` if that sign is taken too. A `%` follows one that may take a number.
-    /// The error is bash's message.
-    pub fn parse(mut words: &'a [Value], letters: &str) -> Result<Flags<'a>, Vec<u8>> {
-        let (letters, mut given) = (letters.as_bytes(), SmallVec::new());
+    /// A `;` follows one that may take any word but an option.
+    pub fn parse(mut words: &'a [Value], letters: &str) -> Result<Flags<'a>, BadOption> {
+        let (letters, mut given, mut seen) = (letters.as_bytes(), SmallVec::new(), [0; 2]);
         while let Some(&[sign, ref cluster @ ..]) = words.first().map(|word| &**word)
             && !cluster.is_empty()
             && (sign == b'-' || (sign == b'+' && letters.starts_with(b"+")))
@@ -38,12 +46,13 @@ impl<'a> Flags<'a> {
             let mut rest = cluster;
             while let Some(&letter) = rest.split_off_first() {
                 let place = letters.iter().position(|&known| known == letter && letter.is_ascii_alphanumeric());
-                let place = place.ok_or_else(|| text!([sign, letter], ": invalid option"))?;
+                let place = place.ok_or(BadOption::Unknown([sign, letter]))?;
                 let mut value = &b""[..];
-                if letters.get(place + 1) == Some(&b':') {
-                    let missing = || text!([sign, letter], ": option requires an argument");
-                    value = if rest.is_empty() { words.split_off_first().ok_or_else(missing)? } else { rest };
-                    rest = b"";
+                if let Some(&kind @ (b':' | b';')) = letters.get(place + 1) {
+                    value = std::mem::take(&mut rest);
+                    if value.is_empty() && (kind == b':' || words.first().is_some_and(|word| !word.starts_with(b"-"))) {
+                        value = words.split_off_first().ok_or(BadOption::Bare([sign, letter]))?;
+                    }
                 }
                 if letters.get(place + 1) == Some(&b'%') {
                     let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
@@ -53,10 +62,17 @@ impl<'a> Flags<'a> {
                         if follows { words.split_off_first().map(|word| &**word) } else { rest.split_off(..digits) }
                             .unwrap_or_default();
                 }
+                seen[usize::from(sign == b'-')] |= 1 << letter;
                 given.push(Given { letter, on: sign == b'-', value });
             }
         }
-        Ok(Flags { given, operands: words })
+        Ok(Flags { given, seen, operands: words })
+    }
+
+    /// A builtin may ask again for each operand, so a long list costs fuel.
+    fn each(&self) -> std::slice::Iter<'_, Given<'a>> {
+        tellin_kernel::spend_fuel(self.given.len() / 8);
+        self.given.iter()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -64,22 +80,22 @@ impl<'a> Flags<'a> {
     }
 
     pub fn has(&self, letter: u8) -> bool {
-        self.given.iter().any(|given| given.letter == letter && given.on)
+        self.seen[1] >> letter & 1 == 1
     }
 
     /// Whether it was given with `+`.
     pub fn removes(&self, letter: u8) -> bool {
-        self.given.iter().any(|given| given.letter == letter && !given.on)
+        self.seen[0] >> letter & 1 == 1
     }
 
     /// The argument of the option's last use.
     pub fn value(&self, letter: u8) -> Option<&'a [u8]> {
-        self.given.iter().rfind(|given| given.letter == letter).map(|given| given.value)
+        self.each().rfind(|given| given.letter == letter).map(|given| given.value)
     }
 
     /// The argument of each use of the option with `-`, or else with `+`.
     pub fn values(&self, letter: u8, on: bool) -> impl Iterator<Item = &'a [u8]> {
-        self.given.iter().filter(move |given| (given.letter, given.on) == (letter, on)).map(|given| given.value)
+        self.each().filter(move |given| (given.letter, given.on) == (letter, on)).map(|given| given.value)
     }
 
     pub fn last_of(&self, letters: &[u8]) -> Option<u8> {
@@ -88,7 +104,7 @@ impl<'a> Flags<'a> {
 
     /// The letters given with `-`, with their arguments.
     pub fn iter(&self) -> impl Iterator<Item = (u8, &'a [u8])> {
-        self.given.iter().filter(|given| given.on).map(|given| (given.letter, given.value))
+        self.each().filter(|given| given.on).map(|given| (given.letter, given.value))
     }
 }
 
@@ -98,19 +114,22 @@ impl Shell<'_> {
         match words.first() {
             Some(_) if self.is_zsh() => self.zsh_flags(words, letters),
             Some(word) if word == "--help" => Err(self.own_help()),
-            Some(word) if matches!(**word, [b'-' | b'+', _, ..]) => {
-                Flags::parse(words, letters).map_err(|message| self.misuse(message))
-            }
-            _ => Ok(Flags { given: SmallVec::new(), operands: words }),
+            Some(word) if matches!(**word, [b'-' | b'+', _, ..]) => Flags::parse(words, letters).map_err(|fault| {
+                self.misuse(match fault {
+                    BadOption::Unknown(option) => text!(option, ": invalid option"),
+                    BadOption::Bare(option) => text!(option, ": option requires an argument"),
+                })
+            }),
+            _ => Ok(Flags { operands: words, ..Flags::default() }),
         }
     }
 
     fn zsh_flags<'a>(&self, words: &'a [Value], letters: &str) -> Outcome<Flags<'a>> {
-        let mut flags = Flags::parse(words, letters).map_err(|message| {
-            self.failure(text!(
-                if message.ends_with(b"argument") { "argument expected: " } else { "bad option: " },
-                message[..2]
-            ))
+        let mut flags = Flags::parse(words, letters).map_err(|fault| {
+            self.failure(match fault {
+                BadOption::Unknown(option) => text!("bad option: ", option),
+                BadOption::Bare(option) => text!("argument expected: ", option),
+            })
         })?;
         // A lone `-` ends the options too.
         let is_ended = words[..words.len() - flags.operands.len()].last().is_some_and(|last| last == "--");

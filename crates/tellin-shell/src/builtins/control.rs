@@ -1,7 +1,7 @@
 //! The builtins that steer the shell: leaving loops, functions and the shell, and running other text.
 
 use tellin_kernel::Errno;
-use tellin_kernel::memory::{Buffer, Counted};
+use tellin_kernel::memory::Counted;
 
 use super::{Early, Outcome};
 use crate::interrupt::{Interrupt, Jump};
@@ -81,12 +81,7 @@ pub fn eval(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let text = match shell.flags(words, "")?.operands {
         [] => return Ok(0),
         [only] => only.clone(),
-        several => {
-            let mut text = Buffer::new();
-            several.iter().try_for_each(|word| text.extend(word).and_then(|()| text.push(b' ')))?;
-            text.pop();
-            text.into_vec().into()
-        }
+        several => shell.joined(several.iter(), b" ")?,
     };
     shell.evaluate_source(&text, Origin::Eval)?;
     Ok(shell.context.status)

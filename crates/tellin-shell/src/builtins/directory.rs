@@ -15,7 +15,11 @@ pub fn change(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let (target, prints) = match flags.operands {
         [] => (required(Slot::HOME, "HOME")?, false),
         [dash] if dash == "-" => (required(Slot::OLDPWD, "OLDPWD")?, true),
-        [target] => return change_to_operand(shell, target, physical),
+        [target] => {
+            let status = change_to_operand(shell, target, physical)?;
+            let is_checked = physical && flags.has(b'e');
+            return if is_checked { physical_directory(shell).map(|_| status) } else { Ok(status) };
+        }
         _ => return Err(shell.failure("too many arguments")),
     };
     let status = enter(shell, &target, physical)?.map_err(|errno| shell.refusal(&target, errno))?;
@@ -93,11 +97,15 @@ fn without_dots(process: &Process, path: &[u8]) -> Option<Vec<u8>> {
     Some(clean)
 }
 
+fn physical_directory(shell: &Shell<'_>) -> Outcome<Vec<u8>> {
+    let subject = "error retrieving current directory: getcwd: cannot access parent directories";
+    shell.process.cwd().map_err(|errno| shell.refusal(subject, errno))
+}
+
 pub fn print(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
-    let flags = shell.flags(words, "LP")?;
-    let directory = if flags.last_of(b"LP").map_or(shell.options.has(Flag::Physical), |letter| letter == b'P') {
-        let subject = "error retrieving current directory: getcwd: cannot access parent directories";
-        shell.process.cwd().map_err(|errno| shell.refusal(subject, errno))?.into()
+    let flags = shell.flags(words, if shell.is_zsh() { "LPr" } else { "LP" })?;
+    let directory = if flags.last_of(b"LPr").map_or(shell.options.has(Flag::Physical), |letter| letter != b'L') {
+        physical_directory(shell)?.into()
     } else {
         shell.definitions.directory.clone()
     };

@@ -24,7 +24,11 @@ pub fn getopts(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     let (silent, letters) = letters.strip_prefix(b":").map_or((false, &**letters), |letters| (true, letters));
     let index = shell.setting(Slot::OPTIND).and_then(|index| decimal(&index)).unwrap_or(1);
     let (mut index, mut offset) = (usize::try_from(index.max(1) - 1).unwrap_or(0), shell.context.option_offset);
-    let found = next(arguments, letters, &mut index, &mut offset);
+    // zsh takes `+a` too, and keeps the sign in what it reports.
+    let is_plus = shell.is_zsh() && arguments.get(index).is_some_and(|word| word.starts_with(b"+"));
+    let sign = if is_plus { b'+' } else { b'-' };
+    let spelled = |letter: u8| Value::new(&[sign, letter][usize::from(!is_plus)..]);
+    let found = next(arguments, letters, sign, &mut index, &mut offset);
     shell.assign(Slot::OPTIND, Value::number(index + 1))?;
     shell.context.option_offset = offset;
 
@@ -32,7 +36,7 @@ pub fn getopts(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         !silent && shell.setting(Slot::OPTERR).is_none_or(|setting| setting.is_empty() || decimal(&setting) != Some(0));
     let warn = |fault: &str, letter: u8| {
         if warns && shell.is_zsh() {
-            let option = [b'-', letter];
+            let option = [sign, letter];
             shell.report(if fault == "illegal option" {
                 text!("bad option: ", option)
             } else {
@@ -41,16 +45,16 @@ pub fn getopts(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         } else if warns {
             shell.process.write(STDERR, &text!(shell.context.name, ": ", fault, " -- ", [letter], "\n")).ok();
         }
-        (b'?', None)
+        ("?".into(), None)
     };
     let status = u8::from(matches!(found, Found::End));
-    let (letter, argument) = match found {
-        Found::Option(letter, argument) => (letter, argument),
-        Found::Unknown(letter) if silent => (b'?', Some(Value::new(&[letter]))),
-        Found::MissingArgument(letter) if silent => (b':', Some(Value::new(&[letter]))),
+    let (option, argument) = match found {
+        Found::Option(letter, argument) => (spelled(letter), argument),
+        Found::Unknown(letter) if silent => ("?".into(), Some(spelled(letter))),
+        Found::MissingArgument(letter) if silent => (":".into(), Some(spelled(letter))),
         Found::Unknown(letter) => warn("illegal option", letter),
         Found::MissingArgument(letter) => warn("option requires an argument", letter),
-        Found::End => (b'?', None),
+        Found::End => ("?".into(), None),
     };
     match argument {
         Some(argument) => shell.assign(Slot::OPTARG, argument)?,
@@ -58,18 +62,18 @@ pub fn getopts(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         None => shell.unset(Slot::OPTARG)?,
     };
     let slot = shell.identifier(name)?;
-    Ok(if shell.assign(slot, Value::new(&[letter]))? { status } else { 2 })
+    Ok(if shell.assign(slot, option)? { status } else { 2 })
 }
 
 /// `index` is the argument to read, from 0. `offset` is how far into it, or 0 between arguments.
-fn next(arguments: &[Value], letters: &[u8], index: &mut usize, offset: &mut usize) -> Found {
+fn next(arguments: &[Value], letters: &[u8], sign: u8, index: &mut usize, offset: &mut usize) -> Found {
     let Some(word) = arguments.get(*index) else {
         (*index, *offset) = (arguments.len(), 0);
         return Found::End;
     };
     if !(1..word.len()).contains(offset) {
         *offset = 0;
-        if word == "--" || !matches!(**word, [b'-', _, ..]) {
+        if word == "--" || !matches!(**word, [first, _, ..] if first == sign) {
             *index += usize::from(word == "--");
             return Found::End;
         }

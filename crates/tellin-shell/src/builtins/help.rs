@@ -44,6 +44,9 @@ pub fn help(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
     for topic in topics {
         let text = if flags.has(b'd') {
             format!("{} - {}\n", topic.name(), topic.entry().summary)
+        } else if flags.has(b'm') {
+            let (name, summary) = (topic.name(), topic.entry().summary);
+            format!("NAME\n    {name} - {summary}\n\nSYNOPSIS\n    {}\n", topic.synopsis())
         } else if flags.has(b's') || flags.operands.is_empty() {
             format!("{}: {}\n", topic.name(), topic.synopsis())
         } else {

@@ -212,14 +212,8 @@ fn current_job(shell: &Shell<'_>, word: Option<&Value>) -> Outcome<Job> {
     )
 }
 
-fn resume(shell: &Shell<'_>, words: &[Value]) -> Outcome<Job> {
-    let operands = shell.flags(words, "")?.operands;
-    if !shell.options.has(Flag::Monitor) {
-        return Err(shell.failure("no job control"));
-    }
-    let job = current_job(shell, operands.first())?;
-    wake(shell, &job);
-    Ok(job)
+fn require_job_control(shell: &Shell<'_>) -> Outcome<()> {
+    if shell.options.has(Flag::Monitor) { Ok(()) } else { Err(shell.failure("no job control")) }
 }
 
 fn wake(shell: &Shell<'_>, job: &Job) {
@@ -230,19 +224,35 @@ fn wake(shell: &Shell<'_>, job: &Job) {
 }
 
 pub fn foreground(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
-    if shell.controls_jobs() {
-        let job = current_job(shell, shell.flags(words, "")?.operands.first())?;
-        shell.print(&text!(job.text, "\n"))?;
-        shell.process.lend_terminal(job.leader());
-        wake(shell, &job);
-        return Ok(shell.await_in_foreground(job.number)?);
-    }
-    let job = resume(shell, words)?;
+    let operands = shell.flags(words, "")?.operands;
+    require_job_control(shell)?;
+    let job = current_job(shell, operands.first())?;
     shell.print(&text!(job.text, "\n"))?;
-    await_job(shell, job.number)
+    if shell.controls_jobs() {
+        shell.process.lend_terminal(job.leader());
+    }
+    wake(shell, &job);
+    if shell.controls_jobs() { Ok(shell.await_in_foreground(job.number)?) } else { await_job(shell, job.number) }
 }
 
 pub fn background(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
-    let job = resume(shell, words)?;
-    shell.print(&text!("[", Value::number(job.number), "]+ ", job.text, " &\n")).map(|()| 0)
+    let operands = shell.flags(words, "")?.operands;
+    require_job_control(shell)?;
+    let resume = |shell: &Shell<'_>, word: Option<&Value>| {
+        let job = current_job(shell, word)?;
+        let was_stopped = shell.is_stopped(&job);
+        wake(shell, &job);
+        if !was_stopped {
+            shell.complain(format!("job {} already in background", job.number));
+            return Ok(0);
+        }
+        let mark =
+            shell.newest_jobs().iter().position(|&number| number == job.number).map_or("", |age| ["+", "-"][age]);
+        shell.print(&text!(format!("[{}]{mark} ", job.number), job.text, " &\n")).map(|()| 0)
+    };
+    if operands.is_empty() {
+        resume(shell, None)
+    } else {
+        shell.for_each(operands, |shell, word| resume(shell, Some(word)))
+    }
 }

@@ -28,7 +28,8 @@ pub fn umask(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
             line.extend(who.bytes().chain(allowed.iter().copied().filter(|&letter| letter != b'-')));
         }
     } else {
-        line.extend(format!("{mask:04o}").bytes());
+        let width = if shell.is_zsh() && mask < 0o100 { 3 } else { 4 };
+        line.extend(format!("{mask:0width$o}").bytes());
     }
     shell.print(&text!(line, "\n")).map(|()| 0)
 }
@@ -95,12 +96,22 @@ fn limit(shell: &Shell<'_>, letter: u8) -> Option<i64> {
 
 /// A sandbox's limits are fixed: raising one fails as it does for any user, and lowering one is refused.
 pub fn ulimit(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
-    let flags = shell.flags(words, "SHaRcdefilmnpqrstuvx")?;
-    let mut chosen: Vec<_> = RESOURCES.iter().filter(|resource| flags.has(b'a') || flags.has(resource.0)).collect();
+    let flags = shell.flags(
+        words,
+        if shell.is_zsh() { "SHac%d%e%f%i%l%m%n%q%r%s%t%u%v%x%" } else { "SHaR;c;d;e;f;i;l;m;n;p;q;r;s;t;u;v;x;" },
+    )?;
+    let resource = |letter: u8| RESOURCES.iter().find(|resource| resource.0 == letter);
+    let mut chosen = Vec::from_iter(flags.iter().filter_map(|(letter, word)| Some((resource(letter)?, word))));
     if chosen.is_empty() {
-        chosen.extend(RESOURCES.iter().find(|resource| resource.0 == b'f'));
+        chosen.extend(resource(b'f').map(|size| (size, &b""[..])));
     }
-    for &&(letter, description, unit) in &chosen {
+    if let (Some((_, word @ [])), Some(operand)) = (chosen.last_mut(), flags.operands.first()) {
+        *word = operand;
+    }
+    if flags.has(b'a') {
+        chosen = RESOURCES.iter().map(|resource| (resource, &b""[..])).collect();
+    }
+    for &(&(letter, description, unit), word) in &chosen {
         let real = shell.process.resource_limit(letter).ok();
         let scale = if unit.starts_with("kbytes") || (unit.starts_with("blocks") && !shell.options.has(Flag::Posix)) {
             1024
@@ -112,13 +123,13 @@ pub fn ulimit(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
         let shown =
             real.map(|both| both[usize::from(flags.has(b'H') && !flags.has(b'S'))].map(|value| (value / scale) as i64));
         let current = shown.unwrap_or_else(|| limit(shell, letter));
-        let Some(word) = flags.operands.first().filter(|_| !flags.has(b'a')) else {
+        if word.is_empty() {
             let unit = format!("({unit}-{}) ", letter as char);
             let label = if chosen.len() > 1 { format!("{description:20} {unit:>20}") } else { String::new() };
             shell.print(&text!(label, current.map_or("unlimited".into(), Value::number), "\n"))?;
             continue;
-        };
-        let wanted = match &**word {
+        }
+        let wanted = match word {
             b"hard" | b"soft" => current,
             b"unlimited" => None,
             _ => Some(
@@ -128,7 +139,7 @@ pub fn ulimit(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
             ),
         };
         if let Some([soft, hard]) = real {
-            let wanted = match &**word {
+            let wanted = match word {
                 b"soft" => soft,
                 b"hard" => hard,
                 _ => wanted.map(|wanted| (wanted as u64).saturating_mul(scale)),

@@ -116,7 +116,7 @@ impl BuiltinId {
     }
 
     pub fn is_refused(self) -> bool {
-        self.entry().summary.ends_with("Not supported.")
+        self.entry().is_refused
     }
 
     /// Whether POSIX lists it among the special builtins.
@@ -144,7 +144,7 @@ impl Shell<'_> {
         self.definitions.disabled & builtin.bit() == 0
     }
 
-    fn enabled_builtin(&self, name: &[u8]) -> Option<BuiltinId> {
+    pub fn enabled_builtin(&self, name: &[u8]) -> Option<BuiltinId> {
         BuiltinId::find_in(name, self.is_zsh()).filter(|&builtin| self.is_enabled(builtin))
     }
 

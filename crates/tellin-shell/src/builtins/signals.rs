@@ -37,7 +37,20 @@ pub fn event_name(trap: Trap, prefix: &str) -> String {
     }
 }
 
+/// A name as `kill -l` gives it. zsh has other names for two signals.
+fn listed_name(shell: &Shell<'_>, trap: Trap) -> String {
+    match event_name(trap, "") {
+        name if shell.is_zsh() && name == "ABRT" => "IOT".to_owned(),
+        name if shell.is_zsh() && name == "IO" => "POLL".to_owned(),
+        name => name,
+    }
+}
+
 fn list_signals(shell: &Shell<'_>) -> Outcome {
+    if shell.is_zsh() {
+        let names = Vec::from_iter((1..32).map(|number| listed_name(shell, Trap::Signal(number))));
+        return shell.print(&text!(names.join(" "), "\n")).map(|()| 0);
+    }
     let signals = Signal::all().filter_map(|signal| Some((signal.number(), signal.name()?)));
     let cells = signals
         .enumerate()
@@ -145,8 +158,8 @@ pub fn kill(shell: &mut Shell<'_>, mut words: &[Value]) -> Outcome {
 /// `kill -l`: the name for a number or an exit status, and the number for a name.
 fn translate(shell: &Shell<'_>, word: &[u8]) -> Outcome {
     let answer = match decimal(word) {
-        Some(status @ 129..=192) => event_name(Trap::Signal(status as u8 - 128), ""),
-        Some(_) => event_name(required(shell, word)?, ""),
+        Some(status @ 129..=192) => listed_name(shell, Trap::Signal(status as u8 - 128)),
+        Some(_) => listed_name(shell, required(shell, word)?),
         None => {
             let trap = required(shell, word)?;
             events().take_while(|&event| event != trap).count().to_string()

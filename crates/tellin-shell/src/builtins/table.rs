@@ -8,11 +8,13 @@ pub struct Builtin {
     /// What follows the name in the usage line.
     pub usage: &'static str,
     pub summary: &'static str,
+    /// It does nothing but say that it is not supported.
+    pub is_refused: bool,
 }
 
 macro_rules! declare_builtins {
-    ($($name:literal => $run:expr, $usage:literal, $summary:literal;)*) => {
-        &[$(Builtin { name: $name, run: $run, usage: $usage, summary: $summary },)*]
+    ($($name:literal => $run:expr, $usage:literal, $summary:literal $(, refused: $refused:literal)?;)*) => {
+        &[$(Builtin { name: $name, run: $run, usage: $usage, summary: $summary, is_refused: false $(|| $refused)? },)*]
     };
 }
 
@@ -59,7 +61,7 @@ pub static BUILTINS: &[Builtin] = declare_builtins! {
     "false" => |_, _| Ok(1), "", "Do nothing, and fail.";
     "fc" => help::terminal_only,
         "[-e ename] [-lnr] [first] [last] or fc -s [pat=rep] [command]",
-        "Edit past commands. Not supported.";
+        "Edit past commands. Not supported.", refused: true;
     "fg" => jobs::foreground, "[job_spec]", "Wait for a job in the foreground.";
     "getopts" => getopts::getopts, "optstring name [arg ...]", "Read the next option among the arguments.";
     "hash" => lookup::hash, "[-lr] [-p pathname] [-dt] [name ...]", "Remember or list where programs are.";
@@ -98,7 +100,7 @@ pub static BUILTINS: &[Builtin] = declare_builtins! {
     "shift" => control::shift, "[n]", "Drop the first n positional parameters.";
     "shopt" => set::shopt, "[-pqsu] [-o] [optname ...]", "Set or list bash's further options.";
     "source" => control::source, "filename [arguments]", "Run the commands in a file, in this shell.";
-    "suspend" => help::terminal_only, "[-f]", "Stop the shell. Not supported.";
+    "suspend" => help::terminal_only, "[-f]", "Stop the shell. Not supported.", refused: true;
     "test" => test::test, "[expr]", "Evaluate a condition.";
     "times" => limits::times, "", "Print the processor time used.";
     "trap" => signals::trap, "[-lp] [[arg] signal_spec ...]", "Run a command on a signal or another event.";

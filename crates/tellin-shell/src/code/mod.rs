@@ -487,7 +487,7 @@ pub enum Op {
     Math(Math),
 }
 
-const _: () = assert!(size_of::<Op>() <= 32);
+const _: () = assert!(size_of::<Op>() <= 24);
 
 impl Op {
     /// The address that the compiler fills in once it knows it.

@@ -266,11 +266,12 @@ impl Compiler<'_> {
     }
 
     /// The frame of a loop whose `continue` goes back to `head`, which gives the op that leaves it.
-    fn repeat(&mut self, head: impl FnOnce(&mut Self) -> Run<Pending>, body: &List) -> Run {
+    /// With `is_test`, that op judges a condition.
+    fn repeat(&mut self, is_test: bool, head: impl FnOnce(&mut Self) -> Run<Pending>, body: &List) -> Run {
         let again = self.here() + 1;
         let enter = self.emit_pending(Op::EnterLoop { again, test: 0, end: 0 })?;
         let done = head(self)?;
-        if matches!(self.code.ops[done.0 as usize], Op::JumpIfSuccess(_) | Op::JumpIfFailure(_)) {
+        if is_test {
             self.code.ops[enter.0 as usize] = Op::EnterLoop { again, test: done.0, end: 0 };
         }
         self.loop_tail(enter, again, done, body)
@@ -291,7 +292,7 @@ impl Compiler<'_> {
             this.tested_list(condition)?;
             this.emit_pending(if until { Op::JumpIfSuccess(0) } else { Op::JumpIfFailure(0) })
         };
-        self.repeat(head, body)
+        self.repeat(true, head, body)
     }
 
     fn iteration(&mut self, line: u32, iteration: &Iteration, select: bool) -> Run {
@@ -320,7 +321,7 @@ impl Compiler<'_> {
                 let done = this.emit_pending(next)?;
                 further.iter().try_for_each(|name| this.zsh(Zsh::NextItem(this.slot(name)?))).map(|()| done)
             };
-            this.repeat(head, body)
+            this.repeat(false, head, body)
         })
     }
 

@@ -13,11 +13,12 @@ use crate::variables::Slot;
 /// Splits at `separator`, but not inside the group of an extended glob or, for `:`, inside brackets.
 fn split(text: &[u8], separator: u8) -> Vec<&[u8]> {
     let (mut pieces, mut start, mut depth, mut escaped) = (Vec::new(), 0, 0_usize, false);
+    let last_close = memchr::memrchr(b')', text);
     for (at, &byte) in text.iter().enumerate() {
         match byte {
             _ if std::mem::take(&mut escaped) && byte != b'/' => {}
             b'\\' => escaped = true,
-            b'(' if text[at..].contains(&b')') => depth += 1,
+            b'(' if last_close > Some(at) => depth += 1,
             b'[' if separator == b':' => depth += 1,
             b']' if separator == b':' => depth = depth.saturating_sub(1),
             b')' => depth = depth.saturating_sub(1),

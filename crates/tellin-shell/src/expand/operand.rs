@@ -262,12 +262,16 @@ impl Shell<'_> {
         let separators = self.separators();
         // Once an operator has made the list, bash joins even `@` as it does `*`.
         let joined = joined || (matches!(items, Items::List(_)) && !separators.is_empty() && !self.is_zsh());
-        let (separator, mut text) = (if joined { separators.first() } else { b" " }, Buffer::new());
-        for (index, item) in items.iter().enumerate() {
+        self.joined(items.iter(), if joined { separators.first() } else { b" " })
+    }
+
+    pub fn joined<'a>(&self, values: impl Iterator<Item = &'a Value>, separator: &[u8]) -> Run<Value> {
+        let mut text = Buffer::new();
+        for (index, value) in values.enumerate() {
+            self.process.tick(1 + value.len() / 64)?;
             text.extend(if index > 0 { separator } else { b"" })?;
-            text.extend(item)?;
+            text.extend(value)?;
         }
-        self.process.tick(items.len() + text.len() / 64)?;
         Ok(Value::new(&text))
     }
 

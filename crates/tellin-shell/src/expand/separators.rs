@@ -47,6 +47,7 @@ impl Separators {
 
     fn classify_wide(&self, text: &[u8]) -> (Option<Separator>, usize) {
         let character = &text[..characters::first_length(text, self.utf8)];
+        tellin_kernel::spend_fuel(self.text.len() / 4);
         let member = characters::iterate(&self.text, self.utf8).any(|separator| separator == character);
         (member.then_some(Separator::Other), character.len())
     }

@@ -1,6 +1,7 @@
 //! What a shell knows by name besides variables. It lasts from call to call.
 
 use tellin_kernel::memory::{Charge, Counted};
+use tellin_kernel::spend_fuel;
 use triomphe::Arc;
 
 use crate::code::Definition;
@@ -79,7 +80,14 @@ impl Definitions {
     }
 
     pub fn sorted_functions(&self) -> Vec<(&Value, &Function)> {
-        let mut functions: Vec<_> = self.functions.iter().flat_map(|functions| &functions.by_name).collect();
+        self.sorted_functions_with(Attributes::empty())
+    }
+
+    /// Those that have all of these attributes.
+    pub fn sorted_functions_with(&self, attributes: Attributes) -> Vec<(&Value, &Function)> {
+        let all = self.functions.iter().flat_map(|functions| &functions.by_name).inspect(|_| spend_fuel(1));
+        let mut functions = Vec::from_iter(all.filter(|(_, function)| function.attributes.contains(attributes)));
+        spend_fuel(8 * functions.len());
         functions.sort_unstable_by_key(|(name, _)| *name);
         functions
     }

@@ -57,8 +57,9 @@ impl Shell<'_> {
             return self.report_as_zsh(None, message.as_ref());
         }
         let plain = self.context.plain_messages && self.context.source.is_none();
-        let line = if plain { Vec::new() } else { text!("line ", Value::number(self.context.line), ": ") };
-        self.process.write(STDERR, &text!(self.speaker(), ": ", line, message, "\n")).ok();
+        let before: &str = if self.options.has(Flag::GnuErrFmt) { ":" } else { ": line " };
+        let line = if plain { Vec::new() } else { text!(before, Value::number(self.context.line)) };
+        self.process.write(STDERR, &text!(self.speaker(), line, ": ", message, "\n")).ok();
     }
 
     /// The same, in the name of the builtin, `((` or `[[` that is running.

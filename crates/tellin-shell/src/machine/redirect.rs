@@ -125,9 +125,9 @@ impl Shell<'_> {
             Append | AppendBoth | ClobberAppend | ClobberAppendBoth => OpenFlags::APPEND | create,
             Write | WriteBoth if self.options.has(Flag::NoClobber) => match self.process.stat(word) {
                 Ok(file) if file.size == 0 && self.options.has(Flag::ClobberEmpty) => create,
-                Ok(file) if file.is_file() && self.is_zsh() => return Ok(Err(self.fault(word, Errno::EEXIST))),
-                Ok(file) if file.is_file() => return Ok(Err(text!(word, ": cannot overwrite existing file"))),
-                _ => create,
+                Ok(file) if !file.is_file() => create,
+                // Scripts take locks this way, so the test and the creation are one step.
+                _ => create | OpenFlags::EXCLUSIVE,
             },
             Write | WriteBoth | Clobber | ClobberBoth => create | overwrite,
             HereString => {
@@ -163,6 +163,7 @@ impl Shell<'_> {
         }
         let handle = match self.process.open_handle(word, flags, 0o666) {
             Ok(handle) => handle,
+            Err(Errno::EEXIST) if !self.is_zsh() => return Ok(Err(text!(word, ": cannot overwrite existing file"))),
             Err(errno) => return Ok(Err(self.fault(word, errno))),
         };
         if matches!(operator, WriteBoth | AppendBoth | ClobberBoth | ClobberAppendBoth) {

@@ -75,7 +75,11 @@ impl Shell<'_> {
             .filter_map(options::set_by_name)
             .chain(listed(b"BASHOPTS").filter_map(options::shopt_by_name))
         {
-            self.options.set(flag, true);
+            if flag.is_unsupported(true) {
+                self.unsupported("an option in SHELLOPTS or BASHOPTS");
+            } else {
+                self.options.set(flag, true);
+            }
         }
         for (name, value) in environment.iter().filter(|(name, _)| !is_name(name)) {
             match name.strip_prefix(b"BASH_FUNC_").and_then(|name| name.strip_suffix(b"%%")) {

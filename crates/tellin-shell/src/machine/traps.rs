@@ -287,7 +287,7 @@ impl Shell<'_> {
         if outcome != Err(Interrupt::Stopped) && self.run_signal_traps() != Err(Interrupt::Stopped) {
             self.run_exit_trap();
             if self.is_zsh() && (self.context.subshell_depth == 0 || outcome == Err(Jump::Exit.into())) {
-                self.run_hooks("zshexit").ok();
+                self.run_hooks("zshexit", &[]).ok();
             }
         }
         self.context.status

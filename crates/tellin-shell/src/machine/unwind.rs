@@ -5,7 +5,6 @@ use std::ops::Range;
 use triomphe::Arc;
 
 use super::{Block, Input, Shell};
-use crate::builtins::BuiltinId;
 use crate::code::{Address, Code, Op};
 use crate::interrupt::{Interrupt, Jump, Run};
 use crate::options::Flag;
@@ -113,8 +112,7 @@ impl Shell<'_> {
         let is_current = |range: &Range<Address>| holds(range, address) && !holds(range, floor.start);
         let (_, failed) = code.redirections.iter().find(|(range, _)| is_current(range))?;
         let name = self.stacks.values.get(self.stacks.mark)?;
-        let is_builtin = BuiltinId::find(name).is_some_and(|builtin| self.is_enabled(builtin));
-        (!is_builtin && self.definitions.function(name).is_none()).then_some(*failed)
+        (self.enabled_builtin(name).is_none() && self.definitions.function(name).is_none()).then_some(*failed)
     }
 
     /// Takes `break` or `continue` through the innermost block, a loop. Gives what is left for the loops around it.

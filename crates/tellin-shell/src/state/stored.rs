@@ -206,14 +206,19 @@ impl State {
         for (slot, _) in born.variables.iter().filter(|(slot, _)| !self.variables.get(*slot).exists()) {
             writer.put(&Record::Unset { name: Bytes::new(&born.names.name(slot)) })?;
         }
-        let definitions = &self.definitions;
+        let (definitions, mut trial) = (&self.definitions, None);
         for (name, function) in definitions.sorted_functions() {
             let (tree, letters, file) =
                 (&function.definition.tree, letters(function.attributes), function.source.as_deref().map(Bytes::new));
             let attributes = Bytes::new(&letters);
             let is_zsh = function.definition.is_zsh;
             let source = if is_zsh { zsh::print::function_source(tree) } else { print::function_source(tree) };
-            if !reads_back(process, name, &source, is_zsh.then_some(tree.syntax))? {
+            if !reads_back(
+                trial.get_or_insert_with(|| born.clone().lend(process)),
+                name,
+                &source,
+                is_zsh.then_some(tree.syntax),
+            )? {
                 return Err(Refusal::new(format!(
                     "the function `{}' would not read back; unset it",
                     name.escape_ascii()
@@ -280,8 +285,9 @@ impl State {
 }
 
 /// One function that could not be read would make the whole state unreadable, so that is found out before it is written.
-fn reads_back(process: &Process, name: &[u8], source: &[u8], zsh: Option<zsh::Syntax>) -> Checked<bool> {
-    let mut shell = State::new(&Environment::default()).lend(process);
+fn reads_back(shell: &mut Shell<'_>, name: &[u8], source: &[u8], zsh: Option<zsh::Syntax>) -> Checked<bool> {
+    // The last one tried is let go, or all would be held twice.
+    shell.definitions = Default::default();
     let function = match zsh {
         Some(syntax) => shell.restore_zsh_function(name, source, syntax, None),
         None => shell.define_from(source, None),

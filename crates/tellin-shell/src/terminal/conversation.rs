@@ -200,26 +200,14 @@ impl Shell<'_> {
         Ok(self.is_zsh() || (!self.options.has(Flag::Posix) && self.text_of(b"bash_preexec_imported")?.is_none()))
     }
 
-    fn call_hooks(&mut self, name: &str, arguments: &[Value]) -> Run {
-        let (status, others) = (self.context.status, self.slot(&text!(name, "_functions"))?);
-        let others = self.list_of(others)?;
-        for name in [&Value::from(name)].into_iter().chain(others.iter()) {
-            if self.definitions.function(name).is_some() {
-                self.call_function(name, arguments)?;
-                self.context.status = status;
-            }
-        }
-        Ok(())
-    }
-
     fn run_prompt_hooks(&mut self, talk: &mut Conversation) -> Run {
         // zsh's `cd` calls `chpwd` itself.
         let has_moved = std::mem::replace(&mut talk.directory, self.definitions.directory.clone()) != talk.directory;
         if self.has_hooks()? {
             if has_moved && !self.is_zsh() {
-                self.call_hooks("chpwd", &[])?;
+                self.run_hooks("chpwd", &[])?;
             }
-            self.call_hooks("precmd", &[])?;
+            self.run_hooks("precmd", &[])?;
         }
         if !self.is_zsh() {
             let (status, slot) = (self.context.status, self.slot(b"PROMPT_COMMAND")?);
@@ -236,7 +224,7 @@ impl Shell<'_> {
             let text = self.expand_prompt(&prompt)?;
             self.process.write(STDERR, &text).ok();
         }
-        if self.has_hooks()? { self.call_hooks("preexec", &[line.clone(), line.clone(), line.clone()]) } else { Ok(()) }
+        if self.has_hooks()? { self.run_hooks("preexec", &[line.clone(), line.clone(), line.clone()]) } else { Ok(()) }
     }
 
     /// The text of the prompt at this place of [`ZSH_PROMPTS`]. In zsh, the name that was last assigned counts.

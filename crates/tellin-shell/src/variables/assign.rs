@@ -108,7 +108,9 @@ impl Shell<'_> {
         match variable.content {
             Content::Indexed(_) => return self.assign_element(slot, Key::Index(0), value, append),
             Content::Keyed(_) => return self.assign_element(slot, Key::Name("0".into()), value, append),
-            Content::Computed => return self.assign_computed(slot.visible(), Key::Index(0), value).map(|()| true),
+            Content::Computed => {
+                return self.assign_computed(slot.visible(), Key::Index(0), value, append).map(|()| true);
+            }
             _ if attributes.contains(Attributes::NAMEREF) && split_subscript(&value).is_none() => {
                 return Ok(self.refuse_name(&value));
             }
@@ -206,7 +208,7 @@ impl Shell<'_> {
         let Some(slot) = self.writable_array(slot)? else { return Ok(false) };
         let variable = self.variables.get(slot);
         let key = match (&variable.content, key) {
-            (Content::Computed, key) => return self.assign_computed(slot.visible(), key, value).map(|()| true),
+            (Content::Computed, key) => return self.assign_computed(slot.visible(), key, value, append).map(|()| true),
             (Content::Keyed(_), key) => Key::Name(key.into_text()),
             (Content::Indexed(array), Key::Index(index)) => Key::Index(array.absolute(index).unwrap_or(index)),
             (_, Key::Index(-1)) if variable.is_set() => Key::Index(0),
@@ -248,7 +250,7 @@ impl Shell<'_> {
         }
         let Some(slot) = self.writable_array(slot)? else { return Ok(false) };
         if matches!(self.variables.get(slot).content, Content::Computed) {
-            return Ok(true);
+            return if self.is_keyed(slot)? { self.assign_keyed_array(slot, literal, true) } else { Ok(true) };
         }
         let variable = self.make_array(slot, false)?;
         variable.attributes.remove(Attributes::UNASSIGNED);

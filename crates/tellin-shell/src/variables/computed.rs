@@ -1,6 +1,5 @@
 //! The variables whose values the shell works out on each use.
 
-use tellin_kernel::memory::Counted;
 use triomphe::Arc;
 
 use super::{Attributes, Content, Key, Keyed, Slot};
@@ -59,10 +58,6 @@ impl Random {
     }
 }
 
-fn list(values: impl IntoIterator<Item = Value>) -> Run<Content> {
-    Ok(Content::list(Counted::collect(values)?))
-}
-
 fn colon_list<'a>(names: impl Iterator<Item = &'a str>) -> Content {
     Content::Text(names.collect::<Vec<_>>().join(":").into_bytes().into())
 }
@@ -108,14 +103,14 @@ impl Shell<'_> {
                 colon_list(SHOPT.iter().filter(|option| self.options.has(option.0)).map(|option| option.1))
             }
             Slot::FUNCNAME if !frames().any(|frame| frame.kind == FrameKind::Function) => Content::Declared,
-            Slot::FUNCNAME => list(frames().map(|frame| frame.name.clone()))?,
-            Slot::BASH_SOURCE => list(frames().map(|frame| frame.source.clone()))?,
-            Slot::BASH_LINENO => list(frames().map(|frame| Value::number(frame.call_line)))?,
-            Slot::BASH_ARGC => list(arguments().map(|arguments| Value::number(arguments.len())))?,
-            Slot::BASH_ARGV => list(arguments().flat_map(|arguments| arguments.iter().rev().cloned()))?,
-            Slot::PIPESTATUS => list(context.stage_statuses.iter().map(|&status| Value::number(status)))?,
-            Slot::DIRSTACK => list(self.directory_stack())?,
-            Slot::GROUPS => list(self.process.groups().into_iter().map(Value::number))?,
+            Slot::FUNCNAME => Content::collect(frames().map(|frame| frame.name.clone()))?,
+            Slot::BASH_SOURCE => Content::collect(frames().map(|frame| frame.source.clone()))?,
+            Slot::BASH_LINENO => Content::collect(frames().map(|frame| Value::number(frame.call_line)))?,
+            Slot::BASH_ARGC => Content::collect(arguments().map(|arguments| Value::number(arguments.len())))?,
+            Slot::BASH_ARGV => Content::collect(arguments().flat_map(|arguments| arguments.iter().rev().cloned()))?,
+            Slot::PIPESTATUS => Content::collect(context.stage_statuses.iter().map(|&status| Value::number(status)))?,
+            Slot::DIRSTACK => Content::collect(self.directory_stack())?,
+            Slot::GROUPS => Content::collect(self.process.groups().into_iter().map(Value::number))?,
             Slot::BASH_ALIASES => Content::Keyed(self.definitions.aliases.clone().unwrap_or_default()),
             Slot::BASH_CMDS => {
                 let mut paths = Keyed::with_buckets(256);
@@ -129,7 +124,15 @@ impl Shell<'_> {
     }
 
     /// Most of these variables ignore assignments, as they do in bash.
-    pub(super) fn assign_computed(&mut self, slot: Slot, key: Key, value: Value) -> Run {
+    pub(super) fn assign_computed(&mut self, slot: Slot, key: Key, mut value: Value, append: bool) -> Run {
+        if append && let Some(old) = self.element(slot, &key)? {
+            let adds = self.is_zsh() && self.variables.get(slot).is(Attributes::INTEGER);
+            value = if adds {
+                Value::number(self.evaluate(&old)?.wrapping_add(self.evaluate(&value)?))
+            } else {
+                text!(old, value).into()
+            };
+        }
         match slot {
             Slot::RANDOM => self.context.random = Random { state: Some(self.evaluate(&value)? as u32), last: 0 },
             Slot::SECONDS => {

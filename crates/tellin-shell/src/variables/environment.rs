@@ -1,5 +1,7 @@
 //! Variables from the environment when a shell starts, and back into it for each program.
 
+use std::collections::BTreeMap;
+
 use tellin_kernel::memory::Counted;
 use tellin_kernel::{Environment, Result};
 use tellin_syntax::{is_name, print};
@@ -55,10 +57,15 @@ impl Variables {
 
     /// The exported variables. A local that is not exported, or not set, leaves an outer one in the environment.
     pub fn exported(&self) -> impl Iterator<Item = (Slot, &Content)> {
-        let passed = |variable: &&Variable| variable.is(Attributes::EXPORTED) && variable.is_set();
+        let passed = |variable: &Variable| variable.is(Attributes::EXPORTED) && variable.is_set();
+        let outer: BTreeMap<u32, &Variable> = self
+            .hidden()
+            .filter(|(_, variable)| passed(variable))
+            .map(|(slot, variable)| (slot.number(), variable))
+            .collect();
         self.iter().filter_map(move |(slot, variable)| {
-            let hidden = (variable.scope > 0).then(|| self.hidden(slot)).into_iter().flatten();
-            let variable = std::iter::once(variable).chain(hidden).find(passed)?;
+            let variable =
+                if passed(variable) { variable } else { outer.get(&slot.number()).filter(|_| variable.scope > 0)? };
             (!variable.content.is_array()).then_some((slot, &variable.content))
         })
     }
@@ -67,8 +74,7 @@ impl Variables {
 impl Definitions {
     /// The exported functions, and the inherited entries whose names no variable can have.
     pub fn environment_entries(&self) -> impl Iterator<Item = (Value, Value)> {
-        let functions = self.sorted_functions().into_iter().filter(|(_, function)| function.is(Attributes::EXPORTED));
-        let functions = functions.map(|(name, function)| {
+        let functions = self.sorted_functions_with(Attributes::EXPORTED).into_iter().map(|(name, function)| {
             (text!("BASH_FUNC_", name, "%%").into(), print::exported_function(&function.definition.tree).into())
         });
         functions.chain(self.foreign.iter().cloned())

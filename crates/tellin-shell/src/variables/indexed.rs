@@ -99,6 +99,7 @@ impl Indexed {
     fn make_sparse(&mut self) -> Result<()> {
         if let Indexed::Dense(values) = self {
             let charge = Charge::new(values.len() * SPARSE_ENTRY)?;
+            tellin_kernel::spend_fuel(2 * values.len());
             *self = Indexed::Sparse((0..).zip(values.drain_from(0)).collect(), charge);
         }
         Ok(())

@@ -4,13 +4,15 @@
 //! newest entry first in each, and four times the buckets once there are two entries to a bucket. zsh's is the same
 //! but for its hash and its 17 buckets, by which it is told apart.
 
-use tellin_kernel::Result;
 use tellin_kernel::memory::Charge;
+use tellin_kernel::{Result, spend_fuel};
 
 use crate::value::{Table, Value};
 
 /// An entry, with its share of the table's spare room and of the list made to order it.
 const ENTRY: usize = 128;
+/// The fuel for putting one entry in order.
+const ORDERING: usize = 8;
 
 #[derive(Clone)]
 pub struct Keyed {
@@ -108,6 +110,7 @@ impl Keyed {
 
     /// The entries in the order that, put into as many buckets, gives the same listing.
     pub fn oldest_first(&self) -> impl Iterator<Item = (&Value, &Value)> {
+        spend_fuel(ORDERING * self.len());
         let mut entries = Vec::from_iter(&self.entries);
         entries.sort_unstable_by_key(|(_, entry)| entry.age);
         entries.into_iter().map(|(key, entry)| (key, &entry.value))
@@ -119,6 +122,7 @@ impl Keyed {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Value, &Value)> {
+        spend_fuel(ORDERING * self.len());
         let mut entries: Vec<_> =
             self.entries.iter().map(|(key, entry)| (bucket(key, self.buckets), key, entry)).collect();
         entries.sort_unstable_by_key(|(bucket, _, entry)| (*bucket, !entry.age));

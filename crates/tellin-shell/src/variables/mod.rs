@@ -10,6 +10,7 @@ mod names;
 mod store;
 mod zsh;
 
+use tellin_kernel::memory::Counted;
 use triomphe::Arc;
 
 pub use self::assign::{ArrayLiteral, LiteralKey};
@@ -20,6 +21,7 @@ pub use self::lookup::{Target, split_subscript};
 pub use self::names::{Names, Slot};
 pub use self::store::{ScopeKind, Variables};
 pub use self::zsh::{drop_repeated, float_text, integer_text};
+use crate::interrupt::Run;
 use crate::value::Value;
 
 #[derive(Clone)]
@@ -187,7 +189,14 @@ impl Content {
         }
     }
 
-    pub fn list(values: tellin_kernel::memory::Counted<Value>) -> Content {
+    /// The list of a computed variable, which is made at each use.
+    pub fn collect(values: impl IntoIterator<Item = Value>) -> Run<Content> {
+        let values = Counted::collect(values)?;
+        tellin_kernel::spend_fuel(values.len());
+        Ok(Content::list(values))
+    }
+
+    pub fn list(values: Counted<Value>) -> Content {
         Content::Indexed(Arc::new(Indexed::Dense(values)))
     }
 }

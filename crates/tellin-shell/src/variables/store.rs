@@ -6,7 +6,7 @@ use std::mem;
 
 use smallvec::SmallVec;
 use tellin_kernel::memory::Counted;
-use tellin_kernel::{Environment, Result};
+use tellin_kernel::{Environment, Result, spend_fuel};
 use triomphe::Arc;
 
 use super::{Attributes, Content, Slot, Variable};
@@ -94,6 +94,7 @@ impl Variables {
     }
 
     fn outermost(&self, slot: Slot) -> Option<usize> {
+        spend_fuel(self.hidden.len() / 8);
         self.hidden.iter().position(|hidden| hidden.slot == slot.visible())
     }
 
@@ -155,15 +156,16 @@ impl Variables {
 
     /// Every variable that exists, set or not.
     pub fn iter(&self) -> impl Iterator<Item = (Slot, &Variable)> {
+        spend_fuel(4 * self.chunks.len());
         let chunks = self.chunks.iter().enumerate().filter_map(|(index, chunk)| Some((index, chunk.as_ref()?)));
         chunks
             .flat_map(|(index, chunk)| (index * CHUNK..).map(|slot| Slot(slot as u32)).zip(&chunk.0))
             .filter(|(_, variable)| variable.exists())
     }
 
-    /// The bindings of this name that scopes hide, innermost first.
-    pub fn hidden(&self, slot: Slot) -> impl Iterator<Item = &Variable> {
-        self.hidden.iter().rev().filter(move |hidden| hidden.slot == slot).map(|hidden| &hidden.variable)
+    /// The bindings that scopes hide, the innermost last.
+    pub fn hidden(&self) -> impl Iterator<Item = (Slot, &Variable)> {
+        self.hidden.iter().map(|hidden| (hidden.slot, &hidden.variable))
     }
 
     /// The number of the innermost scope. The global one is 0.
@@ -245,6 +247,7 @@ impl Variables {
 
     /// Takes away the innermost binding, so that the one it hid shows again.
     pub fn unbind(&mut self, slot: Slot) -> Variable {
+        spend_fuel(self.hidden.len() / 8);
         let Some(index) = self.hidden.iter().rposition(|hidden| hidden.slot == slot) else {
             return if self.get(slot).exists() { self.replace(slot, Variable::ABSENT) } else { Variable::ABSENT };
         };

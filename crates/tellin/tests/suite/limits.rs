@@ -46,6 +46,32 @@ fn no_script_outlives_its_timeout() {
     }
 }
 
+/// The deadline is looked at once in a quantum of fuel, and `time` shows fuel. So work that grows with the shell's state
+/// must show there.
+#[test]
+fn work_on_large_state_spends_fuel() {
+    let keyed = "declare -A a; for i in {1..20000}; do a[$i]=1; done";
+    for (state, work) in [
+        ("a=({1..20000})", "(a[0]=1)"),
+        ("a=({1..20000})", "(unset 'a[5]')"),
+        (keyed, "(a[0]=1)"),
+        (keyed, ": ${a[@]:0:1}"),
+        ("alias a{1..20000}=1", "compgen -a z"),
+        ("declare v{1..40000}=1", "A=1 /bin/true"),
+        ("IFS=$(seq 20000)é x=ü", ": $x"),
+    ] {
+        let script = format!("{state}; TIMEFORMAT=%U; time {{ {}}}", format!("{work}; ").repeat(30));
+        let outcome = Sandbox::builder().policy(Policy::new().timeout(None)).build().unwrap().run(&script);
+        assert!(outcome.stderr_text().trim().parse::<f64>().unwrap() >= 0.003, "{state}; {work}: {outcome:?}");
+    }
+}
+
+#[test]
+fn many_locals_or_parentheses_take_no_quadratic_time() {
+    let script = "f() { local v{1..100000}=1; A=1 printenv A; }; f; printf -v x %2000000s; echo ${x// /(}* | wc -c";
+    assert_eq!(Sandbox::new().run(script).stdout, b"1\n2000002\n");
+}
+
 #[test]
 fn a_deadlock_ends_at_once() {
     let outcome = contained(Policy::new().timeout(None), "mkfifo pipe; cat pipe");

@@ -75,7 +75,7 @@ fn adopt(shell: &mut Shell<'_>, stack: Vec<Value>, flags: &Flags<'_>) -> Outcome
                 let is_kept =
                     |path: &&Value| !shell.options.has(Flag::PushdIgnoreDups) || **path != shell.definitions.directory;
                 shell.definitions.directories = Counted::collect(stack[1..].iter().rev().filter(is_kept).cloned())?;
-                return Ok(if flags.has(b'q') { Ok(()) } else { shell.run_hooks("chpwd") }.map(|()| status)?);
+                return Ok(if flags.has(b'q') { Ok(()) } else { shell.run_hooks("chpwd", &[]) }.map(|()| status)?);
             }
         }
     }

@@ -205,7 +205,14 @@ pub fn hash(shell: &mut Shell<'_>, words: &[Value]) -> Outcome {
                 shell.remember_program(word.clone(), path, 0)?;
             }
         }
-        Ok(0)
+        let name = word.split_str("=").next().unwrap_or_default();
+        let path = match of_directories {
+            true => shell.table(Slot::ZSH_NAMEDDIRS).and_then(|table| table.get(name)),
+            false => shell.definitions.hashed(name).map(|hashed| &hashed.path),
+        };
+        path.filter(|_| flags.has(b'v'))
+            .map_or(Ok(()), |path| shell.print(&text!(name, "=", shell.readable(path), "\n")))
+            .map(|()| 0)
     })
 }
 

@@ -40,17 +40,17 @@ pub static BUILTINS: &[Builtin] = declare_builtins! {
     "continue" => control::resume_loop, "[n]", "Start the next pass of the nth loop.";
     "declare" => typeset::typeset, "[{+|-}AEFHLRTUZafghilmprtux] [name[=value] ...]", "As `typeset`.";
     "dirs" => directory::list, "[-clpv] [dir ...]", "List or set the directory stack.";
-    "disable" => lacking, "[-afmprs] name ...", "Turn builtins off. Not supported.";
+    "disable" => lacking, "[-afmprs] name ...", "Turn builtins off. Not supported.", refused: true;
     "disown" => jobs::disown, "[job ...]", "Take jobs off the table.";
     "echo" => print::echo, "[-neE] [arg ...]", "Print the arguments.";
     "emulate" => options::emulate, "[-lLR] [{zsh|sh|ksh} [options] [-c script]]", "Set options as another shell has them.";
-    "enable" => lacking, "[-afmprs] name ...", "Turn builtins on. Not supported.";
+    "enable" => lacking, "[-afmprs] name ...", "Turn builtins on. Not supported.", refused: true;
     "eval" => control::eval, "[arg ...]", "Run the arguments as a script.";
     "exec" => bash::exec, "[-cl] [-a name] [command [arg ...]]", "Replace the shell with a program, or keep redirections.";
     "exit" => control::exit, "[n]", "End the shell.";
     "export" => typeset::export, "[name[=value] ...]", "Pass variables to programs.";
     "false" => |_, _| Ok(1), "", "Do nothing, and fail.";
-    "fc" => help::terminal_only, "[options] [first [last]]", "Edit past commands. Not supported.";
+    "fc" => help::terminal_only, "[options] [first [last]]", "Edit past commands. Not supported.", refused: true;
     "fg" => jobs::foreground, "[job]", "Wait for a job in the foreground.";
     "float" => typeset::float, "[{+|-}EFHLRZghlprtux] [name[=value] ...]", "Declare floating-point variables.";
     "functions" => functions::functions, "[{+|-}McmuU] [name ...]", "List or copy functions, or use one in arithmetic.";
@@ -60,7 +60,7 @@ pub static BUILTINS: &[Builtin] = declare_builtins! {
     "jobs" => jobs::list, "[-lprs] [job ...]", "List the background jobs.";
     "kill" => signals::kill, "[-s name | -n number | -signal] job ... or kill -l [signal ...]", "Send a signal.";
     "let" => control::evaluate, "arg ...", "Evaluate arithmetic.";
-    "limit" => lacking, "[-hs] [resource [limit]]", "Set limits on resources. Not supported.";
+    "limit" => lacking, "[-hs] [resource [limit]]", "Set limits on resources. Not supported.", refused: true;
     "local" => typeset::local, "[{+|-}AEFHLRTUZahilprtux] [name[=value] ...]", "Declare variables of the current function.";
     "noglob" => control::unglobbed, "command [arg ...]", "Run a command whose words are no globs.";
     "popd" => directory::pop, "[-q] [{+|-}n]", "Take a directory off the stack.";
@@ -90,12 +90,12 @@ pub static BUILTINS: &[Builtin] = declare_builtins! {
     "unhash" => lookup::unhash, "[-adfms] name ...", "Remove names from one of the shell's tables.";
     "unset" => typeset::unset, "[-fmv] name ...", "Remove variables or functions.";
     "unsetopt" => options::unsetopt, "[-m] [{+|-}options] [name ...]", "Turn options off, or list them.";
-    "vared" => help::terminal_only, "name", "Edit a variable. Not supported.";
+    "vared" => help::terminal_only, "name", "Edit a variable. Not supported.", refused: true;
     "wait" => jobs::wait, "[job ...]", "Wait for jobs to end.";
     "whence" => lookup::whence, "[-acfmpsvw] name ...", "Tell what a name would run.";
     "where" => lookup::all, "[-mpsw] name ...", "As `whence -ca`.";
     "which" => lookup::which, "[-ampsw] name ...", "As `whence -c`.";
-    "zcompile" => lacking, "file ...", "Compile scripts to files. Not supported.";
+    "zcompile" => lacking, "file ...", "Compile scripts to files. Not supported.", refused: true;
     "zformat" => modules::zformat, "-f name format spec ... or zformat -a array separator spec ...", "Fill in a format, or align pairs.";
     "zle" => zle::zle, "-N widget [function] or zle [-DIlMR] [widget ...]", "Define or run widgets, at a terminal.";
     "zmodload" => modules::zmodload, "[-eFisu] [name [feature ...]]", "Load modules.";
@@ -135,6 +135,7 @@ impl Shell<'_> {
         names.dedup();
         for pattern in flags.operands {
             for name in &names {
+                self.process.tick(4)?;
                 chosen.extend(self.is_match(pattern, name)?.then(|| name.clone()));
             }
         }

@@ -89,19 +89,13 @@ fn element(shell: &Shell<'_>, name: &str, path: &[u8], file: &Metadata, flags: &
             Some(shell.zsh_time(flags.value(b'F').unwrap_or(b"%a %b %e %k:%M:%S %Z %Y"), time)?),
         ))
     };
-    let (kind, letter) = match file.kind {
-        FileKind::File => (0o10, b'-'),
-        FileKind::Directory => (0o04, b'd'),
-        FileKind::Symlink => (0o12, b'l'),
-        FileKind::Fifo => (0o01, b'p'),
-        FileKind::CharacterDevice => (0o02, b'c'),
-        FileKind::BlockDevice => (0o06, b'b'),
-        FileKind::Socket => (0o14, b's'),
-    };
     let (number, words): (i128, Option<Vec<u8>>) = match name {
         "device" => (file.device.into(), None),
         "inode" => (file.inode.into(), None),
-        "mode" => ((kind << 12 | file.mode).into(), Some(text!([letter], tellin_text::mode::render(file.mode)))),
+        "mode" => (
+            (file.kind.mode_bits() | file.mode).into(),
+            Some(text!([file.kind.letter()], tellin_text::mode::render(file.mode))),
+        ),
         "nlink" => (file.links.into(), None),
         "uid" => (file.uid.into(), shell.process.user_name(file.uid).map(Vec::from)),
         "gid" => (file.gid.into(), shell.process.group_name(file.gid).map(Vec::from)),

@@ -199,6 +199,7 @@ fn prepared(shell: &mut Shell<'_>, flags: &Flags<'_>, escapes: Option<Escapes>) 
 }
 
 fn columns(shell: &Shell<'_>, words: &[Value], flags: &Flags<'_>, output: &mut Output<'_>) -> Outcome<()> {
+    shell.process.tick(words.iter().map(|word| word.len()).sum())?;
     let width = |word: &Value| characters::width(word, shell.utf8());
     let widest = words.iter().map(width).max().unwrap_or(0);
     let screen =

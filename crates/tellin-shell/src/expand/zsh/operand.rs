@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use tellin_kernel::memory::{Buffer, Counted};
+use tellin_kernel::memory::Counted;
+use tellin_kernel::spend_fuel;
 use tellin_syntax::tree::TestKind;
 use tellin_syntax::zsh::tree::{Argument, Combination, Flags};
 use tellin_text::zsh::escape::Escapes;
@@ -22,11 +23,12 @@ impl Items {
             Items::Arguments(arguments) => Cow::Borrowed(arguments),
             Items::List(values) => Cow::Borrowed(values),
             Items::Indexed(array) if let Indexed::Dense(values) = &**array => Cow::Borrowed(values),
-            _ => self.iter().cloned().collect(),
+            _ => self.iter().inspect(|_| spend_fuel(1)).cloned().collect(),
         }
     }
 
     pub fn into_list(self) -> Run<Counted<Value>> {
+        spend_fuel(self.len() / 2);
         if let Items::List(values) = self { Ok(values) } else { Ok(Counted::collect(self.iter().cloned())?) }
     }
 }
@@ -56,16 +58,6 @@ impl Wants {
 }
 
 impl Shell<'_> {
-    pub fn joined<'a>(&self, values: impl Iterator<Item = &'a Value>, separator: &[u8]) -> Run<Value> {
-        let mut text = Buffer::new();
-        for (index, value) in values.enumerate() {
-            self.process.tick(1 + value.len() / 64)?;
-            text.extend(if index > 0 { separator } else { b"" })?;
-            text.extend(value)?;
-        }
-        Ok(Value::new(&text))
-    }
-
     /// An array joined by the `j` flag, or else by the first character of `IFS`.
     pub fn join_with(&mut self, data: Data, separator: Option<&Argument>) -> Run<Data> {
         let Data::Many { items, .. } = data else { return Ok(data) };
@@ -101,6 +93,9 @@ impl Shell<'_> {
     #[inline]
     pub fn fetch(&mut self, slot: Slot) -> Run<Operand> {
         let slot = self.array_slot(slot)?.unwrap_or(slot);
+        if slot == Slot::ZSH_ARGV && matches!(self.variables.get(slot).content, Content::Computed) {
+            return Ok(Operand { origin: Origin::Variable(slot), ..self.special_operand(b'*') });
+        }
         let (attributes, is_set) = (self.variables.get(slot).attributes, self.variables.get(slot).is_set());
         let data = match self.content(slot)? {
             _ if !is_set => Data::Unset,

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use tellin_kernel::memory::Buffer;
 use tellin_text::{characters, leading_digits};
 
-use crate::interrupt::Run;
+use crate::interrupt::{Jump, Run};
 use crate::machine::{FrameKind, Shell};
 use crate::options::Flag;
 use crate::value::{Value, decimal};
@@ -114,6 +114,10 @@ impl Shell<'_> {
                     let mark = until(rest, side);
                     cut =
                         number.filter(|&width| width > 0).map(|width| (text.len(), width as usize, side == b'<', mark));
+                }
+                Some(b'[') => {
+                    self.context.status = self.unsupported("the prompt escape %[");
+                    return Err(Jump::Abort.into());
                 }
                 Some(b'(') => {
                     let number = number.or_else(|| count(rest)).unwrap_or(0);

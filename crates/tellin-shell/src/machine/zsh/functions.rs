@@ -241,12 +241,12 @@ impl Shell<'_> {
     }
 
     /// Calls the function of this name, and then those in `NAME_functions`.
-    pub fn run_hooks(&mut self, name: &str) -> Run {
+    pub fn run_hooks(&mut self, name: &str, arguments: &[Value]) -> Run {
         let (status, mut names) = (self.context.status, Counted::collect([Value::from(name)])?);
         names.take_from(&mut self.slot(&text!(name, "_functions")).and_then(|slot| self.list_of(slot))?, 0)?;
         for name in names.iter() {
             if self.definitions.function(name).is_some() {
-                self.call_function(name, &[])?;
+                self.call_function(name, arguments)?;
                 self.context.status = status;
             }
         }

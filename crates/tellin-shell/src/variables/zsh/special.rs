@@ -95,10 +95,6 @@ impl Slot {
     }
 }
 
-fn list(values: impl IntoIterator<Item = Value>) -> Run<Content> {
-    Ok(Content::list(Counted::collect(values)?))
-}
-
 impl Shell<'_> {
     /// Switches to the zsh dialect. Its variables are made the first time.
     pub fn enter_zsh(&mut self) -> Run {
@@ -208,37 +204,41 @@ impl Shell<'_> {
     pub fn compute_special(&mut self, slot: Slot) -> Run<Content> {
         if let Some((scalar, separator)) = self.tie(slot) {
             let text = self.variables.get(scalar).content.scalar().unwrap_or_default();
-            return list(text.split(|&byte| byte == separator).filter(|_| !text.is_empty()).map(Value::new));
+            return Content::collect(
+                text.split(|&byte| byte == separator).filter(|_| !text.is_empty()).map(Value::new),
+            );
         }
         let (context, place) =
             (&self.context, |name: &[u8], line: u32| Value::from(text!(name, ":", Value::number(line))));
         Ok(match slot {
-            Slot::ZSH_ARGV => list(context.positional.iter().cloned())?,
+            Slot::ZSH_ARGV => Content::collect(context.positional.iter().cloned())?,
             Slot::ZSH_ARGC => Content::Integer(context.positional.len() as i64),
             Slot::ZSH_STATUS => Content::Integer(context.status.into()),
-            Slot::ZSH_PIPESTATUS => list(context.stage_statuses.iter().map(|&status| Value::number(status)))?,
-            Slot::ZSH_FUNCSTACK => list(self.frames().map(|(frame, _)| frame.zsh_name().clone()))?,
-            Slot::ZSH_FUNCTRACE => list(self.frames().map(|(frame, caller)| {
+            Slot::ZSH_PIPESTATUS => {
+                Content::collect(context.stage_statuses.iter().map(|&status| Value::number(status)))?
+            }
+            Slot::ZSH_FUNCSTACK => Content::collect(self.frames().map(|(frame, _)| frame.zsh_name().clone()))?,
+            Slot::ZSH_FUNCTRACE => Content::collect(self.frames().map(|(frame, caller)| {
                 let name = caller.map_or(&context.name, Frame::zsh_name);
                 place(name, frame.call_line.saturating_sub(caller.map_or(0, |caller| caller.first_line)))
             }))?,
             Slot::ZSH_FUNCFILETRACE => {
-                list(self.frames().map(|(frame, caller)| place(self.file_of(caller), frame.call_line)))?
+                Content::collect(self.frames().map(|(frame, caller)| place(self.file_of(caller), frame.call_line)))?
             }
             Slot::ZSH_FUNCSOURCETRACE => {
-                list(self.frames().map(|(frame, _)| place(self.file_of(Some(frame)), frame.first_line)))?
+                Content::collect(self.frames().map(|(frame, _)| place(self.file_of(Some(frame)), frame.first_line)))?
             }
-            Slot::ZSH_RESWORDS => list(RESERVED_WORDS.into_iter().chain(DECLARATIONS).map(Value::from))?,
-            Slot::ZSH_DIRSTACK => list(self.directory_stack().skip(1))?,
-            Slot::ZSH_EPOCHTIME => {
-                self.clock().and_then(|now| list([now.as_secs(), now.subsec_nanos().into()].map(Value::number)))?
-            }
+            Slot::ZSH_RESWORDS => Content::collect(RESERVED_WORDS.into_iter().chain(DECLARATIONS).map(Value::from))?,
+            Slot::ZSH_DIRSTACK => Content::collect(self.directory_stack().skip(1))?,
+            Slot::ZSH_EPOCHTIME => self
+                .clock()
+                .and_then(|now| Content::collect([now.as_secs(), now.subsec_nanos().into()].map(Value::number)))?,
             Slot::ZSH_SIGNALS => {
                 let signals = Signal::all().take(31).filter_map(|signal| Some(Value::new(signal.name()?.as_bytes())));
-                list(["EXIT".into()].into_iter().chain(signals).chain(["ZERR".into(), "DEBUG".into()]))?
+                Content::collect(["EXIT".into()].into_iter().chain(signals).chain(["ZERR".into(), "DEBUG".into()]))?
             }
             Slot::ZSH_SUBSHELL => Content::Integer(context.subshell_depth.into()),
-            Slot::ZSH_CONTEXTS => list(self.contexts())?,
+            Slot::ZSH_CONTEXTS => Content::collect(self.contexts())?,
             Slot::ZSH_CONTEXT => Content::Text(self.joined(Counted::collect(self.contexts())?.iter(), b":")?),
             Slot::ZSH_SCRIPT if context.input != Input::File => Content::Declared,
             Slot::ZSH_ARGZERO | Slot::ZSH_SCRIPT => Content::Text(context.name.clone()),
@@ -351,7 +351,7 @@ impl Shell<'_> {
                 return Err(self.abort(text!(self.shared.name(slot), ": attempt to set slice of associative array")));
             }
             _ if self.content(slot)?.is_array() => return self.set_array(slot, Counted::collect([value])?, append),
-            _ => self.assign_computed(slot, Key::Index(0), value)?,
+            _ => self.assign_computed(slot, Key::Index(0), value, append)?,
         }
         Ok(())
     }
