@@ -1,5 +1,6 @@
 //! What a command would do with its arguments, as far as they alone can tell. This is advice, and binds nothing.
 
+use bstr::ByteSlice;
 use tellin_text::options::{Declaration, Error, Found, Parser};
 
 use crate::network::{CURL_LACKS, WGET_LACKS};
@@ -40,10 +41,6 @@ fn is_among(name: &str, names: &str) -> bool {
 
 fn owned(words: &[&[u8]]) -> Vec<Vec<u8>> {
     words.iter().map(|word| word.to_vec()).collect()
-}
-
-fn holds(text: &[u8], part: &str) -> bool {
-    memchr::memmem::find(text, part.as_bytes()).is_some()
 }
 
 /// The arguments as the command's declaration reads them.
@@ -178,7 +175,6 @@ fn beyond(name: &str, given: &Arguments) -> Vec<Use> {
 
 /// The command that `xargs` or `find` makes: each mark is computed, or with none there is one more argument.
 fn with_input(words: &[&[u8]], mark: &[u8]) -> Vec<Vec<u8>> {
-    use bstr::ByteSlice;
     let mut command = Vec::from_iter(words.iter().map(|word| word.replace(mark, [COMPUTED])));
     if command == words {
         command.push(vec![COMPUTED]);
@@ -190,9 +186,9 @@ fn with_input(words: &[&[u8]], mark: &[u8]) -> Vec<Vec<u8>> {
 fn may_run_commands(program: &[u8]) -> bool {
     let is_pipe = |index: usize| !program[..index].ends_with(b"|") && !program[index + 1..].starts_with(b"|");
     let has_pipe = memchr::memchr_iter(b'|', program).any(is_pipe);
-    holds(program, "system")
+    program.contains_str("system")
         || program.contains(&COMPUTED)
-        || has_pipe && (holds(program, "getline") || holds(program, "print"))
+        || has_pipe && (program.contains_str("getline") || program.contains_str("print"))
 }
 
 fn requests(given: &Arguments) -> Vec<Use> {

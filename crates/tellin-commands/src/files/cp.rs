@@ -1,6 +1,7 @@
 use super::copy::{Copier, Method, Overwrite, Preserve, Settings, When};
 use super::destination::{self, Destination, Target};
 use super::names;
+use super::route::Route;
 use super::walk::Follow;
 use crate::frame::*;
 
@@ -170,7 +171,7 @@ fn copy_with_parents(
     copier.copy(run, source, &below(names::without_trailing_slashes(source)))?;
     for (original, path) in made.iter().rev() {
         process.chmod(path, original.mode & !process.umask())?;
-        preserve.apply(run, original, path)?;
+        preserve.apply(run, original, &Route::new(path)?)?;
     }
     Ok(())
 }

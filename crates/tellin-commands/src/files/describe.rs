@@ -31,3 +31,8 @@ pub fn kind_letter(kind: FileKind) -> u8 {
 pub fn permissions(mode: u32) -> String {
     tellin_text::mode::render(mode).into_iter().map(char::from).collect()
 }
+
+/// `drwxr-xr-x`
+pub fn kind_and_permissions(metadata: &Metadata) -> String {
+    format!("{}{}", char::from(kind_letter(metadata.kind)), permissions(metadata.mode))
+}

@@ -44,11 +44,11 @@ fn main(run: &mut Run) -> Result {
     let (mut unit, mut chosen) = (Unit::standard(run, "DF_BLOCK_SIZE"), None);
     let (mut all, mut inodes, mut portable, mut typed) = (false, false, false, false);
     let (mut is_included, mut is_excluded) = (None, false);
-    let operands = run.options(|_, option| {
+    let operands = run.options(|run, option| {
         let is_ours = option.value == mounts::TYPE.as_bytes();
         match option.key {
             "--all" => all = true,
-            "--block-size" => unit = Unit::from_option(option)?,
+            "--block-size" => unit = Unit::from_option(run, option)?,
             "--human-readable" => unit = Unit::Human(1024),
             "--si" => unit = Unit::Human(1000),
             "--inodes" => inodes = true,

@@ -4,7 +4,8 @@ use crate::frame::*;
 use crate::records::source::{Cell, Cells};
 use std::collections::BTreeSet;
 use tellin_kernel::memory::Charge;
-use tellin_kernel::{Metadata, Timestamp};
+use tellin_kernel::{Environment, Metadata, Timestamp};
+use tellin_text::options::size;
 use tellin_text::pattern::{self, Pattern};
 use tellin_text::time;
 
@@ -72,6 +73,7 @@ struct Counter<'a> {
     /// An index into the times of modification, access and change.
     clock: Option<usize>,
     time_style: Option<&'a [u8]>,
+    time_format: &'a [u8],
     excluded: Vec<Pattern>,
     /// Whether any file may be met twice, and not only one with several names.
     remembers_all: bool,
@@ -105,6 +107,10 @@ fn main(run: &mut Run) -> Result {
         Unit::Block(..) if counter.inodes => Some(Unit::BYTE),
         unit => Some(unit),
     };
+    let environment = run.process.env();
+    if counter.clock.is_some() && !counter.json {
+        counter.time_format = time_format(run, counter.time_style.unwrap_or_else(|| inherited_style(&environment)))?;
+    }
     counter.remembers_all = operands.len() > 1 || list.is_some() || counter.follow == Follow::Always;
     if let Some(list) = list {
         run.expect_operands(&operands, 0, 0)?;
@@ -119,6 +125,14 @@ fn main(run: &mut Run) -> Result {
     if totals { counter.print(run, counter.total, b"total") } else { Ok(()) }
 }
 
+/// `TIME_STYLE` is written for `ls`, whose second format and `locale` mean nothing here.
+fn inherited_style(environment: &Environment) -> &[u8] {
+    match environment.get(b"TIME_STYLE") {
+        None | Some(b"locale") => b"long-iso",
+        Some(style) => split_lines(style.strip_prefix(b"posix-").unwrap_or(style), b'\n').next().unwrap_or_default(),
+    }
+}
+
 impl<'a> Counter<'a> {
     fn read_option(&mut self, run: &Run, option: Found<'a>) -> Result {
         let glob =
@@ -128,7 +142,7 @@ impl<'a> Counter<'a> {
             "--null" => self.null = true,
             "--all" => self.all = true,
             "--apparent-size" => self.apparent = true,
-            "--block-size" => self.unit = Some(Unit::from_option(option)?),
+            "--block-size" => self.unit = Some(Unit::from_option(run, option)?),
             "--bytes" => (self.apparent, self.unit) = (true, Some(Unit::BYTE)),
             "--human-readable" => self.unit = Some(Unit::Human(1024)),
             "--si" => self.unit = Some(Unit::Human(1000)),
@@ -148,11 +162,10 @@ impl<'a> Counter<'a> {
             "--separate-dirs" => self.separate = true,
             "--threshold" => {
                 let (sign, value) = option.value.strip_prefix(b"-").map_or((1, option.value), |rest| (-1, rest));
-                self.threshold = match Unit::from_option(Found { value, ..option }) {
-                    _ if option.value == b"0" => 0,
-                    Ok(Unit::Block(size, ..)) => sign * i128::from(size),
-                    other => return other.and(Err(option.into())),
-                };
+                self.threshold = sign * i128::from(run.option_size(option, size(value, "kKmMGTPEZY"))?);
+                if sign < 0 && self.threshold == 0 {
+                    return Err(Error::message("invalid --threshold argument '-0'"));
+                }
             }
             "--time" if option.has_value => {
                 self.clock =
@@ -261,8 +274,7 @@ impl<'a> Counter<'a> {
         }
         run.output.line(self.unit.unwrap_or(Unit::KIBIBYTE).show(tally.amount).as_bytes(), b'\t')?;
         if let Some(latest) = tally.latest {
-            let format = time_format(run, self.time_style.unwrap_or(b"long-iso"))?;
-            time::format(format, latest, &run.zone(), time::Flavour::Gnu, &mut run.output)?;
+            time::format(self.time_format, latest, &run.zone(), time::Flavour::Gnu, &mut run.output)?;
             run.output.push(b'\t')?;
         }
         Ok(run.output.line(name, if self.null { 0 } else { b'\n' })?)

@@ -43,3 +43,8 @@ pub fn relative(path: &[u8], from: &[u8]) -> Vec<u8> {
     let parts: Vec<&[u8]> = up.chain(components(path).skip(shared)).collect();
     if parts.is_empty() { b".".to_vec() } else { parts.join(&b'/') }
 }
+
+/// Splits a path at its last slash, if it has one.
+pub fn split_last(path: &[u8]) -> (Option<&[u8]>, &[u8]) {
+    memchr::memrchr(b'/', path).map_or((None, path), |slash| (Some(&path[..slash]), &path[slash + 1..]))
+}

@@ -35,20 +35,21 @@ impl Unit {
         })
     }
 
-    pub fn from_option(option: Found) -> Result<Unit> {
-        let name = option.letter.map_or(option.key.to_owned(), |letter| format!("-{}", char::from(letter)));
-        let value = String::from_utf8_lossy(option.value);
-        Unit::parse(option.value).map_err(|error| match error {
-            SizeError::Invalid => Error::message(format!("invalid {name} argument '{value}'")),
-            SizeError::InvalidSuffix => Error::message(format!("invalid suffix in {name} argument '{value}'")),
-            SizeError::Overflow => Error::message(format!("{name} argument '{value}' too large")),
-        })
+    pub fn from_option(run: &Run, option: Found) -> Result<Unit> {
+        run.option_size(option, Unit::parse(option.value))
     }
 
-    /// What the command's own variable, or else `BLOCK_SIZE`, asks for.
-    pub fn from_environment(run: &Run, variable: &str) -> Option<Unit> {
+    /// What the command's own variable, or else `BLOCK_SIZE` or `BLOCKSIZE`, asks for.
+    fn from_environment(run: &Run, variable: &str) -> Option<Unit> {
         let environment = run.process.env();
-        Unit::parse(environment.get(variable.as_bytes()).or(environment.get(b"BLOCK_SIZE"))?).ok()
+        Unit::parse([variable, "BLOCK_SIZE", "BLOCKSIZE"].iter().find_map(|name| environment.get(name.as_bytes()))?)
+            .ok()
+    }
+
+    /// For the lengths that `ls` prints, which `BLOCKSIZE` leaves in bytes.
+    pub fn of_lengths(run: &Run, variable: &str) -> Unit {
+        let is_set = run.has_variable(variable) || run.has_variable("BLOCK_SIZE");
+        is_set.then(|| Unit::from_environment(run, variable)).flatten().unwrap_or(Unit::BYTE)
     }
 
     pub fn standard(run: &Run, variable: &str) -> Unit {

@@ -1,4 +1,4 @@
-use super::describe::{self, kind_letter, permissions};
+use super::describe;
 use super::mounts::{self, Space};
 use super::walk::examine;
 use crate::frame::*;
@@ -186,7 +186,7 @@ impl Subject<'_> {
                 Value::Text(line)
             }
             b'a' => Value::Number(metadata.mode.into(), b'o'),
-            b'A' => text(format!("{}{}", char::from(kind_letter(metadata.kind)), permissions(metadata.mode))),
+            b'A' => text(describe::kind_and_permissions(metadata)),
             b'f' => Value::Number((metadata.kind.mode_bits() | metadata.mode).into(), b'x'),
             b'F' => text(describe::kind(metadata)),
             b'b' => decimal(metadata.blocks),

@@ -1,5 +1,6 @@
-use super::describe::{kind_letter, permissions};
+use super::describe::kind_and_permissions;
 use super::owner::name_of;
+use super::route::Route;
 use super::{names, walk};
 use crate::frame::*;
 use crate::text::sort::key::version;
@@ -56,7 +57,7 @@ pub const TREE: Command = Command {
 };
 
 struct Branch {
-    path: Vec<u8>,
+    path: Route,
     metadata: Metadata,
     /// What a link leads to, or else the same as `metadata`.
     end: Option<Metadata>,
@@ -67,9 +68,10 @@ struct Branch {
 }
 
 impl Branch {
-    fn new(run: &Run, path: Vec<u8>) -> Result<Branch, Errno> {
-        let (metadata, _charge) = (run.process.lstat(&path)?, Charge::new(path.len() + 2 * size_of::<Branch>())?);
-        let end = if metadata.is_symlink() { run.process.stat(&path).ok() } else { Some(metadata) };
+    fn new(run: &Run, path: Route) -> Result<Branch, Errno> {
+        let (process, _charge) = (run.process, Charge::new(2 * size_of::<Branch>())?);
+        let metadata = path.call(process, |way| process.lstat(way))?;
+        let end = if metadata.is_symlink() { path.call(process, |way| process.stat(way)).ok() } else { Some(metadata) };
         Ok(Branch { path, metadata, end, key: Buffer::new(), remark: String::new(), branches: Vec::new(), _charge })
     }
 
@@ -129,7 +131,7 @@ fn main(run: &mut Run) -> Result {
     }
     for path in operands {
         let path = if tree.has("-f") { names::without_trailing_slashes(path) } else { path };
-        let Ok(mut root) = Branch::new(run, path.to_vec()) else {
+        let Ok(mut root) = Branch::new(run, Route::new(path)?) else {
             run.output.line(&[path, b"  [error opening dir]"].concat(), b'\n')?;
             run.status = 2;
             continue;
@@ -171,14 +173,14 @@ impl Tree {
     /// The longest path bounds the depth.
     fn grow(&self, run: &mut Run, parent: &mut Branch, depth: usize) -> Result {
         run.process.check_stack()?;
-        let Ok((entries, _charge)) = walk::list(run.process, &parent.path) else {
+        let Ok((entries, _charge)) = parent.path.call(run.process, |way| walk::list(run.process, way)) else {
             parent.remark = "  [error opening dir]".to_owned();
             run.status = if parent.is_directory() { 2 } else { run.status };
             return Ok(());
         };
         let mut branches = Vec::new();
         for entry in entries.iter().filter(|entry| self.has("-a") || !entry.name.starts_with(b".")) {
-            match Branch::new(run, names::join(&parent.path, &entry.name)) {
+            match Branch::new(run, parent.path.join(run.process, &entry.name)?) {
                 Ok(branch) if self.lists(run, &branch)? => branches.push(branch),
                 Err(Errno::ENAMETOOLONG) => return Err(Error::unsupported("a tree deeper than the longest path")),
                 _ => {}
@@ -225,7 +227,8 @@ impl Tree {
         self.name(run, if is_root || self.has("-f") { &branch.path } else { names::base(&branch.path) })?;
         if branch.metadata.is_symlink() && !is_root {
             run.output.write(b" -> ")?;
-            self.name(run, &run.process.readlink(&branch.path)?)?;
+            let text = branch.path.call(run.process, |way| run.process.readlink(way))?;
+            self.name(run, &text)?;
         }
         let mark = match branch.end.filter(|_| self.has("-F")).map(|end| (end.kind, end.mode & 0o111)) {
             Some((FileKind::Directory, _)) if !self.has("-d") => "/",
@@ -242,7 +245,8 @@ impl Tree {
         for (index, child) in branch.branches.iter().enumerate() {
             let ((fork, below), length) = (lines[usize::from(index + 1 == branch.branches.len())], indent.len());
             if !self.has("-i") {
-                write!(run.output, "{indent}{fork}")?;
+                run.output.write(indent.as_bytes())?;
+                run.output.write(fork.as_bytes())?;
             }
             self.counts[usize::from(child.is_directory())] += 1;
             indent.push_str(below);
@@ -264,7 +268,7 @@ impl Tree {
             }
         };
         let facts = [
-            self.has("-p").then(|| format!("{}{}", char::from(kind_letter(metadata.kind)), permissions(metadata.mode))),
+            self.has("-p").then(|| kind_and_permissions(metadata)),
             self.has("-u").then(|| person(metadata.uid)),
             self.has("-g").then(|| person(metadata.gid)),
             (self.has("-s") || self.has("-h")).then(size),

@@ -60,6 +60,13 @@ impl<'a> Run<'a> {
         options::choose(option.key, option.value, words, self.utf8).map_err(Error::usage)
     }
 
+    /// As [`Run::choose`], for `ls` and `sort`, where a wrong word has status 1 and other mistakes have 2.
+    pub fn choose_mildly<T: Copy + PartialEq>(&mut self, option: Found, words: &[(&str, T)]) -> Result<T> {
+        let name = self.declaration.name;
+        options::choose(option.key, option.value, words, self.utf8)
+            .map_err(|message| self.give_up(1, format!("{message}\nTry '{name} --help' for more information.")))
+    }
+
     /// A count with one of `suffixes`, as in [`options::size`]. The error is `PROBLEM: ‘text’`.
     pub fn size(&self, text: &[u8], suffixes: &str, problem: &str) -> Result<u64> {
         options::size(text, suffixes).map_err(|error| match error {
@@ -89,7 +96,7 @@ impl<'a> Run<'a> {
     }
 
     /// Words the failure to read an option's value as a count: `invalid -j argument 'x'`.
-    pub fn option_size(&self, option: Found, size: Result<u64, SizeError>) -> Result<u64> {
+    pub fn option_size<T>(&self, option: Found, size: Result<T, SizeError>) -> Result<T> {
         size.map_err(|error| {
             let name = option.letter.map_or(option.key.to_owned(), |letter| format!("-{}", char::from(letter)));
             let value = self.quote_file(option.value);

@@ -86,6 +86,12 @@ impl<'a> Run<'a> {
         self.status = self.declaration.failure_status;
     }
 
+    /// Prints `NAME: message`, and gives the error that ends the command with a status other than its usual one.
+    pub fn give_up(&mut self, status: u8, message: impl AsRef<[u8]>) -> Error {
+        self.warn(message);
+        Error::Exit(status)
+    }
+
     /// Reports an ordinary failure and gives `None`, so that the command can go on to its next operand.
     pub fn attempt<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
         match result {

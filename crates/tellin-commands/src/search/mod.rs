@@ -1,5 +1,6 @@
 //! Commands that search text and trees, and xargs, which takes what they find.
 
+mod arguments;
 pub mod charged;
 pub mod child;
 mod fd;
@@ -8,7 +9,7 @@ pub mod grep;
 mod rg;
 mod searcher;
 mod visible;
-pub mod walk;
+mod walk;
 mod xargs;
 
 family! {

@@ -96,13 +96,3 @@ impl<'p> Walk<'p> {
         Ok(Some(Step::Entry(entry.kind)))
     }
 }
-
-/// Takes the slashes off the end of a path, but leaves the root its own.
-pub fn trim_slashes(path: &[u8]) -> &[u8] {
-    &path[..path.iter().rposition(|&byte| byte != b'/').map_or(path.len().min(1), |last| last + 1)]
-}
-
-/// Splits a path at its last slash, if it has one.
-pub fn split_last(path: &[u8]) -> (Option<&[u8]>, &[u8]) {
-    memchr::memrchr(b'/', path).map_or((None, path), |slash| (Some(&path[..slash]), &path[slash + 1..]))
-}

@@ -85,7 +85,7 @@ impl Stops {
             (columns, Some((b'+', width))) => (columns.last().copied().unwrap_or(0), width),
             (_, further) => (0, further?.1),
         };
-        Some(column + width - (column - base) % width)
+        Some(column.saturating_add(width - (column - base) % width))
     }
 }
 
@@ -150,7 +150,7 @@ impl Line {
     fn take(&mut self, byte: u8, stops: &Stops, all: bool, output: &mut Output) -> Result<(), Errno> {
         let is_blank = matches!(byte, b' ' | b'\t');
         if let Some(stop) = (is_blank && !self.is_finished).then(|| stops.after(self.column)).flatten() {
-            self.column = if byte == b'\t' { stop } else { self.column + 1 };
+            self.column = if byte == b'\t' { stop } else { self.column.saturating_add(1) };
             if std::mem::take(&mut self.after_text) && byte == b' ' || self.column < stop {
                 self.first_reached_stop |= self.column == stop;
                 self.pending += 1;
@@ -161,7 +161,7 @@ impl Line {
         } else if self.pending > 0 {
             self.flush(output)?;
         }
-        self.column = if byte == b'\x08' { self.column.saturating_sub(1) } else { self.column + 1 };
+        self.column = if byte == b'\x08' { self.column.saturating_sub(1) } else { self.column.saturating_add(1) };
         (self.after_text, self.is_finished) = (true, self.is_finished || is_blank || !all);
         if byte == b'\n' {
             *self = Line::default();

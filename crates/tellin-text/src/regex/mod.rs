@@ -242,6 +242,15 @@ impl Regex {
         general.0.group_named(name)
     }
 
+    /// Whether a match may hold a line's terminator, or depend on one through an anchor or an assertion.
+    pub fn involves_line_ends(&self) -> bool {
+        match &self.compiled {
+            Compiled::Literal(finder) => finder.needle().contains(&self.terminator),
+            Compiled::List(_) => false,
+            Compiled::General(general) => general.0.involves(&general.0.root, self.terminator),
+        }
+    }
+
     /// Whether the pattern holds a bracket like `[:space:]`, which grep and sed refuse as a slip for `[[:space:]]`.
     pub fn has_bare_class(&self) -> bool {
         matches!(&self.compiled, Compiled::General(general) if general.0.bare_class)

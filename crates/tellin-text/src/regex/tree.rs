@@ -25,6 +25,21 @@ impl Tree {
     pub fn group_named(&self, name: &[u8]) -> Option<usize> {
         self.names.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
     }
+
+    /// Whether `node` can match an ASCII `terminator`, or asks where lines end.
+    pub fn involves(&self, node: &Node, terminator: u8) -> bool {
+        match node {
+            Node::Literal(bytes) => bytes.contains(&terminator),
+            Node::Set(index) => self.sets[*index].contains(terminator.into()),
+            Node::Look(look) => matches!(
+                look,
+                Look::Start | Look::End | Look::LineStart(_) | Look::LineEnd(_) | Look::NearEnd | Look::Origin
+            ),
+            Node::Sequence(nodes) | Node::Choice(nodes) => nodes.iter().any(|node| self.involves(node, terminator)),
+            Node::Repeat { node, .. } | Node::Group(_, node) | Node::Inner(_, node) => self.involves(node, terminator),
+            Node::Backreference { .. } | Node::Keep | Node::Skip => false,
+        }
+    }
 }
 
 #[derive(Debug)]

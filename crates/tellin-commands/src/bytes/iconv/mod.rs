@@ -2,6 +2,7 @@ mod charset;
 
 use crate::frame::*;
 use charset::{Charset, Decoded};
+use std::collections::BTreeMap;
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
 pub const ICONV: Command = Command {
@@ -130,18 +131,29 @@ fn main(run: &mut Run) -> Result {
         respells: has(b"TRANSLIT"),
         has_dropped: false,
     };
-    let mut inputs = Vec::new();
-    for &name in if operands.is_empty() { &[b"-" as &[u8]] } else { &operands[..] } {
-        let source = charset(from)?;
-        let opened = run.open(name).context(|| [b"cannot open input file `", name, b"'"].concat());
-        inputs.extend(run.attempt(opened)?.map(|input| (source, input)));
-    }
-    if let Some(name) = target {
-        // The output may be one of the inputs, so they are read whole before it is emptied.
-        for (_, input) in &mut inputs {
+    charset(from)?;
+    let names = if operands.is_empty() { &[b"-" as &[u8]] } else { &operands[..] };
+    let mut held = BTreeMap::new();
+    if let Some(target) = target {
+        // An input that is the output, or may be fed from it, is read whole before that is emptied.
+        let output = run.process.stat(target).ok();
+        let is_output = |name| {
+            output.is_some_and(|output| {
+                run.process.stat(name).is_ok_and(|file| file.is_same_file(&output) || !file.is_file())
+            })
+        };
+        for (index, &name) in names.iter().enumerate().filter(|(_, name)| **name == b"-" || is_output(name)) {
+            let Ok(mut input) = run.open(name) else { continue };
             while input.read_more().context(|| "error while reading the input")? > 0 {}
+            held.insert(index, input);
         }
-        run.redirect_output(name).context(|| "cannot open output file")?;
+        run.redirect_output(target).context(|| "cannot open output file")?;
     }
-    inputs.into_iter().try_for_each(|(source, mut input)| converter.file(source, &mut input, !drops, run))
+    for (index, &name) in names.iter().enumerate() {
+        let opened = held.remove(&index).map_or_else(|| run.open(name), Ok);
+        if let Some(mut input) = run.attempt(opened.context(|| [b"cannot open input file `", name, b"'"].concat()))? {
+            converter.file(charset(from)?, &mut input, !drops, run)?;
+        }
+    }
+    Ok(())
 }

@@ -206,26 +206,21 @@ impl<'a> Settings<'a> {
     }
 }
 
-fn give_up(run: &mut Run, message: impl AsRef<[u8]>, status: u8) -> Error {
-    run.warn(message);
-    Error::Exit(status)
-}
-
 fn main(run: &mut Run) -> Result {
     let (settings, operands) = Settings::parse(run)?;
     let name = operands.first().copied().unwrap_or(b"-");
     let input =
-        &mut run.open(name).map_err(|errno| give_up(run, [name, b": ", errno.message().as_bytes()].concat(), 2))?;
+        &mut run.open(name).map_err(|errno| run.give_up(2, [name, b": ", errno.message().as_bytes()].concat()))?;
     if let Some(&name) = operands.get(1).filter(|&&name| name != b"-") {
         let flags = OpenFlags::WRITE
             | OpenFlags::CREATE
             | if settings.revert { OpenFlags::empty() } else { OpenFlags::TRUNCATE };
         let opened = run.process.open_handle(name, flags, 0o666);
-        let handle = opened.map_err(|errno| give_up(run, [name, b": ", errno.message().as_bytes()].concat(), 3))?;
+        let handle = opened.map_err(|errno| run.give_up(3, [name, b": ", errno.message().as_bytes()].concat()))?;
         run.process.install(STDOUT, Some(handle));
     }
     if settings.revert && !matches!(settings.style, 0 | b'p') {
-        return Err(give_up(run, "Sorry, cannot revert this type of hexdump", 255));
+        return Err(run.give_up(255, "Sorry, cannot revert this type of hexdump"));
     } else if settings.revert {
         return revert::revert(run, input, settings.columns, settings.style == b'p', settings.start);
     }
@@ -235,14 +230,14 @@ fn main(run: &mut Run) -> Result {
         }
         Err(_) => run.process.seek(input.fd(), SeekFrom::End(settings.start)).ok(),
     };
-    let start = start.ok_or_else(|| give_up(run, "Sorry, cannot seek.", 4))?;
+    let start = start.ok_or_else(|| run.give_up(4, "Sorry, cannot seek."))?;
     let result = match settings.style {
         b'i' => settings.array(input, &mut run.output),
         b'p' => settings.list(input, [b"", b"", b"\n"], &mut run.output).map(drop),
         _ => settings.dump(input, start.wrapping_add_signed(settings.shift), &mut run.output),
     };
     match result {
-        Err(Error::System(errno)) if errno != Errno::Stopped => Err(give_up(run, errno.message(), 2)),
+        Err(Error::System(errno)) if errno != Errno::Stopped => Err(run.give_up(2, errno.message())),
         other => other,
     }
 }

@@ -12,8 +12,7 @@ fn move_output(run: &mut Run, from: i64, to: i64) -> Result {
         return Ok(());
     }
     let Ok(distance) = usize::try_from(distance) else {
-        run.warn("Sorry, cannot seek backwards.");
-        return Err(Error::Exit(5));
+        return Err(run.give_up(5, "Sorry, cannot seek backwards."));
     };
     Ok(run.output.repeat(0, distance)?)
 }

@@ -5,12 +5,13 @@ mod content;
 mod formats;
 mod settings;
 
+use crate::files::describe::kind;
 use crate::files::names;
 use crate::frame::*;
 use settings::Settings;
 use std::cmp::Ordering;
 use tellin_kernel::memory::Charge;
-use tellin_kernel::{FileKind, Metadata, STDIN};
+use tellin_kernel::{Metadata, STDIN};
 
 pub const DIFF: Command =
     Command { declaration: settings::DECLARATION, main: |run| super::with_named_pointer(run, main) };
@@ -36,19 +37,6 @@ struct Pair<'p> {
     files: [Option<Metadata>; 2],
     /// The directories that hold them, unless they are operands.
     parent: Option<&'p Pair<'p>>,
-}
-
-fn kind_of(file: &Metadata) -> &'static [u8] {
-    match file.kind {
-        FileKind::File if file.size == 0 => b"regular empty file",
-        FileKind::File => b"regular file",
-        FileKind::Directory => b"directory",
-        FileKind::Symlink => b"symbolic link",
-        FileKind::Fifo => b"fifo",
-        FileKind::CharacterDevice => b"character special file",
-        FileKind::BlockDevice => b"block special file",
-        FileKind::Socket => b"socket",
-    }
 }
 
 /// Prints a sentence about a difference.
@@ -106,8 +94,16 @@ impl Settings<'_> {
         let ([old_path, new_path], [old_label, new_label]) = (&pair.paths, [0, 1].map(|side| self.label(pair, side)));
         let is_odd =
             |file: &Metadata| file.is_directory() || pair.parent.is_some() && !file.is_file() && !file.is_symlink();
-        let mismatch: [&[u8]; 8] =
-            [b"File ", old_label, b" is a ", kind_of(old), b" while file ", new_label, b" is a ", kind_of(new)];
+        let mismatch: [&[u8]; 8] = [
+            b"File ",
+            old_label,
+            b" is a ",
+            kind(old).as_bytes(),
+            b" while file ",
+            new_label,
+            b" is a ",
+            kind(new).as_bytes(),
+        ];
         let is_same = if absent.is_none() && old.is_same_file(new) && !self.prints_common_lines() {
             true
         } else if old.is_directory() && new.is_directory() {
@@ -152,7 +148,7 @@ impl Settings<'_> {
         let starting = self.starting.filter(|_| pair.parent.is_none()).unwrap_or_default();
         for entry in entries.into_iter().flatten() {
             let mut is_excluded = self.order(&entry.name, starting).is_lt();
-            for glob in self.excluded.iter() {
+            for glob in &self.excluded {
                 run.process.tick(1)?;
                 is_excluded = is_excluded || glob.matches(&entry.name, &fuel)?;
             }

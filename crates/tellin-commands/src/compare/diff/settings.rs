@@ -3,6 +3,7 @@
 use crate::frame::*;
 use crate::search::charged::ChargedRegex;
 use tellin_kernel::STDOUT;
+use tellin_kernel::memory::Charge;
 use tellin_text::diff::{self, Palette, Pen, Spacing};
 use tellin_text::pattern::{self, Pattern};
 use tellin_text::quote::{self, gnu};
@@ -121,7 +122,8 @@ pub struct Settings<'a> {
     /// Whether a file may be absent on each side.
     pub allows_absent: [bool; 2],
     pub folds_names: bool,
-    pub excluded: List<Pattern>,
+    pub excluded: Vec<Pattern>,
+    excluded_charge: Charge,
     pub starting: Option<&'a [u8]>,
     /// `--from-file` and `--to-file`.
     pub fixed: [Option<&'a [u8]>; 2],
@@ -199,7 +201,9 @@ impl<'a> Settings<'a> {
 
     fn exclude(&mut self, run: &Run, glob: &[u8]) -> Result {
         let options = pattern::Options { utf8: run.utf8, ignore_case: self.folds_names, extglob: false };
-        Ok(self.excluded.push(Pattern::new(glob, options)?)?)
+        self.excluded_charge.grow(2 * size_of::<Pattern>() + 64 * glob.len())?;
+        self.excluded.push(Pattern::new(glob, options)?);
+        Ok(())
     }
 
     fn take(&mut self, run: &mut Run<'a>, draft: &mut Draft<'a>, option: Found<'a>) -> Result {

@@ -14,7 +14,9 @@ impl Settings {
     }
 
     pub(super) fn copy_content(&self, run: &mut Run, job: Job, exists: bool) -> Result {
-        let mut reader = Reader::open(run.process, job.source)
+        let mut reader = job
+            .source
+            .call(run.process, |way| Reader::open(run.process, way))
             .context(|| format!("cannot open {} for reading", run.quote_file(job.source)))?;
         let fd = self.open_target(run, job, exists)?;
         let result = if self.attributes_only { Ok(()) } else { self.transfer(run, job, &mut reader, fd) };
@@ -25,9 +27,10 @@ impl Settings {
     fn open_target(&self, run: &mut Run, job: Job, exists: bool) -> Result<Fd> {
         let (process, target) = (run.process, job.target);
         let cannot_create = |run: &Run| format!("cannot create regular file {}", run.quote_file(target));
+        let open = |flags, mode| target.call(process, |way| process.open(way, flags, mode));
         if exists {
             let flags = if self.attributes_only { OpenFlags::WRITE } else { OpenFlags::WRITE | OpenFlags::TRUNCATE };
-            match process.open(target, flags, 0) {
+            match open(flags, 0) {
                 Err(_) if self.removes_unopenable => {}
                 result => return result.context(|| cannot_create(run)),
             }
@@ -37,7 +40,7 @@ impl Settings {
             }
         }
         let mode = self.new_mode.unwrap_or(job.metadata.mode & 0o777);
-        match process.open(target, OpenFlags::WRITE | OpenFlags::CREATE | OpenFlags::EXCLUSIVE, mode) {
+        match open(OpenFlags::WRITE | OpenFlags::CREATE | OpenFlags::EXCLUSIVE, mode) {
             Err(Errno::EEXIST) => {
                 Err(Error::message(format!("not writing through dangling symlink {}", run.quote_file(target))))
             }

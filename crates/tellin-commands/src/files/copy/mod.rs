@@ -5,12 +5,13 @@ mod replace;
 
 use super::destination::Backups;
 use super::names;
+use super::route::Route;
 use super::walk::{self, Follow};
 use crate::frame::*;
 use replace::Verdict;
 use std::collections::{BTreeMap, BTreeSet};
 use tellin_kernel::memory::Charge;
-use tellin_kernel::{FileKind, Metadata};
+use tellin_kernel::{DirectoryEntry, FileKind, Metadata};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Method {
@@ -75,10 +76,24 @@ fn identity(metadata: &Metadata) -> Identity {
 /// One file, and where it goes.
 #[derive(Clone, Copy)]
 struct Job<'a> {
-    source: &'a [u8],
-    target: &'a [u8],
+    source: &'a Route,
+    target: &'a Route,
     metadata: &'a Metadata,
     is_operand: bool,
+}
+
+/// A directory whose copy exists, and is being filled.
+struct Filling {
+    metadata: Metadata,
+    /// The mode that the copy gets back at the end, if that would have kept us out.
+    locked_mode: Option<u32>,
+    entries: std::vec::IntoIter<DirectoryEntry>,
+    _charge: Charge,
+}
+
+enum Begun {
+    Done(Done),
+    Filling(Filling),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,6 +115,8 @@ pub struct Copier {
     /// The operand being copied, its target, and the first directory made for it.
     top: (Vec<u8>, Vec<u8>, Option<Identity>),
     has_met_itself: bool,
+    /// Whether any part of the operand was not copied.
+    has_failed: bool,
     charge: Charge,
 }
 
@@ -110,14 +127,41 @@ impl Copier {
 
     /// Copies one operand, and reports what fails.
     pub fn copy(&mut self, run: &mut Run, source: &[u8], target: &[u8]) -> Result<Done> {
-        (self.top.2, self.has_met_itself) = (None, false);
-        let result = self.entry(run, source, target, None);
-        Ok(run.attempt(result)?.unwrap_or(Done::Failed))
+        (self.top.2, self.has_met_itself, self.has_failed) = (None, false, false);
+        let (process, mut done) = (run.process, Done::Copied);
+        let (mut open, mut next) =
+            (Vec::<([Route; 2], Filling)>::new(), Some([Route::new(source)?, Route::new(target)?]));
+        loop {
+            if let Some(routes) = next.take() {
+                let begun = self.entry(run, &routes, open.last().map(|(_, parent)| &parent.metadata));
+                match self.attempt(run, begun)? {
+                    Some(Begun::Filling(filling)) => open.push((routes, filling)),
+                    Some(Begun::Done(whole)) if open.is_empty() => done = whole,
+                    _ => {}
+                }
+            }
+            let Some(([source, target], filling)) = open.last_mut() else {
+                return Ok(if self.has_failed { Done::Failed } else { done });
+            };
+            if let Some(entry) = filling.entries.next().filter(|_| !self.has_met_itself) {
+                next = Some([source.join(process, &entry.name)?, target.join(process, &entry.name)?]);
+            } else {
+                let finished = self.finish_directory(run, target, filling);
+                self.attempt(run, finished)?;
+                open.pop();
+            }
+        }
     }
 
-    fn entry(&mut self, run: &mut Run, source: &[u8], target: &[u8], parent: Option<&Metadata>) -> Result<Done> {
+    fn attempt<T>(&mut self, run: &mut Run, result: Result<T>) -> Result<Option<T>> {
+        self.has_failed |= result.is_err();
+        run.attempt(result)
+    }
+
+    fn entry(&mut self, run: &mut Run, [source, target]: &[Route; 2], parent: Option<&Metadata>) -> Result<Begun> {
         let (process, is_operand) = (run.process, parent.is_none());
-        let metadata = &walk::examine(process, source, self.settings.follow.applies(is_operand))
+        let metadata = &source
+            .call(process, |way| walk::examine(process, way, self.settings.follow.applies(is_operand)))
             .context(|| format!("cannot stat {}", run.quote_file(source)))?;
         let job = Job { source, target, metadata, is_operand };
         let is_moving = self.settings.method == Method::Move;
@@ -125,30 +169,31 @@ impl Copier {
             let hint = if run.declaration.name == "cp" { "-r not specified; " } else { "" };
             return Err(Error::message(format!("{hint}omitting directory {}", run.quote_file(source))));
         }
-        let Verdict::Proceed { mut existing, backup } = self.make_way(run, job)? else { return Ok(Done::Settled) };
+        let Verdict::Proceed { mut existing, backup } = self.make_way(run, job)? else {
+            return Ok(Begun::Done(Done::Settled));
+        };
         let announce = |run: &mut Run, verb: &str| {
             let backup = backup.as_ref().map_or(String::new(), |name| format!(" (backup: {})", run.quote_file(name)));
             writeln!(run.output, "{verb}{} -> {}{backup}", run.quote_file(source), run.quote_file(target))
         };
-        let (verbose, mut done) = (self.settings.verbose, Done::Copied);
-        let mut act = || -> Result {
+        let verbose = self.settings.verbose;
+        let mut act = || -> Result<Begun> {
             if is_moving && is_operand && rename(run, job, existing.take())? {
-                done = Done::Settled;
                 if verbose {
                     announce(run, "renamed ")?;
                 }
-                return Ok(());
+                return Ok(Begun::Done(Done::Settled));
             }
             if !metadata.is_directory() {
                 if verbose {
                     announce(run, if is_moving { "copied " } else { "" })?;
                 }
-                return self.file(run, job, existing);
+                return self.file(run, job, existing).map(|()| Begun::Done(Done::Copied));
             }
             self.check_directory(run, job)?;
             if existing.is_none() {
-                process
-                    .mkdir(target, self.settings.new_mode.map_or(metadata.mode, |_| 0o777))
+                target
+                    .call(process, |way| process.mkdir(way, self.settings.new_mode.map_or(metadata.mode, |_| 0o777)))
                     .context(|| format!("cannot create directory {}", run.quote_file(target)))?;
                 match (verbose, is_moving) {
                     (true, true) => writeln!(run.output, "created directory {}", run.quote_file(target))?,
@@ -157,25 +202,21 @@ impl Copier {
                 }
             }
             let is_foreign = self.settings.one_file_system && parent.is_some_and(|up| up.device != metadata.device);
-            if !self.directory(run, job, existing.is_none(), !is_foreign)? {
-                done = Done::Failed;
-            }
-            Ok(())
+            self.start_directory(run, job, existing.is_none(), !is_foreign).map(Begun::Filling)
         };
         let result = act();
         if let (Err(_), Some(backup)) = (&result, &backup) {
             _ = process.rename(backup, target);
         }
-        result?;
+        let begun = result?;
         if let Some(made) = self.made.as_mut().filter(|_| is_operand) {
             self.charge.grow(target.len() + 96)?;
             made.insert(target.to_vec(), identity(metadata));
         }
-        Ok(done)
+        Ok(begun)
     }
 
     fn check_directory(&mut self, run: &Run, job: Job) -> Result {
-        run.process.check_stack()?;
         if job.is_operand {
             self.top = (job.source.to_vec(), job.target.to_vec(), None);
         }
@@ -190,35 +231,31 @@ impl Copier {
         Ok(())
     }
 
-    /// Fills a directory that exists by now. Tells whether all of it was copied.
-    fn directory(&mut self, run: &mut Run, job: Job, is_new: bool, descends: bool) -> Result<bool> {
-        let process = run.process;
-        let made = process.stat(job.target)?;
-        let is_locked = is_new && made.mode & 0o700 != 0o700;
-        if is_locked {
-            process.chmod(job.target, made.mode | 0o700)?;
+    /// Gets ready to fill a directory that exists by now.
+    fn start_directory(&mut self, run: &mut Run, job: Job, is_new: bool, descends: bool) -> Result<Filling> {
+        let (process, Job { source, target, metadata, .. }) = (run.process, job);
+        let made = target.call(process, |way| process.stat(way))?;
+        let locked_mode = (is_new && made.mode & 0o700 != 0o700).then_some(made.mode);
+        if locked_mode.is_some() {
+            target.call(process, |way| process.chmod(way, made.mode | 0o700))?;
         }
         self.top.2 = self.top.2.or(is_new.then_some(identity(&made)));
-        let listing = if descends { walk::list(process, job.source) } else { Ok(Default::default()) };
-        let listing = run.attempt(listing.context(|| format!("cannot access {}", run.quote_file(job.source))))?;
-        let mut is_whole = listing.is_some();
-        if job.metadata.inode != 0 {
-            self.ancestors.insert(identity(job.metadata));
+        let listing =
+            if descends { source.call(process, |way| walk::list(process, way)) } else { Ok(Default::default()) };
+        let listing = listing.context(|| format!("cannot access {}", run.quote_file(source)));
+        let (entries, _charge) = self.attempt(run, listing)?.unwrap_or_default();
+        if metadata.inode != 0 {
+            self.ancestors.insert(identity(metadata));
         }
-        for entry in listing.iter().flat_map(|listing| &listing.0) {
-            let (source, target) = (names::join(job.source, &entry.name), names::join(job.target, &entry.name));
-            let result = self.entry(run, &source, &target, Some(job.metadata));
-            is_whole &= run.attempt(result)?.is_some_and(|done| done != Done::Failed);
-            if self.has_met_itself {
-                break;
-            }
+        Ok(Filling { metadata: *metadata, locked_mode, entries: entries.into_iter(), _charge })
+    }
+
+    fn finish_directory(&mut self, run: &Run, target: &Route, filling: &Filling) -> Result {
+        self.ancestors.remove(&identity(&filling.metadata));
+        if let Some(mode) = filling.locked_mode {
+            target.call(run.process, |way| run.process.chmod(way, mode))?;
         }
-        self.ancestors.remove(&identity(job.metadata));
-        if is_locked {
-            process.chmod(job.target, made.mode)?;
-        }
-        self.settings.preserve.apply(run, job.metadata, job.target)?;
-        Ok(is_whole)
+        self.settings.preserve.apply(run, &filling.metadata, target)
     }
 
     fn file(&mut self, run: &mut Run, job: Job, existing: Option<Metadata>) -> Result {
@@ -234,7 +271,9 @@ impl Copier {
             })
         };
         let is_shared = self.settings.preserve.links && (metadata.links > 1 || follows || self.has_copy(metadata));
-        if let Some(first) = self.first_copies.get(&identity(metadata)).filter(|first| is_shared && *first != target) {
+        if let Some(first) =
+            self.first_copies.get(&identity(metadata)).filter(|first| is_shared && first[..] != **target)
+        {
             return link(run, first, false);
         }
         let cannot_create = |run: &Run, kind: &str| format!("cannot create {kind} {}", run.quote_file(target));
@@ -253,10 +292,15 @@ impl Copier {
                     .context(|| format!("{} to {}", cannot_create(run, "symbolic link"), run.quote_file(source)));
             }
             (_, FileKind::Symlink) => {
-                process.symlink(&process.readlink(source)?, target).context(|| cannot_create(run, "symbolic link"))?;
+                let text = source.call(process, |way| process.readlink(way))?;
+                target
+                    .call(process, |way| process.symlink(&text, way))
+                    .context(|| cannot_create(run, "symbolic link"))?;
             }
             _ if self.settings.copies_content(metadata) => self.settings.copy_content(run, job, existing.is_some())?,
-            (_, FileKind::Fifo) => process.mkfifo(target, metadata.mode).context(|| cannot_create(run, "fifo"))?,
+            (_, FileKind::Fifo) => {
+                target.call(process, |way| process.mkfifo(way, metadata.mode)).context(|| cannot_create(run, "fifo"))?
+            }
             _ => return Err(Errno::EPERM).context(|| cannot_create(run, "special file")),
         }
         if is_shared && metadata.inode != 0 {
@@ -300,16 +344,18 @@ fn rename(run: &Run, job: Job, existing: Option<Metadata>) -> Result<bool> {
 impl Preserve {
     pub const ALL: Preserve = Preserve { mode: true, times: true, links: true };
 
-    pub fn apply(self, run: &Run, original: &Metadata, path: &[u8]) -> Result {
+    pub fn apply(self, run: &Run, original: &Metadata, path: &Route) -> Result {
+        let process = run.process;
         if self.times {
             let (accessed, modified) = (Some(original.accessed), Some(original.modified));
-            let result = run.process.set_times(path, accessed, modified, !original.is_symlink());
+            let result = path.call(process, |way| process.set_times(way, accessed, modified, !original.is_symlink()));
             result.context(|| format!("preserving times for {}", run.quote_file(path)))?;
         }
         if self.mode && !original.is_symlink() {
             // The copy is the user's own, and must not run as somebody else's file did.
-            let mode = if original.uid == run.process.uid() { original.mode } else { original.mode & 0o777 };
-            run.process.chmod(path, mode).context(|| format!("preserving permissions for {}", run.quote_file(path)))?;
+            let mode = if original.uid == process.uid() { original.mode } else { original.mode & 0o777 };
+            let result = path.call(process, |way| process.chmod(way, mode));
+            result.context(|| format!("preserving permissions for {}", run.quote_file(path)))?;
         }
         Ok(())
     }

@@ -24,13 +24,13 @@ impl Copier {
             || settings.backups.is_some()
             || settings.removes_first
             || !settings.copies_content(metadata);
-        let existing = match super::walk::examine(process, target, !replaces_entry) {
+        let existing = match target.call(process, |way| super::walk::examine(process, way, !replaces_entry)) {
             Ok(existing) => existing,
             Err(Errno::ENOENT) => return Ok(Verdict::Proceed { existing: None, backup: None }),
             Err(errno) => return Err(errno).context(|| format!("cannot stat {}", run.quote_file(target))),
         };
         let (from, to) = (run.quote_file(source), run.quote_file(target));
-        let earlier = self.made.as_ref().filter(|_| job.is_operand).and_then(|made| made.get(target));
+        let earlier = self.made.as_ref().filter(|_| job.is_operand).and_then(|made| made.get(&**target));
         let earlier = earlier.filter(|_| settings.backups.is_none());
         if earlier == Some(&identity(metadata)) && !is_moving {
             let kind = if metadata.is_directory() { "directory" } else { "file" };

@@ -3,6 +3,7 @@ mod print;
 mod settings;
 
 use super::names;
+use super::route::Route;
 use super::walk::{self, Follow};
 use crate::frame::*;
 use crate::records::source;
@@ -42,9 +43,8 @@ impl Item {
 
 /// A directory that is still to be listed.
 struct Waiting {
-    path: Vec<u8>,
+    path: Route,
     depth: usize,
-    _charge: Charge,
 }
 
 struct Lister<'a> {
@@ -71,12 +71,12 @@ fn main(run: &mut Run) -> Result {
     let files: Vec<&Item> = items.iter().filter(is_file).collect();
     if settings.json { print_records(run, b"", files.iter().copied()) } else { printer.items(run, &files, &items) }?;
     if settings.enters {
-        lister.queue(b"", &items, 0)?;
+        lister.queue(run, &Route::new(b"")?, &items, 0)?;
     }
     let (mut has_printed, mut ancestors) = (!files.is_empty(), Vec::new());
     names_directories |= has_printed;
-    while let Some(Waiting { path, depth, .. }) = lister.waiting.pop() {
-        let (entries, _charge) = match walk::list(run.process, &path) {
+    while let Some(Waiting { path, depth }) = lister.waiting.pop() {
+        let (entries, _charge) = match path.call(run.process, |way| walk::list(run.process, way)) {
             Ok(listing) => listing,
             Err(errno) => {
                 complain(run, "cannot open directory", &path, errno, depth == 0)?;
@@ -84,9 +84,9 @@ fn main(run: &mut Run) -> Result {
             }
         };
         if settings.recursive && settings.follow == Follow::Always {
-            let metadata = run.process.stat(&path)?;
+            let metadata = path.call(run.process, |way| run.process.stat(way))?;
             ancestors.truncate(depth);
-            run.process.tick(depth)?;
+            run.process.tick(depth / 16)?;
             if ancestors.iter().any(|other| metadata.inode != 0 && metadata.is_same_file(other)) {
                 run.fail(format!("{}: not listing already-listed directory", run.quote_before_colon(&path)));
                 continue;
@@ -105,7 +105,7 @@ fn main(run: &mut Run) -> Result {
             printer.items(run, &items.iter().collect::<Vec<_>>(), &items)?;
         }
         if settings.recursive {
-            lister.queue(&path, &items, depth + 1)?;
+            lister.queue(run, &path, &items, depth + 1)?;
         }
     }
     Ok(())
@@ -144,7 +144,7 @@ impl Lister<'_> {
         Ok(Item { name, kind: metadata.kind, metadata: Some(Box::new(metadata)), link, key: Buffer::new() })
     }
 
-    fn items(&self, run: &mut Run, directory: &[u8], entries: Vec<DirectoryEntry>) -> Result<Vec<Item>> {
+    fn items(&self, run: &mut Run, directory: &Route, entries: Vec<DirectoryEntry>) -> Result<Vec<Item>> {
         let settings = self.settings;
         let follows = settings.follow == Follow::Always;
         let needs_metadata = settings.layout == Layout::Long
@@ -171,10 +171,18 @@ impl Lister<'_> {
             }
             let mut item = Item { name, kind, metadata: None, link: None, key: Buffer::new() };
             if needs_metadata || needs_links && kind == FileKind::Symlink {
-                let path = names::join(if directory == b"." { b"" } else { directory }, &item.name);
-                match walk::examine(run.process, &path, follows) {
-                    Ok(metadata) => item = self.item(run, &path, item.name, metadata)?,
-                    Err(errno) => complain(run, "cannot access", &path, errno, false)?,
+                let path = directory.join(run.process, &item.name)?;
+                match path.call(run.process, |way| walk::examine(run.process, way, follows)) {
+                    Ok(metadata) => item = path.call(run.process, |way| self.item(run, way, item.name, metadata))?,
+                    Err(errno) => {
+                        complain(
+                            run,
+                            "cannot access",
+                            if **directory == *b"." { &item.name } else { &path },
+                            errno,
+                            false,
+                        )?;
+                    }
                 }
             }
             items.push(item);
@@ -215,11 +223,10 @@ impl Lister<'_> {
         Ok(run.process.tick(items.len() * 4)?)
     }
 
-    fn queue(&mut self, parent: &[u8], items: &[Item], depth: usize) -> Result {
+    fn queue(&mut self, run: &Run, parent: &Route, items: &[Item], depth: usize) -> Result {
         for item in items.iter().rev().filter(|item| item.kind == FileKind::Directory) {
             if depth == 0 || !matches!(&item.name[..], b"." | b"..") {
-                let _charge = Charge::new(parent.len() + item.name.len() + 64)?;
-                self.waiting.push(Waiting { path: names::join(parent, &item.name), depth, _charge });
+                self.waiting.push(Waiting { path: parent.join(run.process, &item.name)?, depth });
             }
         }
         Ok(())

@@ -3,9 +3,10 @@
 use super::super::sizes::{Unit, time_format};
 use super::super::walk::Follow;
 use super::colours::Colours;
+use crate::bytes::c_size;
 use crate::frame::*;
 use tellin_kernel::{Metadata, STDOUT, Timestamp};
-use tellin_text::options::Entry;
+use tellin_text::options::{Entry, SizeError};
 use tellin_text::pattern::{self, Pattern};
 use tellin_text::quote::Style;
 
@@ -172,16 +173,12 @@ const STYLES: [(&str, Style); 8] = [
     ("escape", Style::Escape), ("locale", Style::Locale),
 ];
 
+/// Written as in C. One that is too large is no limit.
 fn number(text: &[u8]) -> Option<usize> {
-    str::from_utf8(text).ok()?.parse().ok()
-}
-
-/// A wrong word is status 1, unlike other mistakes.
-fn choose<T: Copy + PartialEq>(run: &mut Run, option: Found, words: &[(&str, T)]) -> Result<T> {
-    tellin_text::options::choose(option.key, option.value, words, run.utf8).map_err(|message| {
-        run.warn(format!("{message}\nTry 'ls --help' for more information."));
-        Error::Exit(1)
-    })
+    match c_size(text, "") {
+        Ok(count) => Some(isize::try_from(count).map_or(0, isize::unsigned_abs)),
+        Err(error) => (error == SizeError::Overflow).then_some(0),
+    }
 }
 
 fn is_now(run: &mut Run, option: Found) -> Result<bool> {
@@ -191,7 +188,7 @@ fn is_now(run: &mut Run, option: Found) -> Result<bool> {
         ("always", yes), ("yes", yes), ("force", yes), ("never", no), ("no", no), ("none", no), ("auto", None),
         ("tty", None), ("if-tty", None),
     ];
-    Ok(!option.has_value || choose(run, option, &words)?.unwrap_or_else(|| run.process.is_terminal(STDOUT)))
+    Ok(!option.has_value || run.choose_mildly(option, &words)?.unwrap_or_else(|| run.process.is_terminal(STDOUT)))
 }
 
 impl<'a> Settings<'a> {
@@ -229,7 +226,7 @@ impl<'a> Settings<'a> {
             clock: Clock::Modified,
             time_formats: [b"%b %e  %Y", b"%b %e %H:%M"],
             width: environment.get(b"COLUMNS").and_then(number).unwrap_or(80),
-            tab: 8,
+            tab: environment.get(b"TABSIZE").and_then(number).unwrap_or(8),
             terminator: b'\n',
             json: false,
         };
@@ -250,8 +247,7 @@ impl<'a> Settings<'a> {
         settings.order = pending.order.unwrap_or(implied);
         settings.follows_to_directories |= settings.enters && settings.marks != Marks::All && !is_long;
         settings.ignored.extend(pending.hidden.into_iter().filter(|_| !settings.hidden));
-        settings.size_unit =
-            pending.unit.or_else(|| Unit::from_environment(run, "LS_BLOCK_SIZE")).unwrap_or(Unit::BYTE);
+        settings.size_unit = pending.unit.unwrap_or_else(|| Unit::of_lengths(run, "LS_BLOCK_SIZE"));
         let unit = pending.unit.or(pending.kibibytes.then_some(Unit::KIBIBYTE));
         settings.block_unit = unit.unwrap_or_else(|| Unit::standard(run, "LS_BLOCK_SIZE"));
         if pending.coloured {
@@ -291,7 +287,7 @@ impl<'a> Settings<'a> {
             "--all" | "--almost-all" => (self.hidden, self.dots) = (true, option.key == "--all"),
             "--author" => self.author = true,
             "--escape" => self.quoting = Style::Escape,
-            "--block-size" => pending.unit = Some(Unit::from_option(option)?),
+            "--block-size" => pending.unit = Some(Unit::from_option(run, option)?),
             "--ignore-backups" => self.ignored.extend([glob(run, b"*~")?, glob(run, b".*~")?]),
             "-c" => self.clock = Clock::Changed,
             "-u" => self.clock = Clock::Accessed,
@@ -313,7 +309,7 @@ impl<'a> Settings<'a> {
                     ("verbose", Long), ("long", Long), ("commas", Commas), ("horizontal", Across), ("across", Across),
                     ("vertical", Down), ("single-column", Lines),
                 ];
-                self.layout = choose(run, option, &words)?;
+                self.layout = run.choose_mildly(option, &words)?;
             }
             "--full-time" => (self.layout, pending.time_style) = (Layout::Long, Some(&b"full-iso"[..])),
             "-g" => (self.layout, self.owner) = (Layout::Long, false),
@@ -338,7 +334,7 @@ impl<'a> Settings<'a> {
                     ("file-type", Marks::Kind),
                     ("classify", Marks::All),
                 ];
-                self.marks = choose(run, option, &words)?;
+                self.marks = run.choose_mildly(option, &words)?;
             }
             "--inode" => self.inode = true,
             "--kibibytes" => pending.kibibytes = true,
@@ -350,7 +346,7 @@ impl<'a> Settings<'a> {
             "--quoting-style" if matches!(option.value, b"c-maybe" | b"clocale") => {
                 return Err(Error::unsupported([b"--quoting-style=", option.value].concat()));
             }
-            "--quoting-style" => self.quoting = choose(run, option, &STYLES)?,
+            "--quoting-style" => self.quoting = run.choose_mildly(option, &STYLES)?,
             "--reverse" => self.reverse = true,
             "--recursive" => self.recursive = true,
             "--size" => self.blocks = true,
@@ -365,7 +361,7 @@ impl<'a> Settings<'a> {
                     ("none", Order::None), ("time", Order::Time), ("size", Order::Size), ("extension", Order::Extension),
                     ("version", Order::Version), ("width", Order::Width),
                 ];
-                pending.order = Some(choose(run, option, &words)?);
+                pending.order = Some(run.choose_mildly(option, &words)?);
             }
             "--time" => {
                 use Clock::*;
@@ -374,7 +370,7 @@ impl<'a> Settings<'a> {
                     ("atime", Accessed), ("access", Accessed), ("use", Accessed), ("ctime", Changed), ("status", Changed),
                     ("birth", Created), ("creation", Created),
                 ];
-                self.clock = choose(run, option, &words)?;
+                self.clock = run.choose_mildly(option, &words)?;
             }
             "--time-style" => pending.time_style = Some(option.value),
             "--tabsize" => self.tab = count(run, "tab size")?,

@@ -1,8 +1,8 @@
 //! The commands of `-x` and `-X`.
 
+use crate::files::names::split_last;
 use crate::frame::*;
 use crate::search::child::CommandLine;
-use crate::search::walk::split_last;
 use tellin_kernel::ExitStatus;
 use tellin_kernel::memory::Buffer;
 

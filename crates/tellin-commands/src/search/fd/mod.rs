@@ -3,8 +3,9 @@
 mod execute;
 mod settings;
 
+use super::arguments::{escape_regex, has_capital};
 use super::charged::ChargedRegex;
-use super::visible::{Rules, Trouble, Visible, admit_globs, escape_regex, has_capital, library_error};
+use super::visible::{Rules, Trouble, Visible, admit_globs, library_error};
 use crate::frame::*;
 use bstr::ByteSlice;
 use settings::{DECLARATION, Filters, Settings, Syntax};

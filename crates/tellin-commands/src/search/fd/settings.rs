@@ -2,7 +2,8 @@
 
 use super::execute::Template;
 use crate::frame::*;
-use crate::search::visible::{Rules, configuration_path, count};
+use crate::search::arguments::count;
+use crate::search::visible::{Rules, configuration_path};
 use bstr::ByteSlice;
 use std::ops::RangeInclusive;
 use tellin_kernel::{FileKind, Timestamp};

@@ -4,9 +4,10 @@ use super::complain;
 use super::execute::Execution;
 use super::expression::{Expression, Plan, Target, Test, Wanted, kind_bit};
 use super::format::Listing;
+use crate::files::names::{split_last, without_trailing_slashes};
 use crate::frame::*;
 use crate::records::source;
-use crate::search::walk::{Walk, split_last, trim_slashes};
+use crate::search::walk::Walk;
 use tellin_kernel::io::Writer;
 use tellin_kernel::{FileKind, Metadata, OpenFlags, Process, STDERR};
 
@@ -35,7 +36,7 @@ impl File<'_> {
 
     /// The last part of the path, without slashes after it.
     pub fn name(&self) -> &[u8] {
-        match trim_slashes(self.walk.name()) {
+        match without_trailing_slashes(self.walk.name()) {
             name @ [_, _, ..] if self.walk.depth() == 0 => split_last(name).1,
             name => name,
         }

@@ -2,11 +2,11 @@
 
 use super::evaluate::File;
 use super::parse::mistake;
+use crate::files::names::{split_last, without_trailing_slashes};
+use crate::files::prompt::ask;
 use crate::frame::*;
 use crate::search::child::{CommandLine, LINE_SIZE, detach_input};
-use crate::search::walk::{split_last, trim_slashes};
-use tellin_kernel::memory::Buffer;
-use tellin_kernel::{ExitStatus, STDIN};
+use tellin_kernel::ExitStatus;
 
 pub struct Execution<'a> {
     words: &'a [&'a [u8]],
@@ -76,7 +76,8 @@ impl<'a> Execution<'a> {
         let local;
         let mut path = file.path();
         if self.directory.is_some() {
-            let directory = split_last(trim_slashes(path)).0.map_or(&b"."[..], |parent| &path[..parent.len() + 1]);
+            let directory =
+                split_last(without_trailing_slashes(path)).0.map_or(&b"."[..], |parent| &path[..parent.len() + 1]);
             if self.directory.as_deref() != Some(directory) {
                 self.run_waiting(run)?;
                 self.directory = Some(directory.to_vec());
@@ -86,7 +87,7 @@ impl<'a> Execution<'a> {
             path = &local;
         }
         if !self.gathers {
-            if self.asks && !confirm(run, &[b"< ", self.words[0], b" ... ", file.path(), b" > ? "].concat())? {
+            if self.asks && !ask(run, &[b"< ", self.words[0], b" ... ", file.path(), b" > ? "].concat())? {
                 return Ok(false);
             }
             self.words.iter().try_for_each(|word| self.line.push_replacing(word, b"{}", path))?;
@@ -125,12 +126,4 @@ impl<'a> Execution<'a> {
         run.warn(run.quote(line.arguments()[0]) + &problem);
         Ok(false)
     }
-}
-
-/// Prints a question, and tells whether the next line of standard input says yes.
-fn confirm(run: &mut Run, question: &[u8]) -> Result<bool> {
-    run.write_error(question);
-    let mut answer = Buffer::new();
-    run.process.read_until(STDIN, b'\n', usize::MAX, &mut answer)?;
-    Ok(matches!(answer.first(), Some(b'y' | b'Y')))
 }

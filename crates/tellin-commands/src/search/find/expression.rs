@@ -88,19 +88,19 @@ pub enum Wanted {
     Any,
 }
 
-/// Each kind, with its letter for `-type` and for `-ls`.
-pub const KINDS: [(FileKind, u8, u8); 7] = [
-    (FileKind::File, b'f', b'-'),
-    (FileKind::Directory, b'd', b'd'),
-    (FileKind::Symlink, b'l', b'l'),
-    (FileKind::Fifo, b'p', b'p'),
-    (FileKind::CharacterDevice, b'c', b'c'),
-    (FileKind::BlockDevice, b'b', b'b'),
-    (FileKind::Socket, b's', b's'),
+/// Each kind, with its letter for `-type`.
+pub const KINDS: [(FileKind, u8); 7] = [
+    (FileKind::File, b'f'),
+    (FileKind::Directory, b'd'),
+    (FileKind::Symlink, b'l'),
+    (FileKind::Fifo, b'p'),
+    (FileKind::CharacterDevice, b'c'),
+    (FileKind::BlockDevice, b'b'),
+    (FileKind::Socket, b's'),
 ];
 
-pub fn letters(kind: FileKind) -> (u8, u8) {
-    KINDS.iter().find(|entry| entry.0 == kind).map_or((b'U', b'?'), |entry| (entry.1, entry.2))
+pub fn type_letter(kind: FileKind) -> u8 {
+    KINDS.iter().find(|entry| entry.0 == kind).map_or(b'U', |entry| entry.1)
 }
 
 pub fn kind_bit(kind: FileKind) -> u8 {

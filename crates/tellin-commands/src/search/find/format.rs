@@ -1,14 +1,15 @@
 //! `-printf` and `-ls`.
 
 use super::evaluate::File;
-use super::expression::{Clock, clock, letters};
+use super::expression::{Clock, clock, type_letter};
+use crate::files::describe::kind_and_permissions;
+use crate::files::names::{split_last, without_trailing_slashes};
 use crate::frame::*;
-use crate::search::walk::{split_last, trim_slashes};
 use std::io::Write;
 use tellin_kernel::{FileKind, Metadata, Process, Timestamp};
 use tellin_text::printf::Spec;
 use tellin_text::time::{self, Flavour, Zone};
-use tellin_text::{escape, leading_digits, mode};
+use tellin_text::{escape, leading_digits};
 
 pub struct Format {
     pieces: Vec<Piece>,
@@ -132,7 +133,7 @@ fn write_path(process: &Process, file: &File, spec: &Spec, letter: u8, output: &
         b'f' if path.ends_with(b"/") && file.name() != b"/" => spec.string(&[file.name(), b"/"].concat(), output),
         b'f' => spec.string(file.name(), output),
         b'h' => {
-            let path = if trim_slashes(path).len() > 1 { trim_slashes(path) } else { path };
+            let path = if without_trailing_slashes(path).len() > 1 { without_trailing_slashes(path) } else { path };
             spec.string(split_last(path).0.unwrap_or(b"."), output)
         }
         b'H' => spec.string(file.root, output),
@@ -140,24 +141,20 @@ fn write_path(process: &Process, file: &File, spec: &Spec, letter: u8, output: &
         b'd' => spec.signed(file.walk.depth() as i64, output),
         b'Y' if file.kind == FileKind::Symlink => {
             let letter = match process.stat(path) {
-                Ok(target) => letters(target.kind).0,
+                Ok(target) => type_letter(target.kind),
                 Err(Errno::ENOENT | Errno::ENOTDIR) => b'N',
                 Err(Errno::ELOOP) => b'L',
                 Err(_) => b'?',
             };
             spec.string(&[letter], output)
         }
-        b'y' | b'Y' => spec.string(&[letters(file.kind).0], output),
+        b'y' | b'Y' => spec.string(&[type_letter(file.kind)], output),
         _ => spec.string(path, output),
     }
 }
 
 fn owner(name: Option<&str>, id: u32) -> String {
     name.map_or_else(|| id.to_string(), str::to_owned)
-}
-
-fn mode_text(metadata: &Metadata) -> String {
-    [letters(metadata.kind).1].into_iter().chain(mode::render(metadata.mode)).map(char::from).collect()
 }
 
 fn write_status(
@@ -170,7 +167,7 @@ fn write_status(
     let number = match letter {
         b'u' => return spec.string(owner(process.user_name(metadata.uid), metadata.uid).as_bytes(), output),
         b'g' => return spec.string(owner(process.group_name(metadata.gid), metadata.gid).as_bytes(), output),
-        b'M' => return spec.string(mode_text(metadata).as_bytes(), output),
+        b'M' => return spec.string(kind_and_permissions(metadata).as_bytes(), output),
         b'm' => return spec.unsigned(metadata.mode.into(), b'o', output),
         b'S' => {
             let density = if metadata.size == 0 { 1.0 } else { 512.0 * metadata.blocks as f64 / metadata.size as f64 };
@@ -226,7 +223,7 @@ impl Listing {
         for (index, (field, width)) in fields.iter().zip(&mut self.widths).enumerate() {
             *width = field.len().max(*width);
             match index {
-                1 => write!(line, "{field:>width$} {} ", mode_text(metadata))?,
+                1 => write!(line, "{field:>width$} {} ", kind_and_permissions(metadata))?,
                 3 | 4 => write!(line, "{field:<width$} ")?,
                 _ => write!(line, "{field:>width$} ")?,
             }

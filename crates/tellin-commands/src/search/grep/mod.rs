@@ -5,7 +5,8 @@ mod print;
 mod settings;
 
 use super::searcher::{Progress, Searcher};
-use super::walk::{Step, Walk, trim_slashes};
+use super::walk::{Step, Walk};
+use crate::files::names::without_trailing_slashes;
 use crate::frame::*;
 use crate::records::source::{self, Cell};
 use print::Printer;
@@ -89,7 +90,7 @@ impl Grep<'_, '_> {
         match metadata.kind {
             _ if !filter.admits(name, &run.fuel())? => Ok(()),
             FileKind::Directory => match settings.directories {
-                Action::Recurse => self.tree(run, trim_slashes(name)),
+                Action::Recurse => self.tree(run, without_trailing_slashes(name)),
                 Action::Skip => Ok(()),
                 Action::Read => self.file(run, name, named),
             },

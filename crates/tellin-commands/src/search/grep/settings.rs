@@ -1,9 +1,9 @@
 //! grep's options.
 
 use super::colors::Colors;
+use crate::files::names::without_trailing_slashes;
 use crate::frame::*;
 use crate::search::searcher::Selection;
-use crate::search::walk::trim_slashes;
 use smallvec::SmallVec;
 use tellin_kernel::STDOUT;
 use tellin_kernel::memory::{Buffer, Charge};
@@ -313,7 +313,7 @@ impl<'a> Settings<'a> {
                     }
                 }
             }
-            "--exclude-dir" => self.directory_filter.add(run, trim_slashes(value), false)?,
+            "--exclude-dir" => self.directory_filter.add(run, without_trailing_slashes(value), false)?,
             "--initial-tab" => self.initial_tab = true,
             "--null" => self.null_after_name = true,
             "--group-separator" => self.group_separator = Some(value),

@@ -51,7 +51,7 @@ struct Ripgrep<'a> {
 }
 
 fn main(run: &mut Run) -> Result {
-    let (settings, mut operands) = Settings::parse(run)?;
+    let (mut settings, mut operands) = Settings::parse(run)?;
     let regex = settings.compile()?.filter(|_| !settings.lists_files);
     if !settings.lists_files && (regex.is_none() || settings.selection.limit == 0) {
         return Err(Error::Exit(1));

@@ -1,8 +1,9 @@
 //! rg's options.
 
 use crate::frame::*;
+use crate::search::arguments::{count, escape_regex, has_capital};
 use crate::search::searcher::Selection;
-use crate::search::visible::{Rules, Trouble, admit_globs, count, escape_regex, has_capital, library_error};
+use crate::search::visible::{Rules, Trouble, admit_globs, library_error};
 use bstr::{ByteSlice, ByteVec};
 use ignore::types::TypesBuilder;
 use tellin_kernel::memory::{Buffer, Charge};
@@ -156,7 +157,7 @@ impl<'a> Settings<'a> {
         layout.names = layout.names.or(layout.per_match.then_some(true));
         self.report = match self.report {
             Report::Count | Report::CountMatches if selection.invert => Report::Count,
-            Report::Count if layout.only_matching || selection.multiline => Report::CountMatches,
+            Report::Count if layout.only_matching => Report::CountMatches,
             report => report,
         };
         selection.numbered = layout.numbers || self.report == Report::Json && pending.numbers != Some(false);
@@ -303,8 +304,21 @@ impl<'a> Settings<'a> {
         Ok(())
     }
 
-    /// `None` if there are no patterns.
-    pub fn compile(&self) -> Result<Option<Regex>> {
+    /// `None` if there are no patterns. As in the real tool, `-U` is dropped if no match could involve a line's end.
+    pub fn compile(&mut self) -> Result<Option<Regex>> {
+        let mut regex = self.regex()?;
+        let stays_in_line = |regex: &Regex| !regex.involves_line_ends();
+        if self.selection.multiline && self.patterns.perl != Some(true) && regex.as_ref().is_some_and(stays_in_line) {
+            self.selection.multiline = false;
+            regex = self.regex()?;
+        }
+        if self.selection.multiline && self.report == Report::Count && !self.selection.invert {
+            self.report = Report::CountMatches;
+        }
+        Ok(regex)
+    }
+
+    fn regex(&self) -> Result<Option<Regex>> {
         let (patterns, selection) = (&self.patterns, &self.selection);
         let escaped = |source: &Buffer| if patterns.fixed { escape_regex(source) } else { source.to_vec() };
         let mut sources: Vec<_> = patterns.sources.iter().flatten().map(escaped).collect();

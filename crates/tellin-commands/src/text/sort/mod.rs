@@ -57,9 +57,11 @@ pub const SORT: Command = Command {
 };
 
 const SMALLEST_BATCH: usize = 64 << 10;
+/// The most operands that `-m` has open at once.
+const MOST_MERGED: usize = 256;
 
-fn open<'n>(run: &Run<'n>, name: &'n [u8], problem: &str) -> Result<Input<'n>> {
-    run.open(name).context(|| format!("{problem}: {}", run.quote_before_colon(name)))
+fn open<'n>(run: &Run<'n>, name: &'n [u8]) -> Result<Input<'n>> {
+    run.open(name).context(|| format!("open failed: {}", run.quote_before_colon(name)))
 }
 
 /// Temporary files of sorted lines, oldest first, each with the number of merges that it has been through.
@@ -89,6 +91,12 @@ impl Spills<'_> {
     fn spill(&mut self, run: &mut Run, batch: &mut Batch) -> Result {
         let settings = self.settings;
         self.add(run, 0, |run, writer| Ok(batch.drain(settings.unique, run.process, |line| writer.write(line))?))?;
+        self.combine(run)
+    }
+
+    /// Merges the newest files for as long as enough of them are of one level, so that few stay open.
+    fn combine(&mut self, run: &mut Run) -> Result {
+        let settings = self.settings;
         while let Some(first) = self.files.len().checked_sub(settings.fan_in)
             && let level = self.files[first].1
             && self.files[first..].iter().all(|file| file.1 == level)
@@ -115,7 +123,7 @@ fn sort(run: &mut Run, settings: &Settings, names: &[&[u8]]) -> Result {
         (Batch::new(&settings.order, settings.terminator), Spills { settings, files: Vec::new() });
     let room = settings.buffer_size.unwrap_or(usize::MAX).min(memory::available() / 3);
     for &name in names {
-        let mut input = run.open(name).context(|| format!("open failed: {}", run.quote_before_colon(name)))?;
+        let mut input = open(run, name)?;
         while let Some(block) =
             input.lines(settings.terminator).context(|| format!("read failed: {}", run.quote_before_colon(name)))?
         {
@@ -135,11 +143,19 @@ fn sort(run: &mut Run, settings: &Settings, names: &[&[u8]]) -> Result {
     merge(run, &mut inputs, settings, |run, line| run.output.write(line))
 }
 
-fn merge_files(run: &mut Run, settings: &Settings, names: &[&[u8]]) -> Result {
+fn merge_files(run: &mut Run, settings: &Settings, mut names: &[&[u8]]) -> Result {
     let target = settings.output.and_then(|name| run.process.stat(name).ok());
     let (mut inputs, mut spills) = (Vec::new(), Spills { settings, files: Vec::new() });
+    if names.len() > MOST_MERGED {
+        for group in names.chunks(MOST_MERGED) {
+            let mut opened = group.iter().map(|name| open(run, name)).collect::<Result<Vec<_>>>()?;
+            spills.add(run, 0, |run, writer| merge(run, &mut opened, settings, |_, line| writer.write(line)))?;
+            spills.combine(run)?;
+        }
+        (inputs, names) = (spills.take(run, 0), &[]);
+    }
     for &name in names {
-        let mut input = run.open(name).context(|| format!("open failed: {}", run.quote_before_colon(name)))?;
+        let mut input = open(run, name)?;
         if target
             .as_ref()
             .is_some_and(|target| run.process.fstat(input.fd()).is_ok_and(|file| file.is_same_file(target)))
@@ -160,7 +176,7 @@ fn check(run: &mut Run, settings: &Settings, names: &[&[u8]], letter: char) -> R
     } else if settings.output.is_some() {
         return Err(Error::message(format!("options '-{letter}o' are incompatible")));
     }
-    let mut input = open(run, names[0], "open failed")?;
+    let mut input = open(run, names[0])?;
     let (mut previous, mut record, mut number) = (Record::default(), Record::default(), 0u64);
     while record.read(run, &mut input, &settings.order, settings.terminator)? {
         number += 1;

@@ -141,15 +141,6 @@ fn set_once<T: PartialEq>(slot: &mut Option<T>, value: T, problem: &str) -> Resu
     Ok(())
 }
 
-/// A word that is not one of the choices has status 1, unlike sort's other mistakes.
-fn choose(run: &mut Run, option: Found, words: &[(&str, u8)]) -> Result<u8> {
-    run.choose(option, words).map_err(|error| {
-        let Error::Usage(message) = error else { return error };
-        run.warn([&message[..], b"\nTry 'sort --help' for more information."].concat());
-        Error::Exit(1)
-    })
-}
-
 impl<'a> Settings<'a> {
     pub fn parse(run: &mut Run<'a>) -> Result<(Self, Operands<'a>)> {
         if let Some(modern) = modernize(run.arguments) {
@@ -161,7 +152,7 @@ impl<'a> Settings<'a> {
         let operands = run.options(|run, option| {
             match option.key {
                 key if let Some(letter) = modifier(key) => _ = global.modifiers.add(letter),
-                "--sort" => _ = global.modifiers.add(choose(run, option, ORDERS)?),
+                "--sort" => _ = global.modifiers.add(run.choose_mildly(option, ORDERS)?),
                 "--ignore-leading-blanks" => global.start.skip_blanks = true,
                 "--random-source" => set_once(&mut random_source, option.value, "multiple random sources specified")?,
                 _ => settings.read_option(run, option)?,
@@ -188,7 +179,7 @@ impl<'a> Settings<'a> {
             _ if !order.keys.iter().any(|key| key.modifiers.has(b'R')) => {}
             None => run.process.random_bytes(&mut order.salt)?,
             Some(name) => {
-                let mut source = super::open(run, name, "open failed")?;
+                let mut source = super::open(run, name)?;
                 let read = std::io::Read::read_exact(&mut source.reader, &mut order.salt);
                 read.map_err(|_| Error::message(format!("{}: end of file", run.quote(name))))?;
             }
@@ -211,7 +202,7 @@ impl<'a> Settings<'a> {
             "--check" | "-C" => {
                 let words = [("quiet", b'C'), ("silent", b'C'), ("diagnose-first", b'c')];
                 let letter =
-                    if option.has_value { choose(run, option, &words)? } else { option.letter.unwrap_or(b'c') };
+                    if option.has_value { run.choose_mildly(option, &words)? } else { option.letter.unwrap_or(b'c') };
                 set_once(&mut self.check, letter, "options '-cC' are incompatible")?;
             }
             "--output" => set_once(&mut self.output, option.value, "multiple output files specified")?,
