@@ -1,19 +1,12 @@
 //! The operands as one stream of lines, and the output that goes with each.
 
 use super::Settings;
+use super::space::Space;
+use crate::files::names::split_last;
 use crate::frame::*;
-use crate::search::walk::split_last;
 use tellin_kernel::io::Reader;
-use tellin_kernel::memory::Buffer;
-use tellin_kernel::{Process, STDIN};
 
-/// The pattern space or the hold space.
-#[derive(Default)]
-pub struct Space {
-    pub text: Buffer,
-    /// Whether its last line lacked a terminator, which it then lacks when printed too.
-    pub unterminated: bool,
-}
+use tellin_kernel::{Process, STDIN};
 
 pub struct Stream<'a, 'p> {
     settings: &'a Settings<'a>,
@@ -126,14 +119,13 @@ impl<'a, 'p> Stream<'a, 'p> {
         loop {
             if let Some(reader) = &mut self.reader {
                 let read = if self.settings.unbuffered && reader.buffered().is_empty() {
-                    run.process.read_until(reader.fd(), terminator, usize::MAX, &mut space.text)
+                    run.process.read_until(reader.fd(), terminator, usize::MAX, space.end())
                 } else {
                     let line = reader.line(terminator).map(Option::unwrap_or_default);
-                    line.and_then(|line| space.text.extend(line).map(|()| line.len()))
+                    line.and_then(|line| space.end().extend(line).map(|()| line.len()))
                 };
                 if read.context(|| Self::read_failure(self.name))? > 0 {
-                    space.unterminated = space.text.last() != Some(&terminator);
-                    space.text.truncate(space.text.len() - usize::from(!space.unterminated));
+                    space.unterminated = !space.strip(terminator);
                     self.line_number += 1;
                     return Ok(true);
                 }

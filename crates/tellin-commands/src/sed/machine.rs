@@ -1,10 +1,11 @@
 //! Runs a program over each line.
 
-use super::input::{Space, Stream};
+use super::input::Stream;
 use super::output::Files;
 use super::program::{Action, Address, Instruction, Program, RegexIndex};
+use super::space::Space;
 use super::substitute::Substitution;
-use super::{Settings, escapes, give_up};
+use super::{Settings, escapes};
 use crate::frame::*;
 use crate::search::charged::ChargedRegex;
 use crate::search::child::CommandLine;
@@ -95,13 +96,13 @@ impl<'a> Machine<'a, '_> {
             self.run.output.flush()?;
         }
         if !keep {
-            self.pattern.text.clear();
+            self.pattern.clear();
         }
         self.has_replaced = false;
         let found = self.stream.read(self.run, &mut self.pattern)?;
         if std::mem::take(&mut self.stream.restarted) {
             self.reset_ranges();
-            self.hold.text.clear();
+            self.hold.clear();
             for reader in self.files.readers.iter_mut().filter_map(|(_, reader)| reader.as_mut()) {
                 if self.run.process.seek(reader.fd(), std::io::SeekFrom::Start(0)).is_ok() {
                     reader.consume(usize::MAX);
@@ -144,7 +145,7 @@ impl<'a> Machine<'a, '_> {
         self.last_regex = index.or(self.last_regex);
         match self.last_regex {
             Some(index) => Ok(&self.program.regexes[index]),
-            None => Err(give_up(self.run, 1, self.program.last_place.describe("no previous regular expression"))),
+            None => Err(self.run.give_up(1, self.program.last_place.describe("no previous regular expression"))),
         }
     }
 
@@ -155,7 +156,7 @@ impl<'a> Machine<'a, '_> {
             Address::Line(number) => line == number,
             Address::Every { first, step } => line >= first && (line - first).is_multiple_of(step),
             Address::Last => self.stream.is_last(self.run)?,
-            Address::Regex(index) => self.regex(index)?.is_match(self.run, &self.pattern.text)?,
+            Address::Regex(index) => self.regex(index)?.is_match(self.run, self.pattern.text())?,
             Address::After(_) | Address::Multiple(_) => true,
         })
     }
@@ -191,7 +192,7 @@ impl<'a> Machine<'a, '_> {
 
     #[inline]
     fn print(&mut self) -> Result {
-        self.stream.write_line(self.run, &self.pattern.text, !self.pattern.unterminated)
+        self.stream.write_line(self.run, self.pattern.text(), !self.pattern.unterminated)
     }
 
     #[inline]
@@ -202,16 +203,20 @@ impl<'a> Machine<'a, '_> {
     /// Pays for a pass over the pattern space.
     #[inline]
     fn pay_for_pattern(&self) -> Result {
-        Ok(self.run.process.tick(self.pattern.text.len() / 64)?)
+        Ok(self.run.process.tick(self.pattern.text().len() / 64)?)
     }
 
     /// The length of the first line of the pattern space, if it has several.
-    fn first_line(&self) -> Option<usize> {
-        memchr::memchr(self.settings.terminator, &self.pattern.text)
+    fn first_line(&self) -> Result<Option<usize>> {
+        let text = self.pattern.text();
+        let length = memchr::memchr(self.settings.terminator, text);
+        self.run.process.tick(length.unwrap_or(text.len()) / 64)?;
+        Ok(length)
     }
 
     fn write_file(&mut self, file: usize, length: Option<usize>) -> Result {
-        let text = &self.pattern.text[..length.unwrap_or(self.pattern.text.len())];
+        let text = self.pattern.text();
+        let text = &text[..length.unwrap_or(text.len())];
         let terminated = length.is_some() || !self.pattern.unterminated;
         self.files.writers[file].line(self.run, text, self.settings.terminator, terminated)
     }
@@ -257,9 +262,8 @@ impl<'a> Machine<'a, '_> {
                 }
                 Action::Plain(b'd') => return Ok(None),
                 Action::Plain(b'D') => {
-                    let Some(length) = self.first_line() else { return Ok(None) };
-                    self.pay_for_pattern()?;
-                    self.pattern.text.drain_front(length + 1);
+                    let Some(length) = self.first_line()? else { return Ok(None) };
+                    self.pattern.delete_front(length + 1);
                     next = 0;
                 }
                 Action::Plain(b'n') => {
@@ -283,17 +287,25 @@ impl<'a> Machine<'a, '_> {
     /// An action after which the script always goes on.
     fn perform(&mut self, action: &'a Action) -> Result {
         let terminator = self.settings.terminator;
-        if !matches!(action, Action::Plain(b'N' | b'x' | b'g' | b'G')) {
+        let passes_over_pattern = matches!(
+            action,
+            Action::Plain(b'p' | b'h' | b'H' | b'e')
+                | Action::Write { first_line: false, .. }
+                | Action::List(_)
+                | Action::Translate(_)
+                | Action::TranslateBytes(_)
+        );
+        if passes_over_pattern {
             self.pay_for_pattern()?;
         }
         match action {
             Action::Plain(b'p') => self.print()?,
-            Action::Plain(b'P') => match self.first_line() {
-                Some(length) => self.stream.write_line(self.run, &self.pattern.text[..length], true)?,
+            Action::Plain(b'P') => match self.first_line()? {
+                Some(length) => self.stream.write_line(self.run, &self.pattern.text()[..length], true)?,
                 None => self.print()?,
             },
             Action::Plain(b'N') => {
-                self.pattern.text.push(terminator)?;
+                self.pattern.end().push(terminator)?;
                 self.next_line(true)?;
             }
             Action::Plain(letter @ (b'g' | b'G' | b'h' | b'H')) => {
@@ -302,16 +314,16 @@ impl<'a> Machine<'a, '_> {
                     _ => (&self.pattern, &mut self.hold),
                 };
                 if letter.is_ascii_uppercase() {
-                    to.text.push(terminator)?;
+                    to.end().push(terminator)?;
                 } else {
-                    to.text.clear();
+                    to.clear();
                 }
                 to.unterminated = from.unterminated;
-                to.text.extend(&from.text)?;
-                self.run.process.tick(from.text.len() / 64)?;
+                to.end().extend(from.text())?;
+                self.run.process.tick(from.text().len() / 64)?;
             }
             Action::Plain(b'x') => std::mem::swap(&mut self.pattern, &mut self.hold),
-            Action::Plain(b'z') => self.pattern.text.clear(),
+            Action::Plain(b'z') => self.pattern.clear(),
             Action::Plain(b'=') => self.stream.write_line(
                 self.run,
                 itoa::Buffer::new().format(self.stream.line_number).as_bytes(),
@@ -334,17 +346,19 @@ impl<'a> Machine<'a, '_> {
                     self.append(Appended::Line(line))?;
                 }
             }
-            &Action::Write { file, first_line } => self.write_file(file, self.first_line().filter(|_| first_line))?,
+            &Action::Write { file, first_line } => {
+                self.write_file(file, if first_line { self.first_line()? } else { None })?
+            }
             Action::TranslateBytes(table) => {
-                self.pattern.text.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)])
+                self.pattern.text_mut().iter_mut().for_each(|byte| *byte = table[usize::from(*byte)])
             }
             Action::Translate(pairs) => {
                 self.scratch.clear();
-                for (code, _) in characters::codes(&self.pattern.text, true) {
+                for (code, _) in characters::codes(self.pattern.text(), true) {
                     let code = pairs.binary_search_by_key(&code, |pair| pair.0).map_or(code, |index| pairs[index].1);
                     self.scratch.extend(characters::encode(code, &mut [0; 4]))?;
                 }
-                std::mem::swap(&mut self.pattern.text, &mut self.scratch);
+                self.pattern.take_from(&mut self.scratch);
             }
             _ => return Err(Error::unsupported("this command")),
         }
@@ -354,11 +368,11 @@ impl<'a> Machine<'a, '_> {
     #[inline]
     fn substitute(&mut self, substitution: &Substitution) -> Result {
         let regex = self.regex(substitution.regex)?;
-        let (text, utf8, fuel) = (&self.pattern.text, self.run.utf8, self.run.fuel());
+        let (text, utf8, fuel) = (self.pattern.text(), self.run.utf8, self.run.fuel());
         if !regex.search(text.len(), |regex| substitution.apply(regex, text, &mut self.scratch, utf8, &fuel))? {
             return Ok(());
         }
-        std::mem::swap(&mut self.pattern.text, &mut self.scratch);
+        self.pattern.take_from(&mut self.scratch);
         self.has_replaced = true;
         self.pay_for_pattern()?;
         if substitution.print.0 {
@@ -374,17 +388,16 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn execute_pattern(&mut self) -> Result {
-        self.pattern.text = output_of(self.run, &self.pattern.text)?;
-        if self.pattern.text.last() == Some(&self.settings.terminator) {
-            self.pattern.text.pop();
-        }
+        let mut output = output_of(self.run, self.pattern.text())?;
+        self.pattern.take_from(&mut output);
+        self.pattern.strip(self.settings.terminator);
         Ok(())
     }
 
     /// `l`, which does not wrap at a width of 0.
     fn list(&mut self, width: u64) -> Result {
         let (mut column, mut buffer) = (0, [0; 4]);
-        for &byte in self.pattern.text.iter() {
+        for &byte in self.pattern.text() {
             let shown = escapes::show(byte, &mut buffer);
             if width > 0 && column + shown.len() as u64 >= width {
                 self.stream.write_line(self.run, b"\\", true)?;

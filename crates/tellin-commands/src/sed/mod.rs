@@ -6,6 +6,7 @@ mod machine;
 mod output;
 mod parse;
 mod program;
+mod space;
 pub mod substitute;
 
 use crate::frame::*;
@@ -64,12 +65,6 @@ struct Settings<'a> {
     in_place: Option<&'a [u8]>,
     line_length: u64,
     terminator: u8,
-}
-
-/// Prints a message and gives the error that ends sed with `status`.
-fn give_up(run: &mut Run, status: u8, message: impl AsRef<[u8]>) -> Error {
-    run.warn(message);
-    Error::Exit(status)
 }
 
 fn usage(run: &mut Run, message: &[u8]) -> Error {

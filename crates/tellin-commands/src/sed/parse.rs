@@ -4,7 +4,7 @@ use super::escapes::{self, Purpose};
 use super::output::Files;
 use super::program::{Action, Address, Instruction, Place, Program, RegexIndex};
 use super::substitute::Substitution;
-use super::{IO_STATUS, Settings, give_up};
+use super::{IO_STATUS, Settings};
 use crate::frame::*;
 use crate::search::charged::ChargedRegex;
 use smallvec::SmallVec;
@@ -48,7 +48,7 @@ impl<'p> Compiler<'p> {
 
     pub fn finish(mut self, run: &mut Run) -> Result<(Program, Files<'p>)> {
         if let Some((_, place)) = self.open_blocks.pop() {
-            return Err(give_up(run, 1, place.describe("unmatched `{'")));
+            return Err(run.give_up(1, place.describe("unmatched `{'")));
         }
         if let Some(text) = self.unfinished_text.take() {
             self.set_text(text);
@@ -105,7 +105,7 @@ impl<'a> Parser<'a, '_> {
 
     fn fail<T>(&mut self, problem: impl AsRef<[u8]>) -> Result<T> {
         let message = self.place().describe(problem);
-        Err(give_up(self.run, 1, message))
+        Err(self.run.give_up(1, message))
     }
 
     fn peek(&self) -> Option<u8> {
@@ -340,7 +340,7 @@ impl<'a> Parser<'a, '_> {
             other => other?,
         };
         if regex.has_bare_class() && !self.settings.correct {
-            return Err(give_up(self.run, IO_STATUS, "character class syntax is [[:space:]], not [:space:]"));
+            return Err(self.run.give_up(IO_STATUS, "character class syntax is [[:space:]], not [:space:]"));
         }
         let program = &mut self.compiler.program;
         program.regexes.push(ChargedRegex::new(regex)?);
