@@ -11,6 +11,12 @@ use super::machine::Machine;
 use super::value::{Value, plain_text};
 use crate::frame::{Error, Result};
 
+/// Whether a format may have the conversion `%s`.
+fn may_take_string(format: &[u8]) -> bool {
+    let is_modifier = |byte: &&u8| byte.is_ascii_digit() || b"$-+ #'.*hjlLtz".contains(byte);
+    memchr::memchr_iter(b'%', format).any(|at| format[at + 1..].iter().find(|byte| !is_modifier(byte)) == Some(&b's'))
+}
+
 impl Machine<'_, '_> {
     #[inline]
     pub fn text(&self, value: &Value) -> Result<Text> {
@@ -34,7 +40,7 @@ impl Machine<'_, '_> {
         let mut text = Buffer::new();
         // A format that took the number as a string would ask for itself again.
         let format = match self.special(format) {
-            Value::String(format) | Value::Input(format) if !format.contains(&b's') => format,
+            Value::String(format) | Value::Input(format) if !may_take_string(format) => format,
             _ => &b"%.6g"[..],
         };
         self.format(format, std::slice::from_ref(value), &mut text).map(|()| Text::new(&text))
@@ -98,7 +104,7 @@ impl Machine<'_, '_> {
             let mut next = || {
                 following += 1;
                 arguments.get(following - 1).ok_or_else(|| {
-                    let caret = format!("'\n\t{:pointer$}^ ran out for this one", "");
+                    let caret = format!("'\n\t{}^ ran out for this one", " ".repeat(pointer));
                     Error::message(
                         [b"not enough arguments to satisfy format string\n\t`", format, caret.as_bytes()].concat(),
                     )

@@ -3,13 +3,14 @@
 use smallvec::SmallVec;
 use tellin_kernel::memory::{Buffer, Text};
 use tellin_text::characters::Case;
-use tellin_text::time::jiff::{Span, civil};
-use tellin_text::time::{self, Flavour, Zone};
+use tellin_text::time::{self, Fields, Flavour, Zone};
+use tellin_text::{leading_digits, skip_space};
 
 use super::array::Array;
 use super::code::{Builtin, Special};
 use super::machine::Machine;
 use super::splitter::Splitter;
+use super::streams::End;
 use super::value::{Value, number_in_any_base};
 use crate::frame::{Error, Result};
 
@@ -30,7 +31,7 @@ impl Machine<'_, '_> {
             Length if let Value::Array(array) = &first => Value::count(array.len()),
             Length => {
                 let text = if count == 0 { self.whole_record()?.clone() } else { self.text(&first)? };
-                Value::count(self.character_count(&text)?)
+                Value::count(self.length(&text)?)
             }
             Substring => Value::String(self.substring(&self.text(&first)?, arguments[1].number(), number(2))?),
             Index => Value::count(self.index(self.text(&first)?, self.text(&arguments[1])?)?),
@@ -121,7 +122,8 @@ impl Machine<'_, '_> {
             SquareRoot => number.sqrt(),
             Integer => number.trunc(),
             ToNumber if let Value::String(text) | Value::Input(text) = first => {
-                number_in_any_base(text.trim_ascii_start()).0
+                // Only the very first bytes can name a base.
+                if text.starts_with(b"0") { number_in_any_base(text).0 } else { number }
             }
             Random => self.random.1.f64(),
             Seed => {
@@ -132,10 +134,15 @@ impl Machine<'_, '_> {
             Now => process.now().div_euclid(SECOND) as f64,
             MakeTime => make_time(&self.text(first)?, &self.zone(arguments.get(1))?).unwrap_or(-1) as f64,
             System => self.system(&self.text(first)?)?,
-            Close => self.close(
-                &self.text(first)?,
-                arguments.get(1).map(|way| self.text(way)).transpose()?.is_some_and(|way| way == *"to"),
-            )?,
+            Close => {
+                let end = match arguments.get(1).map(|end| self.text(end)).transpose()? {
+                    None => None,
+                    Some(end) if end.eq_ignore_ascii_case(b"to") => Some(End::To),
+                    Some(end) if end.eq_ignore_ascii_case(b"from") => Some(End::From),
+                    Some(_) => return Err(Error::message("close: second argument must be `to' or `from'")),
+                };
+                self.close(&self.text(first)?, end)?
+            }
             Flush => match self.text(first)? {
                 name if name.is_empty() => self.flush_all().map(|()| 0.0)?,
                 name if self.flush(&name)? => 0.0,
@@ -159,16 +166,11 @@ impl Machine<'_, '_> {
         let moment = arguments
             .get(1)
             .map_or_else(|| self.run.process.now(), |seconds| i128::from(seconds.number() as i64) * SECOND);
+        let (format, zone) = (self.text(&format.unwrap_or_default())?, self.zone(arguments.get(2))?);
         let mut text = Buffer::new();
         // A time beyond the calendar gives nothing, as it does in gawk.
-        if time::format(
-            &self.text(&format.unwrap_or_default())?,
-            moment,
-            &self.zone(arguments.get(2))?,
-            Flavour::C,
-            &mut text,
-        )
-        .is_err()
+        if !zone.has_c_year(moment.div_euclid(SECOND))
+            || time::format(&format, moment, &zone, Flavour::C, &mut text).is_err()
         {
             text.clear();
         }
@@ -195,19 +197,22 @@ fn bits(builtin: Builtin, arguments: &[Value]) -> Result<f64> {
     Ok((result & u64::MAX >> (u64::BITS - kept)) as f64)
 }
 
-/// `YYYY MM DD HH MM SS`, in which each number may run over into the one before.
-fn make_time(text: &[u8], zone: &Zone) -> Option<i64> {
-    let numbers: Vec<i64> = str::from_utf8(text)
-        .ok()?
-        .split_ascii_whitespace()
-        .take(6)
-        .map_while(|word| word.parse::<i32>().ok().map(i64::from))
-        .collect();
-    let [year, month, day, hour, minute, second] = numbers[..] else { return None };
-    let first = civil::Date::new(year.try_into().ok()?, 1, 1)
-        .ok()?
-        .checked_add(Span::new().try_months(month - 1).ok()?)
-        .ok()?;
-    let offset = Span::new().try_seconds((((day - 1) * 24 + hour) * 60 + minute) * 60 + second).ok()?;
-    Some(zone.zone.to_timestamp(first.at(0, 0, 0, 0).checked_add(offset).ok()?).ok()?.as_second())
+/// `YYYY MM DD HH MM SS [DST]`, in which each number may run over into the one before.
+fn make_time(mut text: &[u8], zone: &Zone) -> Option<i128> {
+    let mut number = || {
+        let signed = skip_space(text);
+        let digits = signed.strip_prefix(b"-").or(signed.strip_prefix(b"+")).unwrap_or(signed);
+        let (size, length @ 1..) = leading_digits(digits, 10, usize::MAX) else { return None };
+        text = &digits[length..];
+        Some(i128::from(i32::try_from(size).ok()?) * if signed[0] == b'-' { -1 } else { 1 })
+    };
+    let fields = Fields {
+        year: number()?,
+        month: number()?,
+        day: number()?,
+        hour: number()?,
+        minute: number()?,
+        second: number()?,
+    };
+    Some(zone.instant(fields, number().filter(|summer| *summer >= 0).map(|summer| summer > 0)))
 }

@@ -196,7 +196,11 @@ impl Machine<'_, '_> {
         if !matches!(self.program.ops[self.program.begin_file as usize], Op::End) {
             self.run.process.check_stack()?;
             self.set_field(0, Value::Unset)?;
-            if self.execute(self.program.begin_file)? == Flow::NextFile {
+            // A `getline` in `BEGIN` may have led here, and these rules may still skip the file.
+            let outer = self.recordless.take();
+            let flow = self.execute(self.program.begin_file);
+            self.recordless = outer;
+            if flow? == Flow::NextFile {
                 return Ok(true);
             }
             self.address = None;

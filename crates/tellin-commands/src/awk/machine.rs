@@ -11,6 +11,7 @@ use super::code::{Address, Arithmetic, Op, Place, Program, Special, Variable};
 use super::fields::Record;
 use super::input::MainInput;
 use super::lexer::Source;
+use super::positions::Positions;
 use super::streams::Streams;
 use super::value::{Pattern, Value};
 use crate::frame::{Error, List, Result, Run};
@@ -36,10 +37,13 @@ pub struct Machine<'m, 'a> {
     pub input: MainInput<'a>,
     pub streams: Streams<'a>,
     pub ignore_case: bool,
+    /// `BEGIN` or `END`, while those rules run.
+    pub recordless: Option<&'static str>,
     patterns: HashMap<Text, Rc<Pattern>, foldhash::fast::FixedState>,
     /// The last seed, and the generator.
     pub random: (f64, fastrand::Rng),
     pub scratch: Buffer,
+    pub positions: Positions,
 }
 
 /// What a caller gets back.
@@ -145,6 +149,8 @@ impl<'m, 'a> Machine<'m, 'a> {
             patterns,
             random,
             scratch,
+            positions: Positions::default(),
+            recordless: None,
         })
     }
 
@@ -348,6 +354,10 @@ impl<'m, 'a> Machine<'m, 'a> {
                     (*address, self.base, self.function) = (frame.address, frame.base, frame.function);
                     self.stack.push(value)?;
                 }
+                Op::Next | Op::NextFile if let Some(rule) = self.recordless.filter(|_| !self.frames.is_empty()) => {
+                    let word = if matches!(op, Op::Next) { "next" } else { "nextfile" };
+                    return Err(Error::message(format!("`{word}' cannot be called from a `{rule}' rule")));
+                }
                 Op::End | Op::Next => return Ok(Flow::Done),
                 Op::NextFile => return Ok(Flow::NextFile),
                 _ => self.step(*op, address)?,
@@ -434,6 +444,7 @@ impl<'m, 'a> Machine<'m, 'a> {
         let old = self.get(Place::Variable(variable))?;
         let mut text = self.text(&old)?;
         drop((old, std::mem::take(self.slot_mut(variable))));
+        self.positions.forget(&text);
         text.append(&suffix)?;
         *self.slot_mut(variable) = Value::String(text);
         Ok(())

@@ -12,6 +12,7 @@ mod lexer;
 mod machine;
 mod parser;
 mod places;
+mod positions;
 mod sorting;
 mod splitter;
 mod streams;
@@ -20,11 +21,13 @@ mod tree;
 mod value;
 
 use bstr::ByteSlice;
+use tellin_kernel::memory::{Buffer, Text};
 
-use self::code::Special;
+use self::code::{Address, Special};
 use self::lexer::Source;
 use self::machine::Machine;
-use self::value::Value;
+use self::value::{Pattern, Value};
+use crate::files::names;
 use crate::frame::*;
 
 family![AWK, GAWK];
@@ -96,7 +99,12 @@ fn main(run: &mut Run) -> Result {
                 Error::usage([b"`", option.value, b"' argument to `-v' not in `var=value' form"].concat())
             })?),
             "--include" if matches!(option.value, b"inplace" | b"inplace.awk") => in_place = true,
-            "--file" | "--include" => sources.push(read_source(run, option.value)?),
+            "--file" | "--include" => {
+                let source = read_source(run, option.value)?;
+                if option.key == "--file" || sources.iter().all(|known: &Source| known.name != source.name) {
+                    sources.push(source);
+                }
+            }
             "--source" => sources.push(Source::inline(option.value)?),
             "--characters-as-bytes" => run.utf8 = false,
             "--re-interval" => {}
@@ -124,11 +132,18 @@ fn main(run: &mut Run) -> Result {
     outcome.and(machine.close_streams())
 }
 
+/// A name without a slash is looked for along `AWKPATH`. If it is not found, it is tried with `.awk` after it.
 fn read_source(run: &Run, name: &[u8]) -> Result<Source> {
-    let mut text = tellin_kernel::memory::Buffer::new();
-    let read = run.open(name).and_then(|mut input| input.reader.read_rest(&mut text));
+    let environment = run.process.env();
+    let search_path = environment.get(b"AWKPATH").filter(|_| !name.contains(&b'/')).unwrap_or_default();
+    let places = |ending: &'static [u8]| {
+        search_path.split_str(":").map(move |directory| [&names::join(directory, name), ending].concat())
+    };
+    let found = places(b"").chain(places(b".awk")).find(|path| name != b"-" && run.process.stat(path).is_ok());
+    let (path, mut text) = (found.unwrap_or_else(|| name.to_vec()), Buffer::new());
+    let read = run.open(&path).and_then(|mut input| input.reader.read_rest(&mut text));
     read.context(|| [b"fatal: cannot open source file `", name, b"' for reading"].concat())?;
-    Ok(Source { name: name.to_vec(), text })
+    Ok(Source { name: path, text })
 }
 
 impl Machine<'_, '_> {
@@ -137,8 +152,12 @@ impl Machine<'_, '_> {
         if !lexer::is_name(name) {
             return Err(Error::message([b"`", name, b"' is not a legal variable name"].concat()));
         }
+        let utf8 = self.run.utf8;
         let mut warn = |message: String| self.run.warn(format!("warning: {message}"));
-        let value = Value::Input(lexer::unescape(value, &mut warn).into());
+        let value = match value {
+            [b'@', b'/', source @ .., b'/'] => Value::Regex(Pattern::new(Text::new(source), utf8)?),
+            _ => Value::Input(lexer::unescape(value, &mut warn).into()),
+        };
         match self.program.global(name) {
             Some(index) => self.store_global(index, value),
             None => Ok(()),
@@ -151,10 +170,18 @@ impl Machine<'_, '_> {
             Err(Error::Exit(_)) => Ok(true),
             other => other.map(|()| false),
         };
-        if !exits(|machine| machine.execute(machine.program.begin).map(drop))? && program.reads_input {
+        if !exits(|machine| machine.run_recordless("BEGIN", machine.program.begin))? && program.reads_input {
             exits(Self::read_all)?;
         }
-        exits(|machine| machine.finish_edit().and_then(|()| machine.execute(machine.program.end)).map(drop)).map(drop)
+        exits(|machine| machine.finish_edit().and_then(|()| machine.run_recordless("END", machine.program.end)))
+            .map(drop)
+    }
+
+    fn run_recordless(&mut self, keyword: &'static str, start: Address) -> Result {
+        self.recordless = Some(keyword);
+        let outcome = self.execute(start);
+        self.recordless = None;
+        outcome.map(drop)
     }
 
     /// Says where a fatal error happened.

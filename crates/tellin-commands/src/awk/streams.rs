@@ -31,6 +31,13 @@ struct Stream<'a> {
     charge: Charge,
 }
 
+/// One of the two pipes of a coprocess.
+#[derive(Clone, Copy)]
+pub enum End {
+    To,
+    From,
+}
+
 /// How much waits for each file before it is written.
 const PENDING_SIZE: usize = 4096;
 
@@ -70,11 +77,16 @@ impl Stream<'_> {
         flushed
     }
 
-    fn close(mut self, process: &Process) -> Result<f64> {
-        let flushed = self.close_output(process);
+    /// The reader of a pipe does not own its descriptor.
+    fn close_input(&mut self, process: &Process) {
         if let Some(fd) = self.reader.take().map(|reader| reader.fd()).filter(|_| !self.children.is_empty()) {
             process.install(fd, None);
         }
+    }
+
+    fn close(mut self, process: &Process) -> Result<f64> {
+        let flushed = self.close_output(process);
+        self.close_input(process);
         let status = self.children.iter().try_fold(0.0, |_, &pid| process.wait(pid).map(status_number))?;
         flushed
             .or_else(|errno| if errno == Errno::EPIPE { Ok(()) } else { Err(errno) })
@@ -102,12 +114,35 @@ impl<'a> Machine<'_, 'a> {
         if process.fstat(reader.fd())?.is_directory() { Err(Errno::EISDIR) } else { Ok(reader) }
     }
 
+    /// A child whose environment is what `ENVIRON` holds by now.
+    fn fork(&self) -> Result<Process> {
+        let (child, inherited) = (self.run.process.fork()?, self.run.process.env());
+        let Value::Array(array) = self.special(Special::Environment) else { return Ok(child) };
+        self.run.process.tick(4 * array.len())?;
+        let is_kept = |(name, old): (&[u8], &[u8])| matches!(array.get(&Text::new(name).into()), Some(Value::Input(new)) if *new == *old);
+        if array.len() == inherited.iter().len() && inherited.iter().all(is_kept) {
+            return Ok(child);
+        }
+        let mut variables = Vec::new();
+        for key in array.keys()?.iter() {
+            let name = key.text();
+            // To look at an element is not to set it.
+            let value = array.get(key).filter(|value| !matches!(value, Value::Unset | Value::Array(_)));
+            if let Some(value) = value.filter(|_| !name.is_empty() && memchr::memchr2(b'=', 0, &name).is_none()) {
+                let value = self.text(&value)?;
+                variables.push((name, value.slice(0..memchr::memchr(0, &value).unwrap_or(value.len()))));
+            }
+        }
+        child.set_env(variables.into_iter().collect());
+        Ok(child)
+    }
+
     /// Starts `command` beside this process, with pipes from it, to it, or both.
     fn start(&mut self, command: &Text, reads: bool, writes: bool) -> Result {
         if writes {
             self.flush_all()?;
         }
-        let (process, child) = (self.run.process, self.run.process.fork()?);
+        let (process, child) = (self.run.process, self.fork()?);
         let stream = self.stream(command);
         if reads {
             let (ours, theirs) = process.pipe_handles();
@@ -238,14 +273,23 @@ impl<'a> Machine<'_, 'a> {
 
     pub fn system(&mut self, command: &[u8]) -> Result<f64> {
         self.flush_all()?;
-        Ok(status_number(self.run.process.fork()?.run(|child| run_shell(child, command))))
+        Ok(status_number(self.fork()?.run(|child| run_shell(child, command))))
     }
 
-    /// With `input_only`, it closes just the way to a coprocess.
-    pub fn close(&mut self, name: &Text, input_only: bool) -> Result<f64> {
+    /// With `end`, a coprocess keeps its other end if that is still open.
+    pub fn close(&mut self, name: &Text, end: Option<End>) -> Result<f64> {
         let process = self.run.process;
-        if input_only && let Some(stream) = self.streams.open.get_mut(name) {
-            return stream.close_output(process).context(|| "close failed").map(|()| 0.0);
+        let coprocess =
+            self.streams.open.get_mut(name).filter(|stream| stream.reader.is_some() && !stream.children.is_empty());
+        match (end, coprocess) {
+            (Some(End::To), Some(stream)) => {
+                return stream.close_output(process).context(|| "close failed").map(|()| 0.0);
+            }
+            (Some(End::From), Some(stream)) if stream.pipe.is_some() => {
+                stream.close_input(process);
+                return Ok(0.0);
+            }
+            _ => {}
         }
         self.run.output.flush()?;
         match self.streams.open.remove(name) {

@@ -10,6 +10,7 @@ use super::array::Array;
 use super::code::{Place, Special};
 use super::machine::Machine;
 use super::places::Target;
+use super::positions::SHORT;
 use super::splitter::{Cursor, Cutting, Splitter};
 use super::value::{Pattern, Value};
 use crate::frame::Result;
@@ -48,20 +49,31 @@ fn expand_groups(mut replacement: &[u8], subject: &[u8], groups: &Captures, outp
 }
 
 impl Machine<'_, '_> {
-    pub fn character_count(&self, text: &[u8]) -> Result<usize> {
+    fn character_count(&self, text: &[u8]) -> Result<usize> {
         self.run.process.tick(text.len() / 128)?;
-        Ok(if text.is_ascii() { text.len() } else { characters::count(text, self.run.utf8) })
+        Ok(characters::count(text, self.run.utf8))
+    }
+
+    pub fn length(&mut self, text: &Text) -> Result<usize> {
+        if text.len() < SHORT || !self.run.utf8 {
+            return Ok(characters::count(text, self.run.utf8));
+        }
+        let (count, read) = self.positions.count(text);
+        Ok(self.run.process.tick(read / 128).map(|()| count)?)
     }
 
     /// As in gawk, a start before the first character takes nothing from the length.
-    pub fn substring(&self, text: &Text, start: f64, length: Option<f64>) -> Result<Text> {
+    pub fn substring(&mut self, text: &Text, start: f64, length: Option<f64>) -> Result<Text> {
         let (skipped, length) =
             ((start as usize).saturating_sub(1), length.map_or(usize::MAX, |length| length as usize));
-        let end = skipped.saturating_add(length).min(text.len());
-        self.run.process.tick(end / 128)?;
-        let utf8 = self.run.utf8 && !text[..end].is_ascii();
-        let from = characters::offset(text, skipped, utf8);
-        Ok(text.slice(from..from + characters::offset(&text[from..], length, utf8)))
+        let utf8 = self.run.utf8;
+        let (from, read) = match utf8 && skipped.min(text.len()) >= SHORT {
+            true => self.positions.offset(text, skipped),
+            false => (characters::offset(text, skipped, utf8), 0),
+        };
+        let size = characters::offset(&text[from..], length, utf8);
+        self.run.process.tick((read + size) / 128)?;
+        Ok(text.slice(from..from + size))
     }
 
     pub fn index(&self, mut text: Text, mut part: Text) -> Result<usize> {

@@ -74,6 +74,11 @@ impl Zone {
         Fields::from_clock(seconds + self.offset_at(seconds))
     }
 
+    /// Whether the local year fits the C library's `struct tm`, without which the real tools cannot print a time.
+    pub fn has_c_year(&self, seconds: i128) -> bool {
+        seconds.unsigned_abs() < 1 << 55 || i32::try_from(self.fields(seconds).year - 1900).is_ok()
+    }
+
     /// The instant of a local time. With `summer` given, the clock is read as being, or not being, on summer time.
     pub fn instant(&self, fields: Fields, summer: Option<bool>) -> i128 {
         let clock = fields.clock();
@@ -87,6 +92,8 @@ impl Zone {
         };
         let mut nearby = (0..SEARCH_WEEKS).flat_map(|week| [instant - week * 7 * DAY, instant + week * 7 * DAY]);
         let probe = summer.and_then(|summer| nearby.find(|&probe| self.at(probe).dst().is_dst() == summer));
-        probe.map_or(instant, |probe| clock - self.offset_at(probe))
+        // Where there is no such time nearby, it is taken to differ by an hour.
+        let otherwise = instant + summer.map_or(0, |summer| if summer { -3600 } else { 3600 });
+        probe.map_or(otherwise, |probe| clock - self.offset_at(probe))
     }
 }
