@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use tellin::Sandbox;
+use tellin::{NoticeKind, Sandbox};
 use tellin_commands::declarations;
 
 const LARGEST_PAGE: usize = 12 << 10;
@@ -70,4 +70,18 @@ fn the_manual_lists_every_command() {
         return fs::write(&path, new).unwrap();
     }
     assert!(old == new, "docs/commands.md is stale: run this test with DOCS_MODE=record");
+}
+
+#[test]
+fn only_what_tellin_lacks_gives_a_notice() {
+    for (script, status, kind) in [
+        ("sed --debug p", 2, Some(NoticeKind::Unsupported)),
+        ("find . -fstype ext4", 2, Some(NoticeKind::Unsupported)),
+        ("npm", 127, Some(NoticeKind::NotFound)),
+        ("cat --debug", 1, None),
+    ] {
+        let outcome = Sandbox::new().run(format!("{script} &> /dev/null"));
+        let kinds = Vec::from_iter(outcome.notices.iter().map(|notice| notice.kind));
+        assert_eq!((outcome.exit_code, kinds), (status, Vec::from_iter(kind)), "{script}");
+    }
 }
