@@ -94,9 +94,10 @@ pub enum Zsh {
         modifiers: u32,
         quoted: bool,
     },
-    /// The rest of the rules.
+    /// The rest of the rules. With `is_plain`, no flag is given.
     Deliver {
         flags: u32,
+        is_plain: bool,
         quoted: bool,
         to: Destination,
     },
@@ -207,6 +208,8 @@ pub enum Math {
     Radix(Radix),
     Unary(Unary),
     Binary(Binary),
+    /// With a small constant as its right operand.
+    BinaryWith(Binary, i32),
     Differs,
     Discard,
     JumpIfZero(Address),

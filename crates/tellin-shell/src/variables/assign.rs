@@ -51,6 +51,12 @@ impl Shell<'_> {
 
     #[inline(never)]
     fn assign_digits(&mut self, slot: Slot, number: i64) -> Run<bool> {
+        if !self.options.has(Flag::AllExport)
+            && let Some(content) = self.variables.number_mut(slot)
+        {
+            *content = Content::Integer(number);
+            return Ok(true);
+        }
         self.assign_or_append(slot, Value::number(number), false)
     }
 

@@ -107,7 +107,7 @@ impl Variables {
             .then_some(&mut variable.content)
     }
 
-    /// The same for a number, which in zsh a variable of integer type takes too.
+    /// The same for a number, which a variable of integer type takes too.
     #[inline]
     pub fn number_mut(&mut self, slot: Slot) -> Option<&mut Content> {
         let chunk = self.chunks.get_mut(slot.0 as usize / CHUNK)?.as_mut()?;

@@ -56,7 +56,7 @@ impl Compiler<'_> {
             return self.emit(Op::AppendOperand(Quoting::Quoted));
         }
         let flags = self.flags(Arc::new(Flags { splits: Some(!quoted), product: Some(false), ..Flags::default() }))?;
-        self.zsh(Zsh::Deliver { flags, quoted, to })
+        self.zsh(Zsh::Deliver { flags, is_plain: false, quoted, to })
     }
 
     fn nested(&mut self, part: &Part, quoted: bool) -> Run {
@@ -186,7 +186,7 @@ impl Compiler<'_> {
             }
             Operation::Modify(modifiers) => self.modifiers(modifiers, quoted)?,
         }
-        self.zsh(Zsh::Deliver { flags, quoted, to })?;
+        self.zsh(Zsh::Deliver { flags, is_plain: *expansion.flags == Flags::default(), quoted, to })?;
         self.land(done);
         Ok(())
     }

@@ -57,7 +57,16 @@ impl Compiler<'_> {
             }
         };
         let mut lowering = Lowering::new(text, holes, 0);
-        steps.into_iter().try_for_each(|step| self.math_step(step, &mut lowering))?;
+        let mut steps = steps.into_iter().peekable();
+        while let Some(step) = steps.next() {
+            match (&step, steps.peek()) {
+                (&Step::Integer(right), Some(&Step::Binary(operator))) if let Ok(right) = right.try_into() => {
+                    steps.next();
+                    self.math(Math::BinaryWith(operator, right))?;
+                }
+                _ => self.math_step(step, &mut lowering)?,
+            }
+        }
         Ok(lowering.holes_used == holes.len())
     }
 

@@ -192,6 +192,20 @@ impl Shell<'_> {
         self.calculate_otherwise(operator, left, right)
     }
 
+    /// The left operand is on top of the stack, and the result takes its place.
+    #[inline(always)]
+    fn calculate_in_place(&mut self, operator: Binary, right: Number) -> Run {
+        if let (Some(Number::Integer(left)), Number::Integer(right), false) =
+            (self.stacks.numbers.last_mut(), right, self.options.has(Flag::ForceFloat))
+            && let Some(result) = crate::expand::apply(operator, *left, right)
+        {
+            *left = result;
+            return Ok(());
+        }
+        let left = self.pop_number();
+        self.calculate_otherwise(operator, left, right).map(|result| self.stacks.numbers.push(result))
+    }
+
     fn calculate_otherwise(&mut self, operator: Binary, left: Number, right: Number) -> Run<Number> {
         use Binary::*;
         let are_integers =
@@ -238,7 +252,7 @@ impl Shell<'_> {
                 self.stacks.radix = None;
                 if self.rules() == Rules::default()
                     && !(traced && self.options.has(Flag::Trace))
-                    && self.holes_are_numbers(expression)
+                    && (expression.holes.is_empty() || self.holes_are_numbers(expression))
                 {
                     return Ok(());
                 }
@@ -251,6 +265,10 @@ impl Shell<'_> {
                 plain_integer(&self.stacks.values[self.stacks.values.len() - 1 - distance as usize])
                     .unwrap_or_default(),
             ),
+            Math::Load(slot) if let Content::Integer(integer) = self.variables.get(slot).content => {
+                self.stacks.numbers.push(Number::Integer(integer));
+                return Ok(());
+            }
             Math::Load(slot) => self.load_number(slot)?,
             Math::Store(slot) => {
                 let number = self.pop_number();
@@ -264,8 +282,20 @@ impl Shell<'_> {
                 if postfix { old } else { new }
             }
             Math::Binary(operator) => {
-                let (right, left) = (self.pop_number(), self.pop_number());
-                self.calculate(operator, left, right)?
+                let right = self.pop_number();
+                return self.calculate_in_place(operator, right);
+            }
+            Math::BinaryWith(operator, right) => {
+                return self.calculate_in_place(operator, Number::Integer(right.into()));
+            }
+            Math::Assign(slot)
+                if let [.., Number::Integer(integer)] = self.stacks.numbers[..]
+                    && self.stacks.radix.is_none()
+                    && !self.options.has(Flag::ForceFloat) =>
+            {
+                self.stacks.numbers.pop();
+                self.stacks.last_number = Some(Number::Integer(integer));
+                return self.integer_assignment(slot, integer);
             }
             Math::AsTruth => {
                 let number = self.pop_number();
@@ -361,9 +391,7 @@ impl Shell<'_> {
                 if self.options.has(Flag::ForceFloat) {
                     number = Number::Float(number.float());
                 }
-                if let (&Math::Assign(slot), Number::Integer(integer), None) = (op, number, radix) {
-                    return self.integer_assignment(slot, integer);
-                }
+
                 self.stacks.values.push(self.number_text(number, radix))?;
                 if let Math::Assign(slot) = *op {
                     self.assignment(slot, false, false)?;

@@ -3,9 +3,9 @@
 use tellin_syntax::tree::TestKind;
 use triomphe::Arc;
 
-use crate::code::{Code, Zsh};
+use crate::code::{Code, Destination, Quoting, Zsh};
 use crate::expand::zsh::Assigned;
-use crate::expand::{Data, Operand};
+use crate::expand::{Data, Operand, Origin};
 use crate::interrupt::Run;
 use crate::machine::{Block, Shell};
 use crate::options::Flag;
@@ -18,7 +18,12 @@ impl Shell<'_> {
         let flags = |index: u32| &*code.zsh.flags[index as usize];
         let form = |index: u32| &*code.zsh.forms[index as usize];
         let operand = match *op {
-            Zsh::Variable(slot) => self.fetch(slot)?,
+            Zsh::Variable(slot) => match self.variables.plain(slot) {
+                Some(Content::Text(value)) => {
+                    Operand { data: Data::One(value.clone()), origin: Origin::Variable(slot) }
+                }
+                _ => self.fetch(slot)?,
+            },
             Zsh::Element { slot, form: index, wants } => self.variable_subscript(slot, form(index), wants)?,
             Zsh::Subscript { form: index, wants } => {
                 let operand = self.stacks.pop_operand();
@@ -31,6 +36,12 @@ impl Shell<'_> {
             Zsh::Describe => {
                 let operand = self.stacks.pop_operand();
                 self.type_of(operand)?.into()
+            }
+            Zsh::Settle { flags: index, .. }
+                if !flags(index).is_set
+                    && matches!(self.stacks.operands.last(), Some(Operand { data: Data::One(_), .. })) =>
+            {
+                return Ok(());
             }
             Zsh::Settle { flags: index, quoted, tests, whole } => {
                 let operand = self.stacks.pop_operand();
@@ -93,9 +104,13 @@ impl Shell<'_> {
                 })?
                 .into()
             }
-            Zsh::Deliver { flags: index, quoted, to } => {
-                let data = self.stacks.pop_operand().data;
-                return self.deliver(data, flags(index), quoted, to);
+            Zsh::Deliver { flags: index, is_plain, quoted, to } => {
+                let is_plain = is_plain && !self.options.has(Flag::WordSplit) && !self.options.has(Flag::GlobSubst);
+                return match (self.stacks.pop_operand().data, to) {
+                    (Data::One(value), Destination::Value) if is_plain => Ok(self.stacks.values.push(value)?),
+                    (Data::One(value), Destination::Word) if is_plain => self.append(&value, Quoting::Quoted),
+                    (data, _) => self.deliver(data, flags(index), quoted, to),
+                };
             }
             Zsh::AssignElement { slot, form: index, append } => {
                 return self
