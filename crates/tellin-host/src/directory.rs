@@ -1,32 +1,29 @@
 //! A host directory as a provider.
 //!
-//! `cap-std` opens each parent directory beneath the root's handle. The last component is then reached relative to
-//! that, and is never followed if it is a link.
+//! Each parent directory is opened beneath the root's handle, and the last component is reached relative to that.
+//! No link is ever followed.
 
 use std::any::Any;
-use std::ffi::OsStr;
 use std::fs::File;
 use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
 
-use cap_std::fs::{Dir, Permissions, PermissionsExt};
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat, Timespec, Timestamps};
 use tellin_kernel::{DirectoryEntry, Errno, FileKind, Metadata, OpenFile, OpenFlags, Provider, Result, Timestamp};
 
-use crate::errno;
 use crate::look_ahead::LookAhead;
+use crate::{beneath, errno};
 
 const OPEN_PARENTS: usize = 8;
 const SET_ID_BITS: u32 = 0o6000;
 const NANOSECONDS: Timestamp = 1_000_000_000;
 
-pub(crate) type Parents = Vec<(Box<[u8]>, Arc<Dir>)>;
+pub(crate) type Parents = Vec<(Box<[u8]>, Arc<OwnedFd>)>;
 
 pub struct HostDirectory {
-    root: Arc<Dir>,
+    root: Arc<OwnedFd>,
     device: u64,
     /// The directories last used in this call, the latest last, so that a walk opens each only once.
     parents: Arc<Mutex<Parents>>,
@@ -35,7 +32,7 @@ pub struct HostDirectory {
 
 impl HostDirectory {
     pub fn open(path: &Path) -> Result<HostDirectory> {
-        let root = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
+        let root = rustix::fs::open(path, beneath::TO_ENTER, Mode::empty()).map_err(errno)?;
         let device = rustix::fs::fstat(&root).map_err(errno)?.st_dev as _;
         Ok(HostDirectory { root: Arc::new(root), device, parents: Arc::default(), ahead: Mutex::default() })
     }
@@ -45,18 +42,15 @@ impl HostDirectory {
     }
 
     /// The directory that holds `path`, and the name in it.
-    fn entry<'p>(&self, path: &'p [u8]) -> Result<(Arc<Dir>, &'p [u8])> {
-        let slash = path.iter().rposition(|byte| *byte == b'/');
-        let name = &path[slash.map_or(0, |slash| slash + 1)..];
-        // The kernel never sends this, but the confinement should not depend on that.
-        if name == b".." {
-            return Err(Errno::EACCES);
+    fn entry<'p>(&self, path: &'p [u8]) -> Result<(Arc<OwnedFd>, &'p [u8])> {
+        let (directory, name) = beneath::split(path)?;
+        if directory == b"." {
+            return Ok((self.root.clone(), name));
         }
-        let Some(slash) = slash else { return Ok((self.root.clone(), if name.is_empty() { b"." } else { name })) };
-        let (directory, mut parents) = (&path[..slash], self.parents());
+        let mut parents = self.parents();
         let parent = match parents.iter().rposition(|(known, _)| **known == *directory) {
             Some(index) => parents.remove(index),
-            None => (directory.into(), Arc::new(self.root.open_dir(OsStr::from_bytes(directory))?)),
+            None => (directory.into(), Arc::new(beneath::open_directory(&self.root, directory, beneath::TO_ENTER)?)),
         };
         if parents.len() == OPEN_PARENTS {
             parents.remove(0);
@@ -66,7 +60,7 @@ impl HostDirectory {
         Ok((handle, name))
     }
 
-    fn at<T>(&self, path: &[u8], action: impl FnOnce(&Dir, &[u8]) -> rustix::io::Result<T>) -> Result<T> {
+    fn at<T>(&self, path: &[u8], action: impl FnOnce(&OwnedFd, &[u8]) -> rustix::io::Result<T>) -> Result<T> {
         let (parent, name) = self.entry(path)?;
         action(&parent, name).map_err(errno)
     }
@@ -163,7 +157,8 @@ impl Provider for HostDirectory {
         if mode & SET_ID_BITS != 0 {
             return Err(Errno::EPERM);
         }
-        Ok(Box::new(HostFile { file: self.open_entry(path, host_flags, mode)?.into(), root_device: self.device }))
+        let file = self.open_entry(path, host_flags, mode)?.into();
+        Ok(Box::new(HostFile { file, root_device: self.device, disarmed: Once::new() }))
     }
 
     fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
@@ -206,7 +201,7 @@ impl Provider for HostDirectory {
             return Err(Errno::EPERM);
         }
         let (parent, name) = self.entry(path)?;
-        Ok(parent.set_permissions(OsStr::from_bytes(name), Permissions::from_mode(mode))?)
+        beneath::set_mode(parent, name, Mode::from_raw_mode(mode as _))
     }
 
     fn set_times(&self, path: &[u8], accessed: Option<Timestamp>, modified: Option<Timestamp>) -> Result<()> {
@@ -226,6 +221,20 @@ impl Provider for HostDirectory {
 struct HostFile {
     file: File,
     root_device: u64,
+    disarmed: Once,
+}
+
+impl HostFile {
+    /// A program that is changed must no longer run as its owner. The system sees to that for anyone but root.
+    fn disarm(&self) {
+        self.disarmed.call_once(|| {
+            if let Ok(Metadata { mode, .. }) = self.metadata()
+                && mode & SET_ID_BITS != 0
+            {
+                _ = rustix::fs::fchmod(&self.file, Mode::from_raw_mode((mode & !SET_ID_BITS) as _));
+            }
+        });
+    }
 }
 
 impl OpenFile for HostFile {
@@ -238,10 +247,12 @@ impl OpenFile for HostFile {
     }
 
     fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
+        self.disarm();
         Ok(self.file.write_all_at(bytes, offset)?)
     }
 
     fn set_size(&self, size: u64) -> Result<()> {
+        self.disarm();
         Ok(self.file.set_len(size)?)
     }
 }

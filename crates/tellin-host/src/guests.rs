@@ -1,7 +1,7 @@
 //! Where the guests and the compiled modules are on the host's disk.
 
 use std::fs::{self, DirBuilder};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -51,11 +51,6 @@ pub fn identity(directory: &Path, file: &str) -> io::Result<(String, u64)> {
 
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     fs::read(path)
-}
-
-pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    fs::File::open(path)?.take(limit).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 /// Replaces a file, whole or not at all.

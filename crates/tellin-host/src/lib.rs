@@ -3,6 +3,7 @@
 //! This is the only crate below the doors that touches the operating system. It knows nothing of the shell.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod beneath;
 mod cancellation;
 mod capture;
 mod directory;

@@ -1,15 +1,14 @@
 //! Asks the host about a known list of files on a second thread, from its end, while the sandbox asks from its start.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, ThreadId};
 
-use cap_std::fs::Dir;
 use rustix::fs::AtFlags;
 use tellin_kernel::Metadata;
 
+use crate::beneath;
 use crate::directory::convert;
 
 pub(crate) struct LookAhead {
@@ -23,23 +22,22 @@ pub(crate) struct LookAhead {
 
 impl LookAhead {
     /// The thread stops when it meets the asker, or when the result is dropped.
-    pub(crate) fn start(root: Arc<Dir>, device: u64, paths: Vec<Box<[u8]>>) -> Option<Arc<LookAhead>> {
+    pub(crate) fn start(root: Arc<OwnedFd>, device: u64, paths: Vec<Box<[u8]>>) -> Option<Arc<LookAhead>> {
         let files = Vec::from_iter(paths.into_iter().map(|path| (path, OnceLock::new())));
         let ahead = Arc::new(LookAhead { asker: thread::current().id(), files, reached: AtomicUsize::new(0) });
         let (weak, count) = (Arc::downgrade(&ahead), ahead.files.len());
         let work = move || {
-            let mut parent: Option<(Box<[u8]>, Dir)> = None;
+            let mut parent: Option<(Box<[u8]>, OwnedFd)> = None;
             for index in (0..count).rev() {
                 let Some(ahead) = weak.upgrade().filter(|ahead| index > ahead.reached.load(Relaxed)) else { return };
                 let (path, answer) = &ahead.files[index];
-                let (directory, name) =
-                    path.split_at(path.iter().rposition(|byte| *byte == b'/').map_or(0, |at| at + 1));
+                // A failure is left for the asker to meet.
+                let Ok((directory, name)) = beneath::split(path) else { continue };
                 if parent.as_ref().is_none_or(|(known, _)| **known != *directory) {
-                    let opened = root.open_dir(OsStr::from_bytes(if directory.is_empty() { b"." } else { directory }));
+                    let opened = beneath::open_directory(&root, directory, beneath::TO_ENTER);
                     parent = opened.ok().map(|opened| (directory.into(), opened));
                 }
-                // A failure is left for the asker to meet.
-                if let Some((_, parent)) = parent.as_ref().filter(|_| name != b"..")
+                if let Some((_, parent)) = &parent
                     && let Ok(status) = rustix::fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW)
                 {
                     _ = answer.set(convert(&status, device));

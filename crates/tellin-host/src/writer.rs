@@ -1,7 +1,7 @@
 //! Writes an overlay's changes into a host directory.
 //!
-//! Each entry is made whole under a staging name, synced, and renamed into place. Every directory on the way is
-//! opened by itself without following links, so nothing is written through one, whenever it appears.
+//! Each entry is made whole under a staging name, synced, and renamed into place. Nothing is written through a link,
+//! whenever it appears.
 
 use std::fs::File;
 use std::os::fd::OwnedFd;
@@ -9,21 +9,20 @@ use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use cap_std::fs::Dir;
 use rustix::fs::{self, AtFlags, FlockOperation, Gid, Mode, OFlags, Stat, Uid};
 use rustix::io::Errno as HostError;
 use tellin_kernel::review::{Replacement, STAGING_NAME, Writer};
 use tellin_kernel::{Errno, Metadata, Result};
 
 use crate::directory::{Parents, convert};
-use crate::errno;
+use crate::{beneath, errno};
 
 /// How long to wait for another apply to the same directory.
 const PATIENCE: Duration = Duration::from_secs(60);
 const READ: OFlags = OFlags::RDONLY.union(OFlags::NOFOLLOW).union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 
 pub(crate) struct HostWriter {
-    root: Arc<Dir>,
+    root: Arc<OwnedFd>,
     device: u64,
     /// The directories that the reading side keeps open, which a change makes stale.
     parents: Arc<Mutex<Parents>>,
@@ -56,20 +55,14 @@ fn remove(parent: &OwnedFd, name: &[u8], is_directory: bool) -> Result<()> {
 }
 
 impl HostWriter {
-    pub(crate) fn new(root: Arc<Dir>, device: u64, parents: Arc<Mutex<Parents>>) -> HostWriter {
+    pub(crate) fn new(root: Arc<OwnedFd>, device: u64, parents: Arc<Mutex<Parents>>) -> HostWriter {
         HostWriter { root, device, parents, lock: None, unsynced: None }
     }
 
     /// Opens the directory that holds `path`, and gives it with the name in it.
     fn entry<'p>(&self, path: &'p [u8]) -> Result<(OwnedFd, &'p [u8])> {
-        let mut names = path.split(|byte| *byte == b'/');
-        let name = names.next_back().filter(|name| !name.is_empty()).unwrap_or(b".");
-        if name == b".." || names.clone().any(|name| name == b"..") {
-            return Err(Errno::EACCES);
-        }
-        let root = fs::openat(&*self.root, ".", READ | OFlags::DIRECTORY, Mode::empty());
-        let open = |parent, name| fs::openat(&parent, name, READ | OFlags::DIRECTORY, Mode::empty());
-        Ok((root.and_then(|root| names.try_fold(root, open)).map_err(errno)?, name))
+        let (directory, name) = beneath::split(path)?;
+        Ok((beneath::open_directory(&self.root, directory, READ | OFlags::DIRECTORY)?, name))
     }
 
     /// A directory's times and size move as its entries change, so only its identity counts.
@@ -171,7 +164,7 @@ impl Writer for HostWriter {
         self.require_unchanged(status(&parent, name)?.as_ref(), Some(old))?;
         match fs::openat(&parent, name, READ | OFlags::NOCTTY, Mode::empty()) {
             Ok(entry) => fs::fchmod(&entry, mode(bits)).map_err(errno).and_then(|()| sync_directory(&entry)),
-            Err(HostError::ACCESS) => set_mode_unopened(&parent, name, bits),
+            Err(HostError::ACCESS) => beneath::set_mode(&parent, name, mode(bits)),
             Err(error) => Err(errno(error)),
         }
     }
@@ -179,18 +172,4 @@ impl Writer for HostWriter {
     fn sync(&mut self) -> Result<()> {
         self.unsynced.take().map_or(Ok(()), |(_, directory)| sync_directory(&directory))
     }
-}
-
-/// For an entry that may not be read, by way of a handle that needs no permission.
-#[cfg(target_os = "linux")]
-fn set_mode_unopened(parent: &OwnedFd, name: &[u8], bits: u32) -> Result<()> {
-    use std::os::fd::AsRawFd;
-    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let entry = fs::openat(parent, name, flags, Mode::empty()).map_err(errno)?;
-    fs::chmod(format!("/proc/self/fd/{}", entry.as_raw_fd()), mode(bits)).map_err(errno)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn set_mode_unopened(parent: &OwnedFd, name: &[u8], bits: u32) -> Result<()> {
-    fs::chmodat(parent, name, mode(bits), AtFlags::SYMLINK_NOFOLLOW).map_err(errno)
 }

@@ -161,8 +161,14 @@ impl Sandbox {
         self.recorded(Step::WriteFile(Bytes::new(path), Bytes::new(contents)), "write", path, |process| {
             let existing = process.stat(path);
             let size = existing.map_or(0, |existing| existing.size.min(existing.blocks * 512));
-            let needed = process.disk_usage().bytes.saturating_sub(size) + contents.len() as u64;
-            if process.limits().disk.is_some_and(|limit| needed > limit) {
+            let fits = |freed| {
+                let needed = process.disk_usage().bytes.saturating_sub(freed) + contents.len() as u64;
+                process.limits().disk.is_none_or(|limit| needed <= limit)
+            };
+            // A mounted file's bytes were never counted, so replacing them frees nothing.
+            let is_counted =
+                || matches!(process.realpath(path).and_then(|real| process.content_mark(&real)), Ok(Some(_)));
+            if !(fits(0) || fits(size) && is_counted()) {
                 return Err(process.exceed(kernel::Limit::Disk));
             }
             if existing.is_err() {

@@ -2,7 +2,7 @@
 
 use std::io::{Seek, Write};
 use std::net::{TcpStream, ToSocketAddrs, UdpSocket};
-use std::os::fd::{IntoRawFd, OwnedFd};
+use std::os::fd::IntoRawFd;
 
 use rustix::fs::{AtFlags, CWD, Gid, Mode, OFlags, Stat, Timestamps, Uid};
 use rustix::io::FdFlags;
@@ -12,11 +12,6 @@ use tellin_kernel::{DirectoryEntry, Errno, FileKind, Metadata, OpenFlags, Result
 use super::{borrow, last_errno};
 use crate::directory::{convert, kind, timespec};
 use crate::errno;
-
-#[cfg(target_os = "linux")]
-pub(super) const ONLY_TO_ENTER: OFlags = OFlags::PATH;
-#[cfg(not(target_os = "linux"))]
-pub(super) const ONLY_TO_ENTER: OFlags = OFlags::RDONLY;
 
 #[allow(clippy::unnecessary_cast)]
 pub(super) fn metadata(status: rustix::io::Result<Stat>) -> Result<Metadata> {
@@ -150,19 +145,8 @@ pub(super) fn pipe(held: &[u8]) -> Result<[Raw; 2]> {
 }
 
 pub(super) fn file_of(bytes: &[u8]) -> Result<Raw> {
-    let mut file = std::fs::File::from(nameless_file()?);
+    let nameless = rustix::fs::memfd_create("here-document", rustix::fs::MemfdFlags::CLOEXEC).map_err(errno)?;
+    let mut file = std::fs::File::from(nameless);
     file.write_all(bytes).and_then(|()| file.rewind())?;
     Ok(file.into_raw_fd())
-}
-
-#[cfg(target_os = "linux")]
-fn nameless_file() -> Result<OwnedFd> {
-    rustix::fs::memfd_create("here-document", rustix::fs::MemfdFlags::CLOEXEC).map_err(errno)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn nameless_file() -> Result<OwnedFd> {
-    let path = std::env::temp_dir().join(format!("tellin-{}", getrandom::u64().or(Err(Errno::EIO))?));
-    let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    rustix::fs::open(&path, flags, mode(0o600)).and_then(|file| rustix::fs::unlink(&path).and(Ok(file))).map_err(errno)
 }

@@ -17,18 +17,13 @@ pub(super) fn resource(letter: u8) -> Result<Resource> {
         b't' => Resource::Cpu,
         b'u' => Resource::Nproc,
         b'v' => Resource::As,
-        #[cfg(target_os = "linux")]
-        _ => match letter {
-            b'R' => Resource::Rttime,
-            b'e' => Resource::Nice,
-            b'i' => Resource::Sigpending,
-            b'm' => Resource::Rss,
-            b'q' => Resource::Msgqueue,
-            b'r' => Resource::Rtprio,
-            b'x' => Resource::Locks,
-            _ => return Err(Errno::EINVAL),
-        },
-        #[cfg(not(target_os = "linux"))]
+        b'R' => Resource::Rttime,
+        b'e' => Resource::Nice,
+        b'i' => Resource::Sigpending,
+        b'm' => Resource::Rss,
+        b'q' => Resource::Msgqueue,
+        b'r' => Resource::Rtprio,
+        b'x' => Resource::Locks,
         _ => return Err(Errno::EINVAL),
     })
 }

@@ -90,8 +90,7 @@ impl System for Unix {
     }
 
     fn open_place(&self, path: &[u8]) -> Result<Raw> {
-        let flags = files::ONLY_TO_ENTER | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        Ok(rustix::fs::open(path, flags, Mode::empty()).map_err(errno)?.into_raw_fd())
+        Ok(rustix::fs::open(path, crate::beneath::TO_ENTER, Mode::empty()).map_err(errno)?.into_raw_fd())
     }
 
     fn connect(&self, host: &str, port: u16, is_stream: bool) -> Result<Raw> {

@@ -20,7 +20,7 @@ use crate::{Call, Error, Sandbox};
 
 const LONGEST_NAME: usize = 64;
 /// More than any component that loads.
-const LONGEST_READ: u64 = 65 << 20;
+const LONGEST_READ: usize = 65 << 20;
 
 /// A failure has its status and its message.
 type Ending<T> = Result<T, (u8, String)>;
@@ -207,7 +207,7 @@ impl Plugin {
 }
 
 fn read(path: &Path) -> Result<Component, Error> {
-    let bytes = tellin_host::guests::read_at_most(path, LONGEST_READ).map_err(Errno::from);
+    let bytes = tellin_host::read_start(path, LONGEST_READ).map_err(Errno::from);
     bytes
         .map(|bytes| Component::new(&bytes))
         .map_err(|errno| Error::cannot("load", path.as_os_str().as_encoded_bytes(), errno))

@@ -199,6 +199,32 @@ fn the_host_gets_no_special_files_and_lends_none() {
 }
 
 #[test]
+fn a_program_that_is_changed_no_longer_runs_as_its_owner() {
+    let host = Host::new();
+    for (script, expected) in [("touch top", 0o6755), ("echo x >> top", 0o755), ("truncate -s 1 top", 0o755)] {
+        fs::set_permissions(host.path("top"), fs::Permissions::from_mode(0o6755)).unwrap();
+        check(&mut host.sandbox(MountMode::ReadWrite), script, "");
+        assert_eq!(fs::metadata(host.path("top")).unwrap().permissions().mode() & 0o7777, expected, "{script}");
+    }
+}
+
+#[test]
+fn a_file_that_does_not_fit_leaves_the_hosts_as_it_was() {
+    for mode in [MountMode::Overlay, MountMode::ReadWrite] {
+        let host = Host::new();
+        fs::write(host.path("top"), vec![b'a'; 100_000]).unwrap();
+        let mut sandbox = host.sandbox_with(Policy::new().disk(100_000), mode);
+        let contents = vec![b'b'; 60_000];
+        check(&mut sandbox, "touch /tmp/used; ln -s used /tmp/link", "");
+        // What the sandbox's own file takes is free for its replacement.
+        sandbox.write_file("/tmp/used", &contents).unwrap();
+        sandbox.write_file("/tmp/link", &contents).unwrap();
+        assert_eq!(sandbox.write_file("top", &contents).unwrap_err().code(), "EDQUOT", "{mode:?}");
+        assert_eq!(sandbox.metadata("top").unwrap().size, 100_000, "{mode:?}");
+    }
+}
+
+#[test]
 fn the_limits_cover_memory_and_mounts_alike() {
     for (directory, mode) in [("/tmp", MountMode::ReadOnly), (".", MountMode::Overlay), (".", MountMode::ReadWrite)] {
         for script in ["head -c 1M /dev/zero > f", "touch {1..99}", "head -c 60K /dev/zero > f; cp f g"] {

@@ -1,4 +1,4 @@
-//! The process that starts a program and outlives all its descendants. All of this crate's unsafe code is here.
+//! The process that starts a program and outlives all its descendants.
 //!
 //! It is a copy of the embedder, made by a bare `clone` on one thread of many. So it takes no lock, allocates nothing
 //! and never returns: it makes system calls, from a [`Plan`] that was prepared before. It sends no `SIGCHLD`, and an

@@ -1,6 +1,8 @@
+use std::fs;
+
 use tellin::{MountMode, Policy, Sandbox};
 
-use super::{in_project, project};
+use super::{assert_untouched, in_project, project};
 
 #[test]
 fn what_is_hidden_is_in_no_listing_and_disturbs_nothing() {
@@ -58,4 +60,25 @@ fn only_the_named_host_variables_come_in() {
     let outcome = Sandbox::builder().policy(policy).build().unwrap().run("env | grep 'CARGO\\|NOT_SET'");
     assert_eq!(outcome.stdout_text(), "CARGO_PKG_NAME=tellin\n");
     assert_eq!(Sandbox::builder().policy(Policy::new().pass_env("A=B")).build().unwrap_err().code(), "EINVAL");
+}
+
+#[test]
+fn a_link_in_the_place_of_what_is_held_open_does_not_lead_past_a_rule() {
+    let project = project();
+    let mode = || fs::metadata(project.path().join(".git")).unwrap().permissions();
+    let before = mode();
+    let policy = Policy::new().hide("/repo/config/keys").protect(".git");
+    let mut sandbox = in_project(&project, MountMode::ReadWrite, policy).build().unwrap();
+    let stale = |target| format!("mkdir a; (cd a; rmdir /repo/a; ln -s {target} /repo/a");
+    for script in [
+        format!("{}; ls; cat config id); rm a", stale("config/keys")),
+        format!("{}; echo x > config; mkdir hooks; chmod 700 .); rm a", stale(".git")),
+        "mkdir -p a/keys; (cd a/keys; rmdir /repo/a/keys /repo/a; ln -s config /repo/a; ls); rm a".to_owned(),
+        "echo > f; exec 3< f; rm f; ln -s .git f; chmod 700 /dev/fd/3; rm f".to_owned(),
+    ] {
+        let outcome = sandbox.run(&script);
+        assert_eq!((outcome.exit_code, &*outcome.stdout_text()), (0, ""), "{script}");
+    }
+    assert_untouched(&project);
+    assert_eq!((mode(), project.path().join(".git/hooks").exists()), (before, false));
 }
