@@ -139,7 +139,12 @@ impl SandboxBuilder {
     /// directory cannot be entered.
     pub fn build(&self) -> Result<Sandbox, Error> {
         let mut sandbox = Sandbox::with_limits_of(&self.policy);
-        self.equip(&mut sandbox.contents.kernel)?;
+        #[cfg(feature = "wasm")]
+        let guarded = crate::guests::guarded(&self.policy);
+        #[cfg(not(feature = "wasm"))]
+        let guarded = None;
+        let enforced: &Policy = guarded.as_ref().unwrap_or(&self.policy);
+        self.equip(&mut sandbox.contents.kernel, enforced)?;
         for name in &self.policy.passed {
             check_variable(name.as_bytes(), b"")?;
             sandbox.settings.passed.extend(tellin_host::variable(name).map(|value| (name.clone(), value)));
@@ -170,7 +175,7 @@ impl SandboxBuilder {
             .chain(&self.environment)
             .try_for_each(|(name, value)| sandbox.set_env(name, value))?;
         if let Some(path) = &self.journal_file {
-            let mut settings = self.policy.settings();
+            let mut settings = enforced.settings();
             settings.extend(self.seed.map(Setting::Seed));
             settings.extend(self.commands.iter().map(|(name, _)| Setting::Command(name.clone())));
             settings.extend(self.approver.as_ref().map(|_| Setting::Approver));
@@ -192,7 +197,7 @@ impl SandboxBuilder {
     }
 
     /// Gives a new kernel its seed, commands and grants.
-    fn equip(&self, kernel: &mut Kernel) -> Result<(), Error> {
+    fn equip(&self, kernel: &mut Kernel, policy: &Policy) -> Result<(), Error> {
         if let Some(seed) = self.seed {
             kernel.seed(seed);
         }
@@ -205,11 +210,7 @@ impl SandboxBuilder {
         if self.approver.is_some() {
             kernel.grants_mut().approver = self.approver.clone();
         }
-        #[cfg(feature = "wasm")]
-        if let Some(guarded) = crate::guests::guarded(&self.policy) {
-            return guarded.grant(kernel);
-        }
-        self.policy.grant(kernel)
+        policy.grant(kernel)
     }
 
     /// All the mounts, outer ones first, so that none covers another.

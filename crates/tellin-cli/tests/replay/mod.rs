@@ -67,3 +67,12 @@ fn the_terminal_is_asked_until_it_says_always() {
     assert_eq!((statuses, shown.matches("asks to").count()), (vec!["126", "0", "0", "0"], 3), "{shown}");
     assert!(place.bash(r#"setsid -w "$TELLIN" --ask script 2>&1 || true"#).contains("--ask needs a terminal"));
 }
+
+#[test]
+#[cfg(feature = "wasm")]
+fn the_rule_that_guards_the_cache_is_replayed() {
+    let script = r#"export XDG_CACHE_HOME=$PWD/project/cache
+        $TELLIN --record journal --mount project:/repo -c 'touch /repo/cache/tellin/a; echo $?' 2> /dev/null
+        $TELLIN --replay journal 2> /dev/null"#;
+    assert_eq!(Place::new("").bash(script), "126\n126\n");
+}
