@@ -157,7 +157,7 @@ fn run_in(
 fn finish(matches: &ArgMatches, sandbox: Sandbox) -> Result<(), tellin::Error> {
     // The process is about to end, which frees a large filesystem faster than dropping it would.
     // But only dropping it removes the directories of host programs.
-    if !["allow-run", "ask", "policy"].iter().any(|flag| flags::is_given(matches, flag)) {
+    if !["allow-run", "run-built", "ask", "policy"].iter().any(|flag| flags::is_given(matches, flag)) {
         std::mem::forget(sandbox.snapshot());
     }
     let saved = if matches.contains_id("state") { sandbox.save_state() } else { Ok(()) };

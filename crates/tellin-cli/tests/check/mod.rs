@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::place::Place;
+use crate::place::{Place, STORED};
 use crate::{run, with_input};
 
 #[test]
@@ -30,4 +30,13 @@ fn nothing_runs_and_a_state_is_only_read() {
     let flags = ["check", "--state", "state", "--mount", "project:/repo:rw", "-c", "greet; touch /repo/a"];
     assert_eq!(place.tellin(&flags), (0, String::new(), String::new()));
     assert_eq!(place.bash("cksum state; ls project"), before);
+}
+
+#[test]
+fn the_directory_and_the_variables_apply_on_top_of_a_state() {
+    let place = Place::new("");
+    place.script("mkdir /tmp/made; echo : > /tmp/made/tool; chmod +x /tmp/made/tool; export PATH=/usr/bin");
+    let status = |flags: &[&str]| place.tellin(&[&["check"], &STORED[..], flags].concat()).0;
+    assert_eq!([status(&["-c", "tool"]), status(&["--env", "PATH=/tmp/made", "-c", "tool"])], [1, 0]);
+    assert_eq!(["/tmp/made", "/tmp/other"].map(|cwd| status(&["--cwd", cwd, "-c", "true"])), [0, 2]);
 }

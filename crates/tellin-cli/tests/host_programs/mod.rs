@@ -43,6 +43,12 @@ fn machine_code_runs_by_a_grant_of_its_own_and_never_as_the_hosts_file() {
 }
 
 #[test]
+fn the_grant_for_machine_code_alone_leaves_no_stage_behind() {
+    let script = "mkdir tmp; TMPDIR=$PWD/tmp $TELLIN --run-built --mount project:/repo -c '/repo/made ran'; ls tmp";
+    assert_eq!(crate::place::Place::new("cp /bin/echo made").bash(script), "ran\n");
+}
+
+#[test]
 fn what_is_not_granted_does_not_run() {
     on(Kernel::AsItIs, None, &|machine| {
         let outcome = machine.outcome(&[], "perl -e 1");
