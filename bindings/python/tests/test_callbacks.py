@@ -1,5 +1,6 @@
 import argparse
 import asyncio
+import errno
 import sqlite3
 import threading
 
@@ -153,3 +154,15 @@ def test_a_recording_replays_without_its_callbacks(tmp_path):
     replay = Sandbox(replay=tmp_path / "j")
     assert [outcome.stdout for outcome in replay.replay()] == recorded and not replay.files.exists("b")
     assert Sandbox(replay=tmp_path / "j").run("date").error_class == "REPLAY_DIVERGED"
+
+
+def test_a_providers_error_keeps_its_code():
+    def failing(code):
+        def load():
+            raise OSError(code, "no")
+
+        return load
+
+    box = Sandbox(mounts={"/m": Files({"a": failing(errno.EPERM), "b": failing(errno.ELOOP)})})
+    expected = "cat: /m/a: Operation not permitted\ncat: /m/b: Too many levels of symbolic links\n"
+    assert box.run("cat /m/a /m/b").stderr == expected

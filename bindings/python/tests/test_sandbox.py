@@ -214,3 +214,20 @@ def test_the_package_policy_has_its_four_keys():
         assert Sandbox(security={"package_policy": policy}).run(install).stderr.startswith(code)
     with pytest.raises(ValueError, match="enable"):
         Sandbox(package_policy={"enable": True})
+
+
+def test_a_state_file_that_is_cleared_stays_so_until_the_next_change(tmp_path):
+    with Sandbox(state=tmp_path / "state") as box:
+        box.run("a=1")
+        box.clear_persisted_state()
+        assert not (tmp_path / "state").exists()
+        box.run("a=2")
+        assert (tmp_path / "state").exists()
+
+
+def test_a_replay_leaves_the_state_file_alone(tmp_path):
+    with Sandbox(state=tmp_path / "state", record=tmp_path / "journal") as box:
+        box.run("echo a")
+    (tmp_path / "state").unlink()
+    assert Sandbox(state=tmp_path / "state", replay=tmp_path / "journal").run("echo a").stdout == "a\n"
+    assert not (tmp_path / "state").exists()

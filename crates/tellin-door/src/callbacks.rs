@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 use tellin::{Approval, ApprovalRequest, AuditEvent, DirEntry, FileKind, Metadata, Provider, Store};
+use tellin_kernel::Errno;
 
 use crate::door::current;
 use crate::files::{KINDS, kind};
@@ -83,7 +84,9 @@ impl ForeignTree {
     fn ask(&self, method: &str, path: &[u8], arguments: Value, data: Option<&[u8]>) -> io::Result<(Value, Vec<u8>)> {
         let path = str::from_utf8(path).or(Err(io::ErrorKind::NotFound))?;
         let details = json!({"mount": self.1, "method": method, "path": path, "arguments": arguments});
-        Ok(self.0.ask(current(), "provider", details, data)?)
+        // By way of an `ErrorKind`, EPERM would become EACCES, and ELOOP would be lost.
+        let exact = |fault: Fault| Errno::named(&fault.code).unwrap_or(Errno::EIO).into();
+        self.0.ask(current(), "provider", details, data).map_err(exact)
     }
 
     fn tell(&self, method: &str, path: &[u8], arguments: Value) -> io::Result<()> {

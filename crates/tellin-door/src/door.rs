@@ -80,7 +80,7 @@ impl Subject {
 pub struct Door {
     pub id: u64,
     pub(crate) setup: Arc<Setup>,
-    /// A fork is not stored, even if its parent is.
+    /// A replay is not stored, and nor is a fork, even if its parent is.
     pub(crate) saves_changes: bool,
     subject: Mutex<Option<Subject>>,
     /// The thread that holds `subject`, and what cancels its run.
@@ -104,7 +104,7 @@ impl Door {
             Some(journal) => Ok(Subject::Replayed(Box::new(setup.builder().replay(journal)?))),
             None => Ok(Subject::Live(Box::new(setup.build()?))),
         })?;
-        Ok(Door::around(subject, setup.saves_changes, Arc::new(setup)))
+        Ok(Door::around(subject, setup.saves_changes && setup.replay.is_none(), Arc::new(setup)))
     }
 
     pub(crate) fn around(subject: Subject, saves_changes: bool, setup: Arc<Setup>) -> Arc<Door> {

@@ -9,9 +9,9 @@ use tellin_syntax::template;
 use crate::door::Subject;
 use crate::{Answer, Door, Fault, Hooks, Object, Params, files, json, options, tool};
 
-/// The methods after which a state file is not saved.
-const READERS: &str = "check cwd env.get files.list files.stat fork shell.history.list snapshot.create \
-    persistence.export changes.diff plugins.list tool.describe";
+/// The methods after which a state file is not saved: they change nothing, or see to the file themselves.
+const UNSAVED: &str = "check cwd env.get files.list files.stat fork shell.history.list snapshot.create \
+    persistence.export persistence.save persistence.clear changes.diff plugins.list tool.describe";
 
 impl Door {
     pub(crate) fn dispatch(
@@ -28,7 +28,7 @@ impl Door {
             _ if method.starts_with("changes.") => self.review(subject.sandbox(), method, params),
             _ => self.other(subject.sandbox(), method, params, hooks),
         };
-        if self.saves_changes && !READERS.split(' ').any(|reader| reader == method) {
+        if self.saves_changes && !UNSAVED.split(' ').any(|name| name == method) {
             subject.sandbox().save_state()?;
         }
         answer
