@@ -168,7 +168,7 @@ fn give_up(run: &mut Run, error: HttpError) -> Error {
             Error::Exit(DENIED_STATUS)
         }
         HttpError::Refused(what) => Error::unsupported(what),
-        HttpError::Failed(failure) => Error::message(format!("{failure:?}")),
+        HttpError::Failed(failure) => Error::message(failure.to_string()),
         HttpError::System(errno) => errno.into(),
     }
 }

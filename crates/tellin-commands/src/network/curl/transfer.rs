@@ -324,22 +324,30 @@ impl<'a> Curl<'_, 'a> {
         let failed = |errno| Fault::local(errno, 37, format!("Couldn't open file {}", text(written)));
         let (file, mut input) = (process.stat(&path).map_err(failed)?, self.run.open(&path).map_err(failed)?);
         facts.scheme = "FILE";
+        let size = if file.is_directory() { 0 } else { file.size };
+        let length = format!("Content-Length: {size}\r\nAccept-ranges: bytes\r\n");
         let head = format!(
-            "Content-Length: {}\r\nAccept-ranges: bytes\r\nLast-Modified: {}\r\n\r\n",
-            file.size,
-            http_date(file.modified)
+            "{}Last-Modified: {}\r\n{}",
+            if file.is_directory() { "" } else { &length },
+            http_date(file.modified),
+            if self.settings.is_head { "" } else { "\r\n" }
         );
+        self.show_head(head.as_bytes(), sink)?;
         if self.settings.is_head {
-            return self.show_head(head.as_bytes(), sink);
+            return Ok(());
         }
         let (mut position, mut wanted) = (0, sink.offset..u64::MAX);
         if let Some((first, last)) = self.settings.range.as_ref().and_then(|range| split_at_first(range, b'-')) {
             wanted = match (number::<u64>(first), number::<u64>(last)) {
-                (None, Some(count)) => file.size.saturating_sub(count)..u64::MAX,
+                (None, Some(count)) if count > size => return Err(Fault::new(36, "Couldn't resume download")),
+                (None, Some(count)) => size - count..u64::MAX,
                 (Some(first), _) if last.is_empty() => first..u64::MAX,
                 (Some(first), Some(last)) if first <= last => first..last.saturating_add(1),
                 _ => return Err(Fault::new(33, "Requested range was not delivered by the server")),
             };
+        }
+        if wanted.start > size {
+            return Err(Fault::new(36, "failed to resume file:// transfer"));
         }
         while !file.is_directory()
             && position < wanted.end

@@ -10,7 +10,7 @@ use tellin_kernel::OpenFlags;
 use tellin_kernel::network::Trust;
 
 const MOST_HEADERS: usize = 1000;
-const USAGE: &str = "Usage: wget [OPTION]... [URL]...\n\nTry `wget --help' for more options.\n";
+const USAGE: &str = "Usage: wget [OPTION]... [URL]...";
 
 #[derive(Clone, Copy)]
 pub(super) enum Body<'a> {
@@ -59,13 +59,16 @@ pub(super) struct Settings<'a> {
     pub(super) needs_tls_1_3: bool,
     pub(super) is_ipv4: Option<bool>,
     pub(super) is_direct: bool,
-    posts: bool,
-    gives_body: bool,
+    /// Which of the two options of each pair were given.
+    post_options: [bool; 2],
+    body_options: [bool; 2],
+    family_options: [bool; 2],
+    asks_for_verbose: bool,
     skips_startup_file: bool,
 }
 
 fn misuse(run: &mut Run, message: &str, status: u8) -> Error {
-    run.write_error(format!("{message}\n{USAGE}"));
+    run.write_error(format!("{message}\n{USAGE}\n\nTry `wget --help' for more options.\n"));
     Error::Exit(status)
 }
 
@@ -98,32 +101,59 @@ impl<'a> Settings<'a> {
             settings.take(run, option)?;
         }
         settings.urls = parser.operands();
-        let problem = match &settings {
-            Settings { urls, list: None, .. } if urls.is_empty() => "wget: missing URL",
-            Settings { compares_times: true, keeps_existing: true, .. } => {
-                "Can't timestamp and not clobber old files at the same time."
-            }
-            Settings { posts: true, method: Some(_), .. } => {
-                "You cannot use --post-data or --post-file along with --method."
-            }
-            Settings { gives_body: true, method: None, .. } => {
-                "You must specify a method through --method=HTTPMethod to use with --body-data or --body-file."
-            }
-            Settings { takes_suggested_name: true, document: None, .. }
-                if settings.continues || settings.compares_times =>
-            {
-                return Err(Error::unsupported("--content-disposition with -c or -N"));
-            }
-            _ => "",
+        let refuse = |run: &mut Run, message: String| {
+            run.write_error(message);
+            Err(Error::Exit(1))
         };
-        if !problem.is_empty() {
-            return Err(misuse(run, problem, 1));
+        if let Some(clash) = settings.clash() {
+            return refuse(run, format!("{clash}\n{USAGE}\n"));
+        } else if settings.urls.is_empty() && settings.list.is_none() {
+            return Err(misuse(run, "wget: missing URL", 1));
+        } else if let Some(clash) = settings.clash_over_body() {
+            return refuse(run, format!("{clash}\n"));
+        } else if settings.takes_suggested_name
+            && settings.document.is_none()
+            && (settings.continues || settings.compares_times)
+        {
+            return Err(Error::unsupported("--content-disposition with -c or -N"));
         } else if !settings.skips_startup_file {
             refuse_startup_file(run.process, ".wgetrc")?;
         }
-        settings.method = settings.method.or(settings.posts.then(|| "POST".to_owned()));
+        settings.method = settings.method.or(settings.post_options.contains(&true).then(|| "POST".to_owned()));
         settings.is_spider |= settings.method.as_deref() == Some("HEAD");
         Ok(settings)
+    }
+
+    fn clash(&self) -> Option<&'static str> {
+        Some(match self {
+            Settings { asks_for_verbose: true, level: Level::Quiet, .. } => {
+                "Can't be verbose and quiet at the same time."
+            }
+            Settings { compares_times: true, keeps_existing: true, .. } => {
+                "Can't timestamp and not clobber old files at the same time."
+            }
+            Settings { family_options: [true, true], .. } => "Cannot specify both --inet4-only and --inet6-only.",
+            _ => return None,
+        })
+    }
+
+    fn clash_over_body(&self) -> Option<&'static str> {
+        Some(match (self.post_options, self.body_options, &self.method) {
+            ([true, true], ..) => "You cannot specify both --post-data and --post-file.",
+            ([true, _] | [_, true], _, Some(_)) => {
+                "You cannot use --post-data or --post-file along with --method. \
+                --method expects data through --body-data and --body-file options"
+            }
+            (_, [true, _] | [_, true], None) => {
+                "You must specify a method through --method=HTTPMethod to use with --body-data or --body-file."
+            }
+            (_, [true, true], _) => "You cannot specify both --body-data and --body-file.",
+            _ => return None,
+        })
+    }
+
+    fn be_brief(&mut self) {
+        (self.level, self.asks_for_verbose) = (self.level.min(Level::Brief), false);
     }
 
     fn take(&mut self, run: &mut Run<'a>, option: Found<'a>) -> Result {
@@ -140,7 +170,7 @@ impl<'a> Settings<'a> {
             "-n" => {
                 for &letter in value {
                     match letter {
-                        b'v' => self.level = self.level.min(Level::Brief),
+                        b'v' => self.be_brief(),
                         b'c' => self.keeps_existing = true,
                         // No directories are made for the path or the host, and no parent is visited.
                         b'd' | b'H' | b'p' => {}
@@ -157,11 +187,11 @@ impl<'a> Settings<'a> {
             "--content-on-error" => self.saves_errors = true,
             "--spider" => self.is_spider = true,
             "--quiet" => self.level = Level::Quiet,
-            "--verbose" if self.level == Level::Quiet => {
-                return Err(misuse(run, "Can't be verbose and quiet at the same time.", 1));
+            "--verbose" => {
+                (self.level, self.asks_for_verbose) =
+                    (if self.level == Level::Quiet { Level::Quiet } else { Level::Verbose }, true)
             }
-            "--verbose" => self.level = Level::Verbose,
-            "--no-verbose" => self.level = self.level.min(Level::Brief),
+            "--no-verbose" => self.be_brief(),
             "--server-response" => self.shows_head = true,
             "--show-progress" => self.shows_progress = true,
             "--progress" if value.starts_with(b"dot") || value.starts_with(b"bar") => {}
@@ -182,10 +212,10 @@ impl<'a> Settings<'a> {
             "--no-cache" => self.avoids_caches = true,
             "--no-cookies" => self.drops_cookies = true,
             "--method" => self.method = Some(text(value).to_ascii_uppercase()),
-            "--post-data" => (self.body, self.posts) = (Some(Body::Text(value)), true),
-            "--post-file" => (self.body, self.posts) = (Some(Body::File(value)), true),
-            "--body-data" => (self.body, self.gives_body) = (Some(Body::Text(value)), true),
-            "--body-file" => (self.body, self.gives_body) = (Some(Body::File(value)), true),
+            "--post-data" => (self.body, self.post_options[0]) = (Some(Body::Text(value)), true),
+            "--post-file" => (self.body, self.post_options[1]) = (Some(Body::File(value)), true),
+            "--body-data" => (self.body, self.body_options[0]) = (Some(Body::Text(value)), true),
+            "--body-file" => (self.body, self.body_options[1]) = (Some(Body::File(value)), true),
             "--user" => self.user = Some(value),
             "--password" => self.password = Some(value),
             "--auth-no-challenge" => self.needs_no_challenge = true,
@@ -209,7 +239,8 @@ impl<'a> Settings<'a> {
                 }
                 _ => return Err(Error::unsupported(format!("the protocol {}", text(value)))),
             },
-            "--inet4-only" | "--inet6-only" => self.is_ipv4 = Some(option.key == "--inet4-only"),
+            "--inet4-only" => (self.is_ipv4, self.family_options[0]) = (Some(true), true),
+            "--inet6-only" => (self.is_ipv4, self.family_options[1]) = (Some(false), true),
             "--no-proxy" => self.is_direct = true,
             "--no-config" => self.skips_startup_file = true,
             // It asks for what always holds.

@@ -32,6 +32,8 @@ c -r 1-3 $U/hello; printf he > a; c -C - -o a $U/hello; c -C - -o a $U/hello; ca
 c --compressed $U/gzip/100000 | cksum; c --compressed $U/deflate/9; curl -s $U/gzip/9 | gunzip; c --compressed $U/echo -w '' | grep Enc
 c -o a $U/bytes/3000000; cksum a; c --max-filesize 1k $U/bytes/2000; c --remove-on-error -o b $U/cut; ls
 echo abc > f; c file://$PWD/f; c -r 1-2 file://$PWD/f; c file:///no/such; c -o g file://localhost$PWD/f; cat g
+echo abc > f; mkdir d; touch -d @1000000000 f d; for o in -i -I -D-; do c $o file://$PWD/f; c $o file://$PWD/d; done
+echo abc > f; for o in -C4 -C5 -r4- -r5-9 -r-4 -r-9; do c $o file://$PWD/f; done; c -r 3- file://$PWD
 c -w '%{http_code} %{content_type} %{size_download} %{size_header} %{size_request} %{url_effective} %{remote_ip} %{remote_port}\n' $U/hello
 c -L -w '%{num_redirects} %{url} %{url_effective} %{method} %{scheme} %{http_version} %{num_headers} %header{content-length} %{num_connects}\n' "$U/to/302?/hello"
 c -w '%{redirect_url}|%{exitcode}|%{errormsg}|%{urlnum}|%%|%x\t\q%{nope}%{stderr}e%{onerror}no' "$U/to/301?a/../b"; c -w '%{header_json}' $U/hello

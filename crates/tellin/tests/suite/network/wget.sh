@@ -19,5 +19,7 @@ w -O- $U/private; w -nv -O- --user a --password b $U/private; w -qO- --auth-no-c
 w -qO- "$U/header?Set-Cookie:a=1" $U/echo; w -qO- --no-cookies "$U/header?Set-Cookie:a=1" $U/echo
 printf '%s\r\n' $U/a $U/b > list; w -nv -i list; w -i absent; w -o log $U/c; w -nv -a log $U/d; cat log
 w; w --nope; w -T x $U; w -O no/a $U; w foo://a; w http://127.0.0.1:99999/; w -nx; w --header x $U; w --post-file absent $U
+w -v -q $U; w -q -v $U; w -v -q -nv -O- $U/hello; w -4 -6 $U; w -4 -6; w -N -nc; w --post-data a --post-file b
+w --post-data a --post-file b $U; w --post-data a --method PUT $U; w --body-file b $U; w --method PUT --body-data a --body-file b $U
 w -O- "$U/raw?HTTP/1.0%20200%20OK%0A%0Ato~%20the~%20end"; w -q --show-progress $U/bytes/5000
 echo "$S_CA" > ca; w -O- --ca-certificate ca $S/hello; w -nv $S/hello; w -qO- --no-check-certificate $S/hello; w -nv --ca-certificate ca https://localhost:${S##*:}/
