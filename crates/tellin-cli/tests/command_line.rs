@@ -25,6 +25,8 @@ mod serve;
 mod state;
 #[cfg(all(target_os = "linux", feature = "terminal"))]
 mod terminal;
+#[cfg(feature = "http")]
+mod web;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};

@@ -1,46 +1,33 @@
 //! Remotes over smart HTTP, against real `git http-backend` on loopback.
 
-use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
-use std::{fs, thread};
 
 use super::repository;
+use crate::web::{self, Request};
 
-fn answer(mut stream: &TcpStream, root: &Path) {
-    let mut reader = BufReader::new(stream);
-    let head = Vec::from_iter(reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()));
-    let fields: HashMap<_, _> = head.iter().filter_map(|line| line.split_once(": ")).collect();
-    let mut body = vec![0; fields.get("Content-Length").map_or(0, |length| length.parse().unwrap())];
-    reader.read_exact(&mut body).unwrap();
-    let request = Vec::from_iter(head[0].split([' ', '?']));
+fn answer(request: &Request, root: &Path) -> Vec<u8> {
+    let words = Vec::from_iter(request.head[0].split([' ', '?']));
     let mut backend = Command::new("git");
     backend
         .arg("http-backend")
         .env("GIT_PROJECT_ROOT", root)
         .env("GIT_HTTP_EXPORT_ALL", "1")
         .env("REMOTE_USER", "tester");
-    backend.env("REQUEST_METHOD", request[0]).env("PATH_INFO", request[1]).env("QUERY_STRING", request[2]);
-    backend.env("CONTENT_TYPE", fields.get("Content-Type").unwrap_or(&""));
+    backend.env("REQUEST_METHOD", words[0]).env("PATH_INFO", words[1]).env("QUERY_STRING", words[2]);
+    backend.env("CONTENT_TYPE", request.field("Content-Type").unwrap_or_default());
     let mut backend = backend.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    backend.stdin.take().unwrap().write_all(&body).unwrap();
-    let output = backend.wait_with_output().unwrap().stdout;
-    _ = stream.write_all(&[b"HTTP/1.1 200 OK\r\nConnection: close\r\n", &output[..]].concat());
-}
-
-fn serve(root: PathBuf) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    thread::spawn(move || listener.incoming().for_each(|stream| answer(&stream.unwrap(), &root)));
-    address
+    backend.stdin.take().unwrap().write_all(&request.body).unwrap();
+    backend.wait_with_output().unwrap().stdout
 }
 
 #[test]
 fn clone_fetch_and_push_work_only_as_far_as_granted() {
     let place = repository("git clone -q --bare . ../../served");
-    let address = serve(place.path().to_owned());
+    let root = place.path().to_owned();
+    let address = web::serve(move |request| answer(request, &root));
     let run = |rules: &[&str], script: &str| {
         let grants = rules.iter().flat_map(|rule| ["--allow-net", rule]);
         place.tellin(&Vec::from_iter(grants.chain(["--state", "state", "--audit", "audit", "-c", script])))

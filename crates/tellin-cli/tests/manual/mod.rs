@@ -1,11 +1,10 @@
 //! The manual's shell examples, as they are written, in a small project. Its hosts become one server on loopback.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::{fs, thread};
+use std::fs;
 
 use crate::pages::{blocks, root};
 use crate::place::Place;
+use crate::web;
 
 /// Prints `hello` and reads nothing.
 const MODULE: &str = r#"(module
@@ -41,24 +40,12 @@ const PAGES: [(&str, &str, &str); 16] = [
 /// Those of the terminal have a test there. The others install tellin or measure it.
 const ELSEWHERE: [&str; 4] = ["terminal", "node-sdk", "python-sdk", "speed"];
 
-fn serve() -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            let head = String::from_iter(lines.take_while(|line| !line.is_empty()));
-            let body = if head.contains(".wasm") { wat::parse_str(MODULE).unwrap() } else { b"[1,2]".to_vec() };
-            write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();
-            stream.write_all(&body).unwrap();
-        }
-    });
-    address
-}
-
 /// Saves `example` under that name in a new project, and gives all that `way` prints there.
 fn run(example: &str, way: &str) -> String {
-    let server = serve();
+    let server = web::serve(|request| match request.head.concat().contains(".wasm") {
+        true => web::sized(&wat::parse_str(MODULE).unwrap()),
+        false => web::sized(b"[1,2]"),
+    });
     let place = Place::new(&format!("SERVER={server}\n{}", include_str!("project.sh")));
     let hosts = ["api.example.com", "tools.example.com"].into_iter();
     let example = hosts.fold(example.replace("https://", "http://"), |text, host| text.replace(host, &server));

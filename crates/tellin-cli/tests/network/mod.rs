@@ -1,23 +1,17 @@
 //! The network's flags, against a server on loopback.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::{fs, thread};
+use std::fs;
+use std::sync::mpsc;
 
-use crate::run;
+use crate::{run, web};
 
 #[test]
 fn a_secret_comes_from_the_hosts_variable_and_is_kept_nowhere() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    let server = thread::spawn(move || {
-        let answer = |_| {
-            let (mut stream, _) = listener.accept().unwrap();
-            let lines = BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
-            let key: String = lines.filter(|line| line.starts_with("Key:")).collect();
-            write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{key}", key.len()).map(|()| key).unwrap()
-        };
-        [(); 2].map(answer)
+    let (sender, keys) = mpsc::channel();
+    let address = web::serve(move |request| {
+        let key = format!("Key: {}", request.field("Key").unwrap_or_default());
+        sender.send(key.clone()).unwrap();
+        web::sized(key.as_bytes())
     });
     let directory = tempfile::tempdir().unwrap();
     let [audit, state] = ["audit", "state"].map(|name| directory.path().join(name).display().to_string());
@@ -26,7 +20,7 @@ fn a_secret_comes_from_the_hosts_variable_and_is_kept_nowhere() {
     assert_eq!(run(&[&grants[..], &["-c", &script]].concat()), (0, "Key: ******".into(), String::new()));
     let message = "tellin: download limit of 4 bytes exceeded; raise `download` to allow more\n";
     assert_eq!(run(&[&grants[..], &["--download", "4", "-c", &script]].concat()), (125, String::new(), message.into()));
-    assert_eq!(server.join().unwrap(), ["Key: leaked"; 2]);
+    assert_eq!(Vec::from_iter(keys.try_iter()), ["Key: leaked"; 2]);
     let [audit, state] = [audit, state].map(|path| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned());
     assert!(audit.contains("network.request") && !audit.contains("leaked") && !state.contains("leaked"));
 }
