@@ -43,9 +43,6 @@ impl OpenFile for Vendor {
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
-        let rest = usize::try_from(offset).ok().and_then(|offset| SOURCE.get(offset..)).unwrap_or_default();
-        let count = rest.len().min(buffer.len());
-        buffer[..count].copy_from_slice(&rest[..count]);
-        Ok(count)
+        Ok(tellin_kernel::io::copy_from(SOURCE, offset, buffer))
     }
 }

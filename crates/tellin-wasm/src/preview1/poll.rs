@@ -12,7 +12,7 @@ use crate::call::{Call, number};
 const SUBSCRIPTION: u64 = 48;
 const EVENT: u64 = 32;
 const HUNG_UP: u64 = 1;
-/// The kernel waits on one descriptor at a time, so with several the others are looked at this often.
+/// Only the first descriptor is waited on, so with several the others are looked at this often.
 const GLANCE: Duration = Duration::from_millis(1);
 
 enum Wanted {
