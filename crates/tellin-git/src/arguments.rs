@@ -9,6 +9,7 @@ use crate::prelude::*;
 /// For each command, the options that the real git has. Of those that are not listed here, it may have any.
 const REAL: &str = include_str!("real_options.txt");
 
+#[derive(Clone)]
 pub struct Found<'a> {
     pub key: &'static str,
     pub value: Option<&'a [u8]>,
@@ -54,6 +55,10 @@ fn unknown(command: &str, name: &[u8]) -> Error {
         (false, Some(long)) => Error::Usage(cat!["unknown option `", long, "'"]),
         (false, None) => Error::Usage(cat!["unknown switch `", &name[1..], "'"]),
     }
+}
+
+fn clash(one: &str, other: &str) -> Error {
+    fatal!["options '", one, "' and '", other, "' cannot be used together"]
 }
 
 impl<'a> Arguments<'a> {
@@ -140,6 +145,17 @@ impl<'a> Arguments<'a> {
         self.found.iter().rfind(|found| found.key == key)
     }
 
+    /// Whichever of these keys, which have spaces between them, was given last, negated or not.
+    pub fn last_found(&self, keys: &str) -> Option<&Found<'a>> {
+        self.found.iter().rfind(|found| keys.split(' ').any(|key| key == found.key))
+    }
+
+    /// Only the options that come before the operand at `place`.
+    pub fn before(&self, place: usize) -> Arguments<'a> {
+        let found = self.found.iter().filter(|found| found.position <= place).cloned().collect();
+        Arguments { found, ..Arguments::default() }
+    }
+
     /// `None` if it was not given, and false if it was last negated.
     pub fn switch(&self, key: &str) -> Option<bool> {
         self.last(key).map(|found| !found.is_negated)
@@ -184,6 +200,17 @@ impl<'a> Arguments<'a> {
     /// Refuses the options, among these keys, that this use of the command would have to ignore.
     pub fn refuse(&self, keys: &str, with: &str) -> Result {
         self.last_of(keys).map_or(Ok(()), |key| Err(unsupported![key, " with ", with]))
+    }
+
+    /// Fails, as git does, if one of `keys` was given with one of `others`.
+    pub fn forbid(&self, keys: &str, others: &str) -> Result {
+        self.last_of(keys).zip(self.last_of(others)).map_or(Ok(()), |(one, other)| Err(clash(one, other)))
+    }
+
+    /// Fails, as git does, if two of these keys were given.
+    pub fn at_most_one(&self, keys: &str) -> Result {
+        let mut given = keys.split(' ').filter(|key| self.has(key));
+        given.next().zip(given.next()).map_or(Ok(()), |(one, other)| Err(clash(one, other)))
     }
 
     /// Output is never coloured.

@@ -141,14 +141,20 @@ fn parse(text: &[u8], file: &[u8]) -> Result<Vec<Line>> {
     lines.ok_or_else(|| fatal!["bad config line ", text[..parser.at].lines().count(), " in file ", file])
 }
 
+fn is_word(word: &[u8]) -> bool {
+    !word.is_empty() && word.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-')
+}
+
+fn is_section(section: &[u8]) -> bool {
+    section.split_str(".").take(1).all(is_word) && !section.contains(&b'\n')
+}
+
 /// A key's section and name. The section has its subsection, whose case matters.
 fn split_key(key: &[u8]) -> Result<(Vec<u8>, &[u8])> {
     let (section, name) = key.rsplit_once_str(".").ok_or_else(|| failed!["key does not contain a section: ", key])?;
     let section = section_key(section);
-    let is_word =
-        |word: &[u8]| !word.is_empty() && word.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-');
-    let is_valid = is_word(name) && name[0].is_ascii_alphabetic() && section.split_str(".").take(1).all(is_word);
-    if is_valid && !key.contains(&b'\n') { Ok((section, name)) } else { Err(failed!["invalid key: ", key]) }
+    let is_valid = is_word(name) && name[0].is_ascii_alphabetic() && is_section(&section);
+    if is_valid { Ok((section, name)) } else { Err(failed!["invalid key: ", key]) }
 }
 
 fn section_key(section: &[u8]) -> Vec<u8> {
@@ -229,6 +235,15 @@ impl Config {
         self.switch(key) == Some(true)
     }
 
+    /// Refuses a setting that would change what the real git does here, and that we lack. `key` has no subsection.
+    pub fn refuse(&self, key: &str) -> Result {
+        if self.is_on(key.to_lowercase()) {
+            Err(unsupported![key, "; give git -c ", key, "= to do without it"])
+        } else {
+            Ok(())
+        }
+    }
+
     /// The subsections of a section, each once, in order.
     pub fn subsections(&self, section: &str) -> Vec<&[u8]> {
         let inner = self.settings.iter().filter_map(|setting| {
@@ -282,6 +297,9 @@ pub fn edit(
 
 /// Renames a section, or with no new name removes it. `None` if there is no such section.
 pub fn rename_section(text: &[u8], file: &[u8], old: &[u8], new: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
+    if let Some(new) = new.filter(|new| !is_section(new)) {
+        return Err(failed!["invalid section name: ", new]);
+    }
     let (old, mut edited) = (section_key(old), text.to_vec());
     let own = Vec::from_iter(parse(text, file)?.into_iter().filter(|line| line.section == old));
     for line in own.iter().rev().filter(|line| new.is_none() || line.setting.is_none()) {

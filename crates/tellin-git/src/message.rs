@@ -1,6 +1,5 @@
 //! The messages of commits and tags.
 
-use crate::arguments::Arguments;
 use crate::console::Child;
 use crate::prelude::*;
 
@@ -26,10 +25,12 @@ pub fn body(message: &[u8]) -> &[u8] {
     &message[message.len() - rest.skip_while(|line| is_blank(line)).map(<[u8]>::len).sum::<usize>()..]
 }
 
-/// With no blanks at the ends of lines, no empty lines at its ends or in runs, and perhaps no comments.
-pub fn cleaned(message: &[u8], drops_comments: bool) -> Vec<u8> {
+/// With no blanks at the ends of lines, no empty lines at its ends or in runs, and no lines that start with `comment`.
+pub fn cleaned(message: &[u8], comment: Option<&[u8]>) -> Vec<u8> {
     let (mut text, mut is_after_gap) = (Vec::new(), false);
-    for line in message.lines().filter(|line| !(drops_comments && line.starts_with(b"#"))).map(<[u8]>::trim_ascii_end) {
+    for line in
+        message.lines().filter(|line| comment.is_none_or(|mark| !line.starts_with(mark))).map(<[u8]>::trim_ascii_end)
+    {
         if !line.is_empty() {
             text.extend(cat![when(is_after_gap && !text.is_empty(), "\n"), line, "\n"]);
         }
@@ -73,6 +74,17 @@ pub fn with_trailer(message: &[u8], line: &[u8]) -> Vec<u8> {
 }
 
 impl Git<'_> {
+    /// What a comment in a message starts with.
+    pub fn comment_mark(&self) -> &[u8] {
+        let setting = self.config.get("core.commentstring").or(self.config.get("core.commentchar"));
+        setting.filter(|mark| !matches!(*mark, b"" | b"auto")).unwrap_or(b"#")
+    }
+
+    /// The message as the editor leaves it in `file`, without comments.
+    pub fn edited_message(&self, file: &str, message: &[u8]) -> Result<Vec<u8>> {
+        Ok(cleaned(&self.edited(self.editor(), file, message)?, Some(self.comment_mark())))
+    }
+
     pub fn signed_off(&self, message: &[u8]) -> Result<Vec<u8>> {
         Ok(with_trailer(message, &cat!["Signed-off-by: ", self.committer()?.address()]))
     }

@@ -148,6 +148,10 @@ impl<'p> Git<'p> {
         !self.directory.is_empty()
     }
 
+    pub fn system_file(&self) -> &[u8] {
+        self.variable("GIT_CONFIG_SYSTEM").unwrap_or(b"/etc/gitconfig")
+    }
+
     /// The two files of the user's own, of which the second is the usual one.
     pub fn global_files(&self) -> [Vec<u8>; 2] {
         match self.variable("GIT_CONFIG_GLOBAL") {
@@ -173,7 +177,7 @@ impl<'p> Git<'p> {
             branch: branch.unwrap_or_default(),
         };
         if self.variable("GIT_CONFIG_NOSYSTEM").is_none() {
-            config.read(self.process, self.variable("GIT_CONFIG_SYSTEM").unwrap_or(b"/etc/gitconfig"), "system", 0)?;
+            config.read(self.process, self.system_file(), "system", 0)?;
         }
         self.global_files().iter().try_for_each(|file| config.read(self.process, file, "global", 0))?;
         if self.exists() {

@@ -45,7 +45,7 @@ impl Git<'_> {
         Ok(cat![self.short_id(id)?, " ", self.store.commit(id)?.subject()])
     }
 
-    /// What `@{-N}` and `BRANCH@{upstream}` stand for. Any other name is itself.
+    /// What `@{-N}`, `BRANCH@{upstream}` and `BRANCH@{push}` stand for. Any other name is itself.
     pub fn interpret(&self, name: &[u8]) -> Result<Vec<u8>> {
         let Some((base, mark)) = name.strip_suffix(b"}").and_then(|rest| rest.rsplit_once_str("@{")) else {
             return Ok(if name == b"@" { b"HEAD" } else { name }.to_vec());
@@ -60,11 +60,13 @@ impl Git<'_> {
         } else if !matches!(&mark.to_ascii_lowercase()[..], b"u" | b"upstream" | b"push") {
             return Ok(name.to_vec());
         }
+        self.process.check_stack()?;
         let branch = match &self.interpret(base)?[..] {
             b"" | b"HEAD" => self.branch()?.ok_or_else(|| fatal!["HEAD does not point to a branch"])?,
             other => cat!["refs/heads/", other],
         };
         match self.upstream(&branch) {
+            _ if mark.eq_ignore_ascii_case(b"push") => self.shorten(&self.push_target(&branch)?),
             Some(upstream) => self.shorten(&upstream),
             None if self.reference(&branch)?.is_none() => Err(fatal!["no such branch: '", short(&branch), "'"]),
             None => Err(fatal!["no upstream configured for branch '", short(&branch), "'"]),

@@ -53,6 +53,24 @@ fn an_extension_that_we_lack_is_refused_by_name() {
 }
 
 #[test]
+fn an_index_that_we_cannot_read_is_refused_by_name() {
+    refused("git update-index --split-index", "git add .", "a split index");
+    refused("git sparse-checkout set --cone --sparse-index none", "git add .", "sparse");
+}
+
+#[test]
+fn the_locks_of_real_git_are_respected() {
+    refused("touch .git/index.lock", "git rm --cached a.txt", "index.lock");
+    refused("touch .git/refs/heads/topic.lock", "git branch -f topic main", "topic.lock");
+}
+
+#[test]
+fn a_revision_that_nests_without_end_meets_the_depth_limit() {
+    let (status, _, errors) = inside(&repository(""), &[], "git rev-parse $(printf '@{u}%.0s' {1..30000})");
+    assert!(status == 125 && errors.contains("depth limit"), "{status} {errors}");
+}
+
+#[test]
 fn a_command_that_a_limit_stops_leaves_a_sound_repository() {
     let script = "for i in {1..999}; do echo $i > f$i; git add .; git commit -qm $i; git switch -qc b$i; done";
     for limit in 100..120 {

@@ -1,6 +1,7 @@
 //! git beside the real one, on repositories that the real one made or judges.
 
 mod damage;
+mod differences;
 #[cfg(feature = "http")]
 mod http;
 
@@ -52,6 +53,16 @@ fn random_commands_give_real_gits_output_and_ids() {
         for ((theirs, ours), step) in theirs.split("STEP\n").zip(ours.split("STEP\n")).zip(&steps) {
             assert_eq!(ours, theirs, "seed {seed}: {step}");
         }
+    }
+}
+
+/// Each line of `corners.txt` runs in a repository of its own.
+#[test]
+fn rare_options_and_settings_do_what_real_gits_do() {
+    for line in include_str!("corners.txt").lines() {
+        let script = format!("{START}{line}; echo status $?; {STATE}; git stash list; git for-each-ref; true");
+        let place = Place::new("");
+        assert_eq!(place.tellin(&["-c", &script]).1, place.bash(&format!("set +e; {script}")), "{line}");
     }
 }
 

@@ -5,6 +5,7 @@ use tellin_text::diff::{Equality, Spacing};
 use tellin_text::regex::{Regex, Syntax};
 
 use super::{Change, Renaming, Widths};
+use crate::config::Config;
 use crate::prelude::*;
 
 pub const DECLARED: &str = "-p|-u|--patch -s|--no-patch -U|--unified? --raw --stat? --stat-width= --stat-name-width= --stat-count=
@@ -66,6 +67,8 @@ pub struct Options {
     pub ignores_blank_lines: bool,
     pub is_text: bool,
     pub shows_binary: bool,
+    /// Whether some file may have a program that turns it into text, which we do not run.
+    pub has_converters: bool,
     pub abbreviation: Option<usize>,
     pub has_full_index: bool,
     pub prefixes: [Vec<u8>; 2],
@@ -117,10 +120,23 @@ impl Options {
 
     /// `default` is for when no format is asked for.
     pub fn read(git: &Git, given: &Arguments, default: Formats) -> Result<Options> {
+        Options::configured(git, &git.config, given, default)
+    }
+
+    /// For other programs to read, and so without the settings that say how the user likes to see a diff.
+    pub fn plain(git: &Git, given: &Arguments, default: Formats) -> Result<Options> {
+        Options::configured(git, &Config::default(), given, default)
+    }
+
+    fn configured(git: &Git, config: &Config, given: &Arguments, default: Formats) -> Result<Options> {
+        given.at_most_one("--name-only --name-status --check")?;
         given.refuse_colour()?;
         let last_silence = given.found.iter().rposition(|found| found.key == "--no-patch").unwrap_or(0);
-        let has =
-            |keys: &str| given.found[last_silence..].iter().any(|found| keys.split(' ').any(|key| key == found.key));
+        let has = |keys: &str| {
+            given.found[last_silence..]
+                .iter()
+                .any(|found| keys.split(' ').any(|key| key == found.key) && given.has(found.key))
+        };
         let mut formats = Formats {
             raw: has("--raw"),
             numbers: has("--numstat"),
@@ -142,9 +158,9 @@ impl Options {
             None if !given.has_any(FORMATS) => formats = default,
             None => {}
         }
-        let copies = matches!(git.config.get("diff.renames"), Some(b"copy" | b"copies"));
+        let copies = matches!(config.get("diff.renames"), Some(b"copy" | b"copies"));
         let mut renaming = Some(Renaming { finds_copies: copies, ..Renaming::USUAL })
-            .filter(|_| git.config.switch("diff.renames") != Some(false));
+            .filter(|_| config.switch("diff.renames") != Some(false));
         if let Some(key) = given.last_of("--find-renames --find-copies --no-renames") {
             let least = given
                 .value(key)
@@ -156,11 +172,11 @@ impl Options {
                 ..Renaming::USUAL
             });
         }
-        let limit = given.number("-l")?.or(git.config.get("diff.renamelimit").and_then(number));
+        let limit = given.number("-l")?.or(config.get("diff.renamelimit").and_then(number));
         renaming = renaming.map(|renaming| Renaming { limit: limit.unwrap_or(renaming.limit), ..renaming });
         let name = match given.last_of("--minimal --histogram --diff-algorithm") {
             Some(key) => given.value(key).unwrap_or(&key.as_bytes()[2..]),
-            None => git.config.get("diff.algorithm").unwrap_or(b"myers"),
+            None => config.get("diff.algorithm").unwrap_or(b"myers"),
         };
         let equality = equality(
             given.has("--ignore-all-space"),
@@ -169,7 +185,7 @@ impl Options {
         );
         let is_bare = given
             .last_of("--no-prefix --default-prefix")
-            .map_or(git.config.is_on("diff.noprefix"), |key| key == "--no-prefix");
+            .map_or(config.is_on("diff.noprefix"), |key| key == "--no-prefix");
         let pattern =
             given.value("--word-diff-regex").map(|pattern| git.regex(pattern, Syntax::Extended, false)).transpose()?;
         let words = match given.value_or("--word-diff", "plain").or(pattern.as_ref().map(|_| &b"plain"[..])) {
@@ -196,10 +212,14 @@ impl Options {
         if filter.iter().flatten().any(|letter| !b"ACDMRTUXB".contains(&letter.to_ascii_uppercase())) {
             return Err(usage("unknown change class in --diff-filter"));
         }
-        let mut prefixes = [("--src-prefix", "a/"), ("--dst-prefix", "b/")]
-            .map(|(key, usual)| given.value(key).unwrap_or(when(!is_bare, usual).as_bytes()).to_vec());
+        let mut prefixes = [("--src-prefix", "diff.srcprefix", "a/"), ("--dst-prefix", "diff.dstprefix", "b/")].map(
+            |(key, setting, usual)| {
+                let usual = config.get(setting).filter(|_| !given.has("--default-prefix")).unwrap_or(usual.as_bytes());
+                given.value(key).unwrap_or(if is_bare { b"" } else { usual }).to_vec()
+            },
+        );
         prefixes.rotate_left(given.has("-R").into());
-        let relative = given.switch("--relative").unwrap_or(git.config.is_on("diff.relative"));
+        let relative = given.switch("--relative").unwrap_or(config.is_on("diff.relative"));
         Ok(Options {
             formats,
             renaming,
@@ -210,14 +230,20 @@ impl Options {
             },
             context: given
                 .number("--unified")?
-                .or(git.config.get("diff.context").and_then(number))
+                .or(config.get("diff.context").and_then(number))
                 .unwrap_or(3usize)
                 .min(1 << 30),
-            gap: given.number("--inter-hunk-context")?.unwrap_or(0usize).min(1 << 30),
+            gap: given
+                .number("--inter-hunk-context")?
+                .or(config.get("diff.interhunkcontext").and_then(number))
+                .unwrap_or(0usize)
+                .min(1 << 30),
             shows_functions: given.has("--function-context"),
             ignores_blank_lines: given.has("--ignore-blank-lines"),
             is_text: given.has("--text"),
             shows_binary: given.has("--binary"),
+            has_converters: !given.has("--no-textconv")
+                && config.settings.iter().any(|setting| setting.key.ends_with(b".textconv")),
             abbreviation: if given.switch("--abbrev") == Some(false) { Some(40) } else { given.number("--abbrev")? },
             has_full_index: given.has("--full-index"),
             prefixes,

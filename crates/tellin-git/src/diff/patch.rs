@@ -61,6 +61,12 @@ impl Git<'_> {
             self.print_patch(&Change::new(path, *old, Item::NONE), options)?;
             return self.print_patch(&Change::new(path, Item::NONE, *new), options);
         }
+        if options.has_converters
+            && let [Attribute::Value(driver)] = self.attributes(path, ["diff"])?
+            && self.config.is_on(cat!["diff.", driver, ".textconv"])
+        {
+            return Err(unsupported!["diff.", driver, ".textconv, as for ", path, "; give --no-textconv"]);
+        }
         let contents = if old.id == new.id { Default::default() } else { [self.content(*old)?, self.content(*new)?] };
         let is_binary = old.id != new.id && !options.is_text && self.is_binary_change(change, &contents)?;
         let paths = [change.old_path(), path].map(|path| options.shown(path.strip_prefix(b"/").unwrap_or(path)));

@@ -107,6 +107,13 @@ impl Git<'_> {
         Ok(printed)
     }
 
+    /// The patch that makes these changes, binary ones included, whatever the configuration says.
+    pub fn plain_patch(&self, changes: &[Change]) -> Result<Buffer> {
+        let mut options = Options::plain(self, &Arguments::default(), Formats::PATCH)?;
+        options.shows_binary = true;
+        self.capture(|| self.print_changes(changes, &options).map(drop))
+    }
+
     /// What a commit, a merge or a pull prints of its result.
     pub fn print_overview(&self, old: Id, new: Id, formats: Formats) -> Result {
         let mut options = Options::usual(self, formats)?;

@@ -4,8 +4,6 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::Walk;
-use crate::diff::Options;
-use crate::diff::options::Formats;
 use crate::prelude::*;
 use crate::store::checksum;
 
@@ -77,10 +75,8 @@ impl Git<'_> {
 
     /// The same for commits that make the same change, wherever in the files that is.
     pub fn patch_identity(&self, commit: &Commit) -> Result<Id> {
-        let mut options = Options::usual(self, Formats::PATCH)?;
-        (options.context, options.shows_binary) = (3, true);
         let changes = self.compare_trees(self.first_parent_tree(commit)?, commit.tree, &Pathspec::default())?;
-        let patch = self.capture(|| self.print_changes(&changes, &options).map(drop))?;
+        let patch = self.plain_patch(&changes)?;
         let lines = patch.lines().filter(|line| !line.starts_with(b"@@ ") && !line.starts_with(b"index "));
         Ok(checksum(&[&Vec::from_iter(lines.flatten().copied().filter(|byte| !byte.is_ascii_whitespace()))]))
     }

@@ -114,7 +114,7 @@ impl Pretty<'_> {
                     .map(|name| (Vec::new(), name.len())));
             }
             _ if text.starts_with(b"(trailers)") => {
-                return Ok(Some((message::cleaned(message::trailers(&commit.message), false), 10)));
+                return Ok(Some((message::cleaned(message::trailers(&commit.message), None), 10)));
             }
             [b'C' | b'w' | b'<' | b'>', b'(' | b'|' | b'>', ..] | [b'(' | b'G' | b'S' | b'N', ..] => {
                 return Err(unsupported!["the placeholder %", &text[..text.find_byte(b')').map_or(1, |end| end + 1)]]);

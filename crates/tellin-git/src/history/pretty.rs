@@ -74,6 +74,11 @@ impl<'a> Pretty<'a> {
         };
         let configured = git.config.get("log.decorate").filter(|_| !given.has("--pretty"));
         let decoration = given.switch("--decorate").map_or(configured, |_| given.value_or("--decorate", "short"));
+        if let Some(style) = given.value("--decorate").filter(|style| {
+            !matches!(*style, b"short" | b"full" | b"auto") && crate::config::boolean(Some(style)).is_none()
+        }) {
+            return Err(fatal!["invalid --decorate option: ", style]);
+        }
         let date = given
             .value("--date")
             .or(given.has("--relative-date").then_some(b"relative"))

@@ -50,7 +50,13 @@ impl Git<'_> {
         if let Some((name, suffix @ (b"@" | b"!" | [b'-', ..]))) = word.rsplit_once_str("^")
             && let Some(id) = self.resolve_as(name, Kind::Commit)?
         {
-            let which = suffix.strip_prefix(b"-").map(|digits| number(digits).unwrap_or(1usize));
+            let which = suffix
+                .strip_prefix(b"-")
+                .map(|digits| if digits.is_empty() { 1 } else { number(digits).unwrap_or(0usize) });
+            let count = self.store.commit(id)?.parents.len();
+            if which.is_some_and(|which| !(1..=count).contains(&which)) {
+                return Ok(None);
+            }
             let parents = self
                 .store
                 .commit(id)?
@@ -64,6 +70,18 @@ impl Git<'_> {
         }
         let name = word.strip_prefix(b"^").unwrap_or(word);
         Ok(self.resolve(name)?.map(|id| vec![named(id, name, name != word)]))
+    }
+
+    /// That of the patterns of `grep` and `log`.
+    pub fn regex_syntax(&self, given: &Arguments) -> Syntax {
+        let option = given.last_of("--extended-regexp --basic-regexp --fixed-strings --perl-regexp");
+        match option.map(|key| &key.as_bytes()[2..]).or(self.config.get("grep.patterntype")) {
+            Some([b'e', ..]) => Syntax::Extended,
+            Some([b'f', ..]) => Syntax::Fixed,
+            Some([b'p', ..]) => Syntax::Perl,
+            None | Some(b"default") if self.config.is_on("grep.extendedregexp") => Syntax::Extended,
+            _ => Syntax::Basic,
+        }
     }
 
     /// Whether a word that is no revision can be taken for a path without `--`.
@@ -116,6 +134,7 @@ impl Revisions {
         for place in 0.. {
             while let Some(found) = options.next_if(|found| found.position <= place || place >= end) {
                 match found.key {
+                    _ if found.is_negated => {}
                     "--not" => is_negated = !is_negated,
                     "--exclude" => excluded.extend(found.value),
                     "--all" | "--branches" | "--tags" | "--remotes" | "--glob" => {
@@ -228,12 +247,14 @@ impl<'a> Selection<'a> {
         plan: Plan,
         walks: bool,
     ) -> Result<Selection<'a>> {
-        let syntax = match given.last_of("--extended-regexp --fixed-strings --perl-regexp --basic-regexp") {
-            Some("--extended-regexp") => Syntax::Extended,
-            Some("--fixed-strings") => Syntax::Fixed,
-            Some("--perl-regexp") => Syntax::Perl,
-            _ => Syntax::Basic,
-        };
+        given.forbid("--reverse", "--walk-reflogs")?;
+        if given.has("--ancestry-path") && plan.bottoms.is_empty() {
+            return Err(fatal!["--ancestry-path given but there are no bottom commits"]);
+        } else if let Some(order) = given.value("--no-walk").filter(|order| !matches!(*order, b"sorted" | b"unsorted"))
+        {
+            return Err(fatal!["invalid argument to --no-walk: ", order]);
+        }
+        let syntax = git.regex_syntax(given);
         let patterns = |key| {
             given
                 .values(key)
@@ -266,7 +287,8 @@ impl<'a> Selection<'a> {
                     .name
                     .strip_suffix(b"}")
                     .and_then(|rest| rest.rsplit_once_str("@{"))
-                    .map_or((&named.name[..], 0), |(name, at)| (name, number(at).unwrap_or(0)));
+                    .map_or((&named.name[..], Some(0)), |(name, at)| (name, number(at)));
+                let first = first.ok_or_else(|| unsupported!["walking a log from ", named.name])?;
                 let log = git.logged_name(name)?.map(|full| git.log_of(&full)).transpose()?.unwrap_or_default();
                 for (number, entry) in
                     log.into_iter().rev().enumerate().skip(first).rev().filter(|entry| entry.1.new != NULL)

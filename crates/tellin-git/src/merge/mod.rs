@@ -39,7 +39,10 @@ impl Strategy {
     pub fn from_arguments(git: &Git, given: &Arguments) -> Result<Strategy> {
         match given.value("--strategy") {
             None | Some(b"ort" | b"recursive") => Strategy::read(git, &given.values("--strategy-option")),
-            Some(other) => Err(unsupported!["the merge strategy ", other]),
+            Some(other @ (b"ours" | b"resolve" | b"octopus" | b"subtree")) => {
+                Err(unsupported!["the merge strategy ", other])
+            }
+            Some(other) => Err(failed!["Could not find merge strategy '", other, "'."]),
         }
     }
 }
@@ -55,6 +58,16 @@ impl Git<'_> {
         Err(fatal!["Exiting because of an unresolved conflict."])
     }
 
+    /// Whether the index holds just this tree, as it must for a merge into it. If not, it says what is in the way.
+    pub fn is_index_at(&self, index: &Index, tree: Id) -> Result<bool> {
+        let staged = self.staged_changes(tree, index, &Pathspec::default())?;
+        if !staged.is_empty() {
+            let paths = bstr::join(" ", staged.iter().map(|change| &change.path));
+            tell!(self, "error: Your local changes to the following files would be overwritten by merge:\n  ", paths);
+        }
+        Ok(staged.is_empty())
+    }
+
     /// Takes the work tree and the index from `ours` to the result, with its conflicts. False if local changes are in
     /// the way, and then nothing has changed.
     pub fn install(&self, index: &mut Index, ours: Id, merged: &Merged) -> Result<bool> {
@@ -67,8 +80,9 @@ impl Git<'_> {
 
     /// The comment that lists the conflicts, for the end of a message.
     pub fn conflict_note(&self, merged: &Merged) -> Vec<u8> {
-        let paths = Vec::from_iter(merged.conflicts.keys().flat_map(|path| cat!["#\t", path, "\n"]));
-        cat![when(!paths.is_empty(), "\n# Conflicts:\n"), paths]
+        let paths =
+            Vec::from_iter(merged.conflicts.keys().flat_map(|path| cat![self.comment_mark(), "\t", path, "\n"]));
+        cat![(!paths.is_empty()).then(|| cat!["\n", self.comment_mark(), " Conflicts:\n"]), paths]
     }
 
     /// Forgets a merge, a pick or a revert that has not been committed.

@@ -1,5 +1,7 @@
 //! Applying patches: all of them, or none.
 
+use std::ops::Range;
+
 use super::reading::{Hunk, Patch};
 use crate::merge::lines;
 use crate::prelude::*;
@@ -40,6 +42,13 @@ fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
         .chain(line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()))
 }
 
+/// The places of a span by their distance from `start`, the later of two first.
+fn outward(span: Range<usize>, start: usize) -> impl Iterator<Item = usize> {
+    let middle = start.min(span.end.saturating_sub(1)).max(span.start);
+    let pair = move |distance| [Some(middle + distance), middle.checked_sub(distance).filter(|_| distance > 0)];
+    (0..span.len()).flat_map(pair).flatten().filter(move |at| span.contains(at))
+}
+
 impl<'a> Application<'a> {
     pub fn new(git: &'a Git<'a>, index: Index, place: Place) -> Application<'a> {
         let (results, conflicts, rejected) = Default::default();
@@ -77,12 +86,11 @@ impl<'a> Application<'a> {
             let is_same = |(own, wanted): (&(&[u8], bool), &&[u8])| {
                 !own.1 && (own.0 == *wanted || self.ignores_spacing && words(own.0).eq(words(wanted)))
             };
-            let last = image.len().checked_sub(old.len());
-            let mut places = Vec::from_iter(last.into_iter().flat_map(|last| {
-                (0..=last).filter(move |at| (!anchors[0] || *at == 0) && (!anchors[1] || *at == last))
-            }));
-            places.sort_by_key(|at| (at.abs_diff(start), *at < start));
-            for at in places {
+            let span = image
+                .len()
+                .checked_sub(old.len())
+                .map_or(0..0, |last| (if anchors[1] { last } else { 0 })..if anchors[0] { 1 } else { last + 1 });
+            for at in outward(span, start) {
                 let matched = image[at..].iter().zip(&old).take_while(|pair| is_same(*pair)).count();
                 self.git.tick(1 + matched / 8)?;
                 if matched == old.len() {

@@ -169,5 +169,5 @@ pub fn read(git: &Git, mail: &[u8], keeps_subject: bool) -> Result<Mail> {
         .and_then(|name| name.strip_suffix(b"\""))
         .map_or(author.name.clone(), |name| name.replace("\\\"", "\"").replace("\\\\", "\\"));
     author.when = if date.is_empty() { git.now() } else { git.parse_date(&date)? };
-    Ok(Mail { author, message: message::cleaned(&cat![subject, "\n\n", text], false), patch: patch.to_vec() })
+    Ok(Mail { author, message: message::cleaned(&cat![subject, "\n\n", text], None), patch: patch.to_vec() })
 }

@@ -47,6 +47,21 @@ impl Refspec {
     }
 }
 
+/// The refspecs of a command line, where `tag NAME` stands for what `spell` makes of the tag's full name.
+pub fn refspec_words(mut words: &[&[u8]], spell: fn(&[u8]) -> Vec<u8>) -> Result<Vec<Vec<u8>>> {
+    let mut specs = Vec::new();
+    while let Some(&word) = words.split_off_first() {
+        specs.push(match word {
+            b"tag" => spell(&cat![
+                "refs/tags/",
+                words.split_off_first().ok_or_else(|| fatal!["tag shorthand without <tag>"])?
+            ]),
+            _ => word.to_vec(),
+        });
+    }
+    Ok(specs)
+}
+
 impl Git<'_> {
     pub fn fetch_specs(&self, remote: &[u8]) -> Vec<Refspec> {
         self.config.all(cat!["remote.", remote, ".fetch"]).map(Refspec::parse).collect()
@@ -70,17 +85,42 @@ impl Git<'_> {
         Ok(own.unwrap_or(if let [only] = self.config.subsections("remote")[..] { only } else { b"origin" }).to_vec())
     }
 
+    /// The remote that a branch is pushed to, if that is set apart from the one that it follows.
+    pub fn push_remote(&self, branch: Option<&[u8]>) -> Option<&[u8]> {
+        branch.and_then(|branch| self.branch_setting(branch, "pushremote")).or(self.config.get("remote.pushdefault"))
+    }
+
+    /// Our reference that follows the one to which `git push` would send a branch.
+    pub fn push_target(&self, branch: &[u8]) -> Result<Vec<u8>> {
+        let remote = self.push_remote(Some(branch)).or(self.branch_setting(branch, "remote")).unwrap_or(b"origin");
+        if self.config.get(cat!["remote.", remote, ".push"]).is_some() {
+            return Err(unsupported!["@{push} for a remote with refspecs to push"]);
+        }
+        let (same, upstream) = (self.tracking_name(remote, branch), self.upstream(branch));
+        let target = match self.config.get("push.default").unwrap_or(b"simple") {
+            b"nothing" => None,
+            b"current" | b"matching" => same,
+            b"upstream" | b"tracking" => upstream,
+            _ => same.filter(|same| Some(same) == upstream.as_ref()),
+        };
+        target.ok_or_else(|| {
+            fatal!["cannot resolve the push of '", crate::references::short(branch), "' to a single destination"]
+        })
+    }
+
     /// A remote's URL. A word that names no remote is a URL itself.
     pub fn url_of(&self, remote: &[u8], pushes: bool) -> Vec<u8> {
         let setting = |key| self.config.all(cat!["remote.", remote, key]).next();
-        let url = setting(".pushurl").filter(|_| pushes).or(setting(".url")).unwrap_or(remote);
-        let rules = self.config.settings.iter().filter_map(|rule| {
-            Some((
-                rule.key.strip_prefix(b"url.")?.strip_suffix(b".insteadof")?,
-                url.strip_prefix(rule.value.as_deref()?)?,
-            ))
-        });
-        rules.min_by_key(|rule| rule.1.len()).map_or(url.to_vec(), |(base, rest)| cat![base, rest])
+        let own = setting(".pushurl").filter(|_| pushes);
+        let url = own.or(setting(".url")).unwrap_or(remote);
+        let rewritten = |key: &[u8]| {
+            let rules = self.config.settings.iter().filter_map(|rule| {
+                Some((rule.key.strip_prefix(b"url.")?.strip_suffix(key)?, url.strip_prefix(rule.value.as_deref()?)?))
+            });
+            rules.min_by_key(|rule| rule.1.len()).map(|(base, rest)| cat![base, rest])
+        };
+        let for_pushing = rewritten(b".pushinsteadof").filter(|_| pushes && own.is_none());
+        for_pushing.or_else(|| rewritten(b".insteadof")).unwrap_or(url.to_vec())
     }
 }
 

@@ -6,6 +6,9 @@ use gix_glob::wildmatch::Mode;
 
 use crate::prelude::*;
 
+/// Up to this many patterns are tried in turn.
+const FEW: usize = 8;
+
 /// git's glob. With `by_names`, only `**` matches a slash.
 pub fn glob(pattern: &[u8], text: &[u8], by_names: bool, ignores_case: bool) -> bool {
     let mut mode = Mode::empty();
@@ -102,45 +105,77 @@ impl Pattern {
 
 /// With no pattern, it matches all.
 #[derive(Clone, Default)]
-pub struct Pathspec(Vec<Pattern>);
+pub struct Pathspec {
+    all: Vec<Pattern>,
+    /// With many patterns: the places of those that are plain paths, by path, so that a long list of files is searched
+    /// and not tried one by one.
+    sorted: Vec<usize>,
+    /// The places of the rest.
+    others: Vec<usize>,
+}
 
 impl Pathspec {
+    fn new(all: Vec<Pattern>) -> Pathspec {
+        let is_plain = |pattern: &Pattern| !pattern.is_wild() && !pattern.excludes && !pattern.ignores_case;
+        let (mut sorted, others): (Vec<_>, _) =
+            (0..all.len()).partition(|place| all.len() > FEW && is_plain(&all[*place]));
+        sorted.sort_by_key(|place| &all[*place].path);
+        Pathspec { all, sorted, others }
+    }
+
+    /// The sorted patterns, from the first that is not less than `path`.
+    fn sorted_from(&self, path: &[u8]) -> impl Iterator<Item = &Pattern> {
+        let start = self.sorted.partition_point(|place| self.all[*place].path[..] < *path);
+        self.sorted[start..].iter().map(|place| &self.all[*place])
+    }
+
+    /// The sorted patterns that name `path`, or a directory that holds it.
+    fn covering<'a>(&'a self, path: &'a [u8]) -> impl Iterator<Item = &'a Pattern> {
+        let directories = ancestors(path).flat_map(|above| [above, &path[..=above.len()]]);
+        let names = [&path[..0], path].into_iter().chain(directories).take_while(|_| !self.sorted.is_empty());
+        names.flat_map(move |name| self.sorted_from(name).take_while(move |pattern| pattern.path == name))
+    }
+
+    fn others(&self, excludes: bool) -> impl Iterator<Item = &Pattern> {
+        self.others.iter().map(|place| &self.all[*place]).filter(move |pattern| pattern.excludes == excludes)
+    }
+
     pub fn parse(git: &Git, words: &[&[u8]]) -> Result<Pathspec> {
         let mut patterns = words.iter().map(|word| Pattern::parse(git, word)).collect::<Result<Vec<_>>>()?;
         if !patterns.is_empty() && patterns.iter().all(|pattern| pattern.excludes) {
             patterns.push(Pattern { is_used: Cell::new(true), ..Pattern::default() });
         }
-        Ok(Pathspec(patterns))
+        Ok(Pathspec::new(patterns))
     }
 
     /// The same, but with no words it is where the user stands.
     pub fn or_here(git: &Git, words: &[&[u8]]) -> Result<Pathspec> {
         let is_bare = words.iter().all(|word| Pattern::parse(git, word).is_ok_and(|pattern| pattern.excludes));
         let mut pathspec = Pathspec::parse(git, &[words, &[&b"."[..]][..usize::from(is_bare)]].concat())?;
-        pathspec.0.iter_mut().skip(words.len()).for_each(|pattern| pattern.is_used.set(true));
+        pathspec.all.iter_mut().skip(words.len()).for_each(|pattern| pattern.is_used.set(true));
         Ok(pathspec)
     }
 
     pub fn exactly(path: &[u8]) -> Pathspec {
-        Pathspec(vec![Pattern { path: path.to_vec(), literal: path.len(), ..Pattern::default() }])
+        Pathspec::new(vec![Pattern { path: path.to_vec(), literal: path.len(), ..Pattern::default() }])
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.all.is_empty()
     }
 
     pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
-        self.0.iter().filter(|pattern| !pattern.excludes)
+        self.all.iter().filter(|pattern| !pattern.excludes)
     }
 
     /// Notes which patterns have matched.
     pub fn matches(&self, path: &[u8]) -> bool {
-        let count = self
-            .patterns()
-            .filter(|pattern| pattern.matches(path))
-            .inspect(|pattern| pattern.is_used.set(true))
-            .count();
-        self.is_empty() || count > 0 && !self.0.iter().any(|pattern| pattern.excludes && pattern.matches(path))
+        if self.is_empty() {
+            return true;
+        }
+        let matching = self.others(false).filter(|pattern| pattern.matches(path)).chain(self.covering(path));
+        let count = matching.inspect(|pattern| pattern.is_used.set(true)).count();
+        count > 0 && !self.others(true).any(|pattern| pattern.matches(path))
     }
 
     /// Whether something below a directory, whose name ends in a slash, could match.
@@ -150,7 +185,8 @@ impl Pathspec {
             pattern.starts(directory, &pattern.path[..shared])
                 && (shared == directory.len() || pattern.is_wild() || pattern.covers(directory))
         };
-        self.is_empty() || self.patterns().any(leads)
+        self.is_empty()
+            || self.others(false).chain(self.sorted_from(directory).take(1)).chain(self.covering(directory)).any(leads)
     }
 
     pub fn unused(&self) -> impl Iterator<Item = &Pattern> {

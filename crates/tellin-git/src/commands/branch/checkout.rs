@@ -1,5 +1,6 @@
 //! `git switch` and `git checkout`.
 
+use crate::commands::change::autostash;
 use crate::commands::change::restore::Restoration;
 use crate::commands::look::tracking_report;
 use crate::commands::{Command, Needs};
@@ -48,6 +49,8 @@ fn guess(git: &Git, name: &[u8]) -> Result<Option<Vec<u8>>> {
 fn restore(git: &Git, given: &Arguments, source: Option<Id>, words: &[&[u8]]) -> Result {
     if let Some(name) = given.value("-b").or(given.value("-B")).or(given.value("--orphan")) {
         return Err(fatal!["'", words[0], "' is not a commit and a branch '", name, "' cannot be created from it"]);
+    } else if let Some(key) = given.last_of("--detach --track") {
+        return Err(fatal!["git checkout: ", key, " does not take a path argument '", words[0], "'"]);
     }
     let count = Restoration {
         source,
@@ -71,6 +74,10 @@ fn restore(git: &Git, given: &Arguments, source: Option<Id>, words: &[&[u8]]) ->
 }
 
 fn run(git: &mut Git, given: &Arguments, is_checkout: bool) -> Result {
+    given.at_most_one("-b -B --create --force-create --orphan --detach")?;
+    if given.has("--orphan") && !is_checkout && !given.operands.is_empty() {
+        return Err(fatal!["'--orphan' cannot take <start-point>"]);
+    }
     let key = given.last_of("-b -B --create --force-create --orphan");
     let (mut new, mut words) = (key.and_then(|key| given.value(key)).map(<[u8]>::to_vec), &given.operands[..]);
     let mut start = words
@@ -189,7 +196,7 @@ fn run(git: &mut Git, given: &Arguments, is_checkout: bool) -> Result {
             .and_then(|()| Ok(cat!["HEAD is now at ", git.one_line(id)?, "\n"]))?,
         (None, None) => return Err(fatal!["You are on a branch yet to be born"]),
     };
-    git.forget_operation()?;
+    autostash::quit_merge(git)?;
     if !given.has("--quiet") {
         if let Some(left) = head.filter(|_| old == b"HEAD" && head != target) {
             report_leaving(git, left, target)?;

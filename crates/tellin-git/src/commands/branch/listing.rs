@@ -70,7 +70,8 @@ impl Git<'_> {
             .or(tag.as_ref().map(|tag| &tag.message[..]))
             .unwrap_or_default();
         let hex = |id: &Id| match shape.strip_prefix(b"short") {
-            None => Ok(id.to_string()),
+            None if shape.is_empty() => Ok(id.to_string()),
+            None => Err(fatal!["unrecognized %(", name, ") argument: ", shape]),
             Some(length) => self
                 .store
                 .abbreviate(*id, length.strip_prefix(b"=").and_then(number).map_or_else(|| self.abbreviation(), Ok)?),
@@ -150,16 +151,16 @@ impl Git<'_> {
             text.extend(match atom.split_once_str(":").unwrap_or((atom, b"")) {
                 (b"then" | b"else" | b"end", _) => return Ok((text, atom)),
                 (b"if", test) => {
-                    let (subject, (yes, word)) =
-                        (self.expand_until(reference, format)?.0, self.expand_until(reference, format)?);
-                    let no = if word == b"else" { self.expand_until(reference, format)?.0 } else { Vec::new() };
+                    let subject = self.expand_part(reference, format, "then")?.0;
+                    let (yes, word) = self.expand_part(reference, format, "else end")?;
+                    let no = if word == b"else" { self.expand_part(reference, format, "end")?.0 } else { Vec::new() };
                     let holds = test.split_once_str("=").map_or(!subject.trim_ascii().is_empty(), |(kind, wanted)| {
                         (subject == wanted) == (kind == b"equals")
                     });
                     if holds { yes } else { no }
                 }
                 (b"align", settings) => {
-                    let inner = self.expand_until(reference, format)?.0;
+                    let inner = self.expand_part(reference, format, "end")?.0;
                     let size = settings
                         .split(|byte| b",=".contains(byte))
                         .find_map(number::<u16>)
@@ -178,9 +179,23 @@ impl Git<'_> {
         Ok((cat![text, std::mem::take(format)], b""))
     }
 
+    /// The same, where that word must be one of `endings`, which have spaces between them.
+    fn expand_part<'f>(
+        &self,
+        reference: &Reference,
+        format: &mut &'f [u8],
+        endings: &str,
+    ) -> Result<(Vec<u8>, &'f [u8])> {
+        match self.expand_until(reference, format)? {
+            (text, word) if endings.split(' ').any(|ending| ending.as_bytes() == word) => Ok((text, word)),
+            (_, b"") => Err(fatal!["format: %(end) atom missing"]),
+            (_, word) => Err(fatal!["format: %(", word, ") atom used without corresponding atom"]),
+        }
+    }
+
     pub fn print_references(&self, given: &Arguments, references: &[Reference], default: &[u8]) -> Result {
         for reference in references {
-            let line = self.expand_until(reference, &mut given.value("--format").unwrap_or(default))?.0;
+            let line = self.expand_part(reference, &mut given.value("--format").unwrap_or(default), "")?.0;
             self.out(&cat![line, when(!line.is_empty() || !given.has("--omit-empty"), "\n")])?;
         }
         Ok(())

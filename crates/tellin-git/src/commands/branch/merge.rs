@@ -1,7 +1,7 @@
 //! `git merge`.
 
+use crate::commands::change::autostash;
 use crate::commands::change::commit::COMMIT;
-use crate::commands::change::stash;
 use crate::commands::{Command, Needs};
 use crate::diff::options::Formats;
 use crate::history::Walk;
@@ -61,10 +61,8 @@ fn run(git: &mut Git, given: &Arguments) -> Result {
         Some("--abort") if !is_merging => return Err(fatal!["There is no merge to abort (MERGE_HEAD missing)."]),
         Some("--continue") if !is_merging => return Err(fatal!["There is no merge in progress (MERGE_HEAD missing)."]),
         Some("--continue") => return COMMIT.call(git, &[]),
-        Some(key) => {
-            return if key == "--abort" { git.abandon("HEAD") } else { git.forget_operation() }
-                .and_then(|()| stash::restore_automatic(git, "MERGE_AUTOSTASH"));
-        }
+        Some("--abort") => return git.abandon("HEAD").and_then(|()| autostash::restore(git, autostash::OF_MERGE)),
+        Some(_) => return autostash::quit_merge(git),
         None => require_idle(git, "Merging")?,
     }
     let name = match given.operands[..] {
@@ -79,7 +77,12 @@ fn run(git: &mut Git, given: &Arguments) -> Result {
         tell!(git, "merge: ", name, " - not something we can merge");
         return Err(Error::Exit(1));
     };
-    merge(git, given, &Other { id, description: describe(git, &name)?, action: cat!["merge ", name], label: name })
+    merge(
+        git,
+        given,
+        &Other { id, description: describe(git, &name)?, action: cat!["merge ", name], label: name },
+        None,
+    )
 }
 
 pub fn require_idle(git: &Git, action: &str) -> Result {
@@ -129,11 +132,12 @@ fn conclude(git: &Git, given: &Arguments, head: Id, new: Id, how: &str) -> Resul
     let is_told = !given.has("--quiet");
     git.out(&cat![is_told.then(|| cat![how, "\n"])])?;
     given.has("--squash").then(|| note_squash(git, head, new)).transpose()?;
-    if is_told && given.switch("--stat").unwrap_or(!given.has("-n") && git.config.switch("merge.stat") != Some(false)) {
+    let asked = given.last_found("--stat -n").map(|found| found.key == "--stat" && !found.is_negated);
+    if is_told && asked.or(git.config.switch("merge.stat")) != Some(false) {
         git.print_overview(git.store.commit(head)?.tree, git.store.commit(new)?.tree, Formats::OVERVIEW)?;
     }
     git.hook("post-merge", &[if given.has("--squash") { b"1" } else { b"0" }], b"")?;
-    stash::restore_automatic(git, "MERGE_AUTOSTASH")
+    autostash::restore(git, autostash::OF_MERGE)
 }
 
 fn message(git: &Git, given: &Arguments, other: &Other) -> Result<Vec<u8>> {
@@ -146,17 +150,45 @@ fn message(git: &Git, given: &Arguments, other: &Other) -> Result<Vec<u8>> {
     if given.has("--signoff") { git.signed_off(&text) } else { Ok(text) }
 }
 
-pub fn merge(git: &Git, given: &Arguments, other: &Other) -> Result {
-    let (theirs, squashes, setting) =
-        (git.store.commit(other.id)?.tree, given.has("--squash"), git.config.get("merge.ff"));
+/// Whether a merge may be a fast-forward.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Forwarding {
+    Never,
+    Allowed,
+    Only,
+}
+
+impl Forwarding {
+    /// As the last of the options says, or else `setting`. `None` if neither says.
+    pub fn read(given: &Arguments, setting: Option<&[u8]>) -> Option<Forwarding> {
+        Some(match given.last_found("--ff --ff-only") {
+            Some(found) if found.is_negated => Forwarding::Never,
+            Some(found) if found.key == "--ff-only" => Forwarding::Only,
+            Some(_) => Forwarding::Allowed,
+            None if setting? == b"only" => Forwarding::Only,
+            None if crate::config::boolean(setting) == Some(false) => Forwarding::Never,
+            None => Forwarding::Allowed,
+        })
+    }
+}
+
+/// `forwarding` is what `pull` has found out, which outranks `merge.ff`.
+pub fn merge(git: &Git, given: &Arguments, other: &Other, forwarding: Option<Forwarding>) -> Result {
+    let (theirs, squashes) = (git.store.commit(other.id)?.tree, given.has("--squash"));
+    given.forbid("--squash", "--commit")?;
     let Some(head) = git.head()? else {
         let mut index = Index::load(git)?;
         succeed_if(git.advance(&mut index, EMPTY_TREE, theirs, "merge")?)?;
         return index.save(git).and_then(|()| git.set_reference("HEAD", other.id, b"initial pull"));
     };
-    let only_forwards = given.has("--ff-only") || setting == Some(b"only") && given.switch("--ff").is_none();
-    let may_forward = only_forwards || given.switch("--ff").unwrap_or(setting != Some(b"false"));
-    let (ours, bases) = (git.head_tree()?, git.merge_bases(head, &[other.id])?);
+    let forwarding = match given.value("--strategy") {
+        None | Some(b"ort" | b"recursive" | b"resolve" | b"octopus") => {
+            forwarding.or(Forwarding::read(given, git.config.get("merge.ff"))).unwrap_or(Forwarding::Allowed)
+        }
+        // The result of the others need not be the other side's tree.
+        Some(_) => Forwarding::Never,
+    };
+    let bases = git.merge_bases(head, &[other.id])?;
     if squashes && given.switch("--ff") == Some(false) {
         return Err(fatal!["options '--squash' and '--no-ff.' cannot be used together"]);
     }
@@ -170,10 +202,12 @@ pub fn merge(git: &Git, given: &Arguments, other: &Other) -> Result {
                 "\n"
             ])]);
         }
-        _ if only_forwards && bases != [head] => return Err(fatal!["Not possible to fast-forward, aborting."]),
+        _ if forwarding == Forwarding::Only && bases != [head] => {
+            return Err(fatal!["Not possible to fast-forward, aborting."]);
+        }
         _ => {}
     }
-    let forwards = may_forward && bases == [head];
+    let forwards = forwarding != Forwarding::Never && bases == [head];
     git.out(&cat![(forwards && !given.has("--quiet")).then_some(cat![
         "Updating ",
         git.short_id(head)?,
@@ -181,36 +215,44 @@ pub fn merge(git: &Git, given: &Arguments, other: &Other) -> Result {
         git.short_id(other.id)?,
         "\n"
     ])])?;
-    given
-        .switch("--autostash")
-        .unwrap_or(git.config.is_on("merge.autostash"))
-        .then(|| stash::save_automatically(git, "MERGE_AUTOSTASH"))
-        .transpose()?;
-    let mut index = Index::load(git)?;
-    if forwards {
-        succeed_if(git.advance(&mut index, ours, theirs, "merge")?)?;
-        index.save(git)?;
-        let how = if given.has_any("--message --file") {
-            "Fast-forward (no commit created; -m option ignored)"
-        } else {
-            "Fast-forward"
-        };
-        (!squashes).then(|| git.set_reference("HEAD", other.id, &cat![other.action, ": ", how])).transpose()?;
-        return conclude(git, given, head, other.id, how);
+    let stashes = given.switch("--autostash").unwrap_or(git.config.is_on("merge.autostash"));
+    stashes.then(|| autostash::save(git, autostash::OF_MERGE)).transpose()?;
+    let result =
+        if forwards { fast_forward(git, given, head, other) } else { join(git, given, head, other, forwarding) };
+    match (stashes, git.has("MERGE_HEAD") || squashes && !forwards && git.has("SQUASH_MSG")) {
+        (true, true) => say!(git, "When finished, apply stashed changes with `git stash pop`"),
+        // A merge that could not begin gives back what was set aside for it.
+        (true, false) => autostash::restore(git, autostash::OF_MERGE)?,
+        (false, _) => {}
     }
+    result
+}
+
+fn fast_forward(git: &Git, given: &Arguments, head: Id, other: &Other) -> Result {
+    let mut index = Index::load(git)?;
+    succeed_if(git.advance(&mut index, git.head_tree()?, git.store.commit(other.id)?.tree, "merge")?)?;
+    index.save(git)?;
+    let how = if given.has_any("--message --file") {
+        "Fast-forward (no commit created; -m option ignored)"
+    } else {
+        "Fast-forward"
+    };
+    (!given.has("--squash"))
+        .then(|| git.set_reference("HEAD", other.id, &cat![other.action, ": ", how]))
+        .transpose()?;
+    conclude(git, given, head, other.id, how)
+}
+
+/// Merges the trees, and commits the result unless there is a conflict or the options say not to.
+fn join(git: &Git, given: &Arguments, head: Id, other: &Other, forwarding: Forwarding) -> Result {
+    let (ours, theirs) = (git.head_tree()?, git.store.commit(other.id)?.tree);
+    let (mut index, squashes) = (Index::load(git)?, given.has("--squash"));
     let name = given.value("--strategy").unwrap_or(b"ort");
     let strategy = if name == b"ours" { Strategy::default() } else { Strategy::from_arguments(git, given)? };
     let (base, label) =
         if name == b"ours" { (theirs, Vec::new()) } else { git.common_base(head, &[other.id], strategy, 0)? };
-    let staged =
-        Vec::from_iter(git.staged_changes(ours, &index, &Pathspec::default())?.into_iter().map(|change| change.path));
     let merged = git.merge_trees([base, ours, theirs], [&label, b"HEAD", &other.label], strategy)?;
-    if !staged.is_empty() || !git.install(&mut index, ours, &merged)? {
-        git.err(&cat![(!staged.is_empty()).then(|| cat![
-            "error: Your local changes to the following files would be overwritten by merge:\n  ",
-            bstr::join(" ", &staged),
-            "\n"
-        ])]);
+    if !git.is_index_at(&index, ours)? || !git.install(&mut index, ours, &merged)? {
         tell!(git, "Merge with strategy ", name, " failed.");
         return Err(Error::Exit(2));
     }
@@ -221,7 +263,7 @@ pub fn merge(git: &Git, given: &Arguments, other: &Other) -> Result {
         (!merged.is_clean()).then(|| git.write("MERGE_MSG", &git.conflict_note(&merged))).transpose()?;
     } else {
         git.write("MERGE_MSG", &cat![text, git.conflict_note(&merged)])?;
-        git.write("MERGE_MODE", when(!may_forward, "no-ff").as_bytes())?;
+        git.write("MERGE_MODE", when(forwarding == Forwarding::Never, "no-ff").as_bytes())?;
         git.write("MERGE_HEAD", &cat![other.id, "\n"])?;
     }
     if !merged.is_clean() {
@@ -234,7 +276,7 @@ pub fn merge(git: &Git, given: &Arguments, other: &Other) -> Result {
     succeed_if(given.has("--no-verify") || git.hook("pre-merge-commit", &[], b"")?)?;
     let text = cleaned(
         &git.reviewed(&text, "MERGE_MSG", b"merge", given.has("--edit"), !given.has("--no-verify"))?,
-        given.has("--edit"),
+        given.has("--edit").then(|| git.comment_mark()),
     );
     let how = format!("Merge made by the '{}' strategy.", name.as_bstr());
     let id =

@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::history::selection::Revisions;
 use crate::merge::Strategy;
 use crate::merge::picking::Pick;
-use crate::message::{cleaned, with_trailer};
+use crate::message::with_trailer;
 use crate::prelude::*;
 
 const SHARED: &str = "-n|--no-commit -e|--edit -s|--signoff -m|--mainline= --strategy= -X|--strategy-option= --continue --abort --skip --quit";
@@ -138,7 +138,7 @@ fn pick_one(git: &Git, given: &Arguments, commit: &Commit, reverts: bool) -> Res
             .print_long(&Arguments::default())?;
         return Err(Error::Exit(1));
     } else if given.has("--edit") {
-        text = cleaned(&git.edited(git.editor(), "COMMIT_EDITMSG", &text)?, true);
+        text = git.edited_message("COMMIT_EDITMSG", &text)?;
     }
     let author = if reverts { git.author()? } else { commit.author.clone() };
     let id = git.record(merged.tree, head.as_slice(), &author, &text, command.as_bytes(), head)?;
@@ -190,6 +190,7 @@ fn run(git: &mut Git, given: &Arguments, reverts: bool) -> Result {
         None if given.operands.is_empty() => return Err(usage("a commit is needed")),
         None => {}
     }
+    given.forbid("--ff", "--no-commit --edit --signoff -x")?;
     let mut words = Arguments::plain(&Vec::from_iter(
         given.operands.iter().map(|word| if *word == b"-" { b"@{-1}" } else { *word }),
     ));

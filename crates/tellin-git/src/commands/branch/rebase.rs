@@ -1,7 +1,7 @@
 //! `git rebase`: how one starts and ends. Its state is in `rebase-merge`, in git's own form.
 
 use super::todo::{self, file};
-use crate::commands::change::stash;
+use crate::commands::change::autostash;
 use crate::commands::{Command, Needs};
 use crate::history::{Order, Plan, Walk};
 use crate::merge::Strategy;
@@ -142,6 +142,8 @@ pub fn begin(
     Request { upstream, limit, onto, branch: (branch, head), action }: Request,
 ) -> Result {
     Strategy::from_arguments(git, given)?;
+    given.refuse("--signoff", "a rebase")?;
+    git.config.refuse("rebase.updateRefs")?;
     let stashes = given.switch("--autostash").unwrap_or(git.config.is_on("rebase.autostash"));
     (!stashes).then(|| require_clean(git, "rebase")).transpose()?;
     let is_plain = !given.has_any("--interactive --exec --autosquash --force-rebase");
@@ -180,7 +182,7 @@ pub fn begin(
     if list.is_empty() {
         return Err(failed!["nothing to do"]);
     }
-    stashes.then(|| stash::save_automatically(git, "rebase-merge/autostash")).transpose()?;
+    stashes.then(|| autostash::save(git, autostash::OF_REBASE)).transpose()?;
     let (onto, name) = match onto {
         Some(onto) => onto,
         None => git
@@ -220,7 +222,7 @@ pub fn begin(
 
 pub fn end(git: &Git) -> Result {
     git.forget_operation().and_then(|()| git.remove("REBASE_HEAD"))?;
-    stash::restore_automatic(git, "rebase-merge/autostash").and_then(|()| git.remove("rebase-merge"))
+    autostash::restore(git, autostash::OF_REBASE).and_then(|()| git.remove("rebase-merge"))
 }
 
 fn discard_changes(git: &Git, commit: Id) -> Result {
@@ -239,7 +241,7 @@ fn run(git: &Git, given: &Arguments) -> Result {
             ]);
         }
         (Some(_), false) => return Err(fatal!["no rebase in progress"]),
-        (Some("--quit"), _) => return end(git),
+        (Some("--quit"), _) => return autostash::keep(git, autostash::OF_REBASE).and_then(|()| end(git)),
         (Some("--edit-todo"), _) => {
             return git.write(
                 file("git-rebase-todo"),
@@ -262,6 +264,7 @@ fn run(git: &Git, given: &Arguments) -> Result {
                 .and_then(|()| end(git));
         }
     }
+    given.forbid("--keep-base", "--onto --root")?;
     let (upstream, rest) = given.operands.split_at(usize::from(!given.has("--root")).min(given.operands.len()));
     let branch = match rest {
         [] => git.follow(b"HEAD")?,

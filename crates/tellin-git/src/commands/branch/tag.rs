@@ -33,7 +33,10 @@ fn create(git: &Git, given: &Arguments, name: &[u8], target: &[u8]) -> Result {
     }
     let own = git.given_message(given)?;
     if own.is_some() || given.has("--annotate") {
-        let message = cleaned(&own.clone().map_or_else(|| git.edited(git.editor(), "TAG_EDITMSG", b""), Ok)?, true);
+        let message = match &own {
+            Some(own) => cleaned(own, Some(git.comment_mark())),
+            None => git.edited_message("TAG_EDITMSG", b"")?,
+        };
         if own.is_none() && message.is_empty() {
             return Err(fatal!["no tag message? Give one with -m or -F."]);
         }
@@ -64,13 +67,17 @@ fn create(git: &Git, given: &Arguments, name: &[u8], target: &[u8]) -> Result {
 }
 
 fn run(git: &Git, given: &Arguments) -> Result {
+    let lists = given.operands.is_empty() || given.has_any("--list -n") || given.has_any(FILTERS);
+    if given.has_any("--annotate --message --file --force") && (lists || given.has("--delete")) {
+        return Err(usage("-a, -m, -F and -f are only for making a tag, which needs a name"));
+    }
     match given.operands[..] {
         _ if given.has("--delete") => crate::error::each(git, &given.operands, |name| {
             let id = git.reference(cat!["refs/tags/", name])?.ok_or_else(|| failed!["tag '", name, "' not found."])?;
             git.delete_reference(&cat!["refs/tags/", name])?;
             git.out(&cat!["Deleted tag '", name, "' (was ", git.short_id(id)?, ")\n"])
         }),
-        ref names if names.is_empty() || given.has_any("--list -n") || given.has_any(FILTERS) => {
+        _ if lists => {
             let tags = git.choose(given, git.references("refs/tags/")?, "tag.sort", &|pattern, name| {
                 glob(pattern, short(name), false, given.has("--ignore-case"))
             })?;

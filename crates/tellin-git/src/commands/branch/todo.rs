@@ -4,7 +4,7 @@ use super::rebase::{end, require_clean};
 use crate::console::Child;
 use crate::merge::Strategy;
 use crate::merge::picking::Pick;
-use crate::message::{body, cleaned};
+use crate::message::body;
 use crate::prelude::*;
 use crate::references::Target;
 
@@ -105,7 +105,7 @@ fn commit(git: &Git, verb: &str, original: &Commit, action: &[u8], edits: bool) 
     let root = parse_id(&git.read_line(file("squash-onto"))?);
     parents.retain(|parent| Some(*parent) != root);
     if edits || matches!(verb, "squash" | "reword") {
-        text = cleaned(&git.edited(git.editor(), "COMMIT_EDITMSG", &text)?, true);
+        text = git.edited_message("COMMIT_EDITMSG", &text)?;
     }
     git.record(tree, &parents, author, &text, action, Some(head.id))
 }

@@ -90,6 +90,7 @@ fn check_spacing(git: &Git, given: &Arguments, patches: &[Patch]) -> Result {
 }
 
 fn run(git: &Git, given: &Arguments) -> Result {
+    given.forbid("--reject", "--3way")?;
     let place = if given.has("--cached") {
         Place::Index
     } else if given.has_any("--index --3way") {

@@ -35,9 +35,8 @@ fn run(git: &Git, given: &Arguments) -> Result {
     let is_dry = given.has("--dry-run");
     if !is_dry && !given.has("--force") && git.config.switch("clean.requireforce") != Some(false) {
         return Err(fatal!["clean.requireForce is true and -f not given: refusing to clean"]);
-    } else if given.has("-x") && given.has("-X") {
-        return Err(fatal!["options '-x' and '-X' cannot be used together"]);
     }
+    given.forbid("-x", "-X")?;
     let (index, pathspec, excluded) =
         (Index::load(git)?, Pathspec::or_here(git, &given.operands)?, given.values("--exclude"));
     let search = Search {

@@ -1,5 +1,6 @@
 //! `git commit`, and what the other commands that make commits share with it.
 
+use super::autostash;
 use crate::commands::look::status::Status;
 use crate::commands::{Command, Needs};
 use crate::diff::options::Formats;
@@ -110,6 +111,7 @@ fn draft(git: &Git, given: &Arguments, reused: Option<&Rc<Commit>>) -> Result<(V
         }
         let target =
             git.resolve_as(name, Kind::Commit)?.ok_or_else(|| fatal!["could not lookup commit '", name, "'"])?;
+        let own = own.or(reused.filter(|_| given.has("--reuse-message")).map(|commit| commit.message.clone()));
         return Ok((cat![&key[2..], "! ", git.store.commit(target)?.subject(), "\n\n", own], "message", false));
     }
     let left = ["SQUASH_MSG", "MERGE_MSG"].map(|name| git.read(name).ok().flatten());
@@ -126,7 +128,7 @@ fn final_message(git: &Git, given: &Arguments, reused: Option<&Rc<Commit>>) -> R
     let tidy = |text: &[u8]| match given.value("--cleanup").or(git.config.get("commit.cleanup")).unwrap_or(b"default") {
         b"verbatim" => Ok(text.to_vec()),
         mode @ (b"default" | b"strip" | b"whitespace") => {
-            Ok(cleaned(text, mode == b"strip" || mode == b"default" && edits))
+            Ok(cleaned(text, (mode == b"strip" || mode == b"default" && edits).then(|| git.comment_mark())))
         }
         b"scissors" => Err(unsupported!["commit --cleanup=scissors"]),
         mode => Err(fatal!["Invalid cleanup mode ", mode]),
@@ -181,7 +183,21 @@ fn staged(git: &Git, given: &Arguments) -> Result<(Index, Option<Index>)> {
     Ok((index, partial))
 }
 
+fn check_options(git: &Git, given: &Arguments) -> Result {
+    given.forbid("--message --file --fixup", "--reuse-message")?;
+    given.forbid("--squash", "--fixup")?;
+    given.at_most_one("--include --only --all")?;
+    let needs_paths = given.has("--include") || given.has("--only") && !given.has_any("--amend --allow-empty");
+    if needs_paths && given.operands.is_empty() {
+        return Err(fatal!["No paths with --include/--only does not make sense."]);
+    } else if given.has("--reset-author") && !given.has_any("--amend --reuse-message") && !git.has("CHERRY_PICK_HEAD") {
+        return Err(fatal!["--reset-author can be used only with -C, -c or --amend."]);
+    }
+    Ok(())
+}
+
 fn run(git: &mut Git, given: &Arguments) -> Result {
+    check_options(git, given)?;
     git.config.settings.retain(|setting| !given.has("--no-gpg-sign") || setting.key != b"commit.gpgsign");
     let (git, head, is_amending) = (&*git, git.head()?, given.has("--amend"));
     let merged = git.read_line("MERGE_HEAD")?.lines().filter_map(parse_id).collect::<Vec<_>>();
@@ -261,5 +277,5 @@ fn run(git: &mut Git, given: &Arguments) -> Result {
     git.forget_operation()?;
     git.hook("post-commit", &[], b"")?;
     (!given.has("--quiet")).then(|| git.announce(id, inherited.is_some() || given.has("--date"))).transpose()?;
-    super::stash::restore_automatic(git, "MERGE_AUTOSTASH")
+    autostash::restore(git, autostash::OF_MERGE)
 }

@@ -16,6 +16,7 @@ pub const CONFIG: Command = Command {
     run: |git, given| run(git, given),
 };
 
+const FILES: &str = "--global --system --local --file";
 const ACTIONS: &str = "--get --get-all --get-regexp --add --append --replace-all --unset --unset-all --list --remove-section --rename-section";
 
 fn typed(git: &Git, given: &Arguments, key: &[u8], value: Option<&[u8]>) -> Result<Vec<u8>> {
@@ -58,9 +59,12 @@ fn print(git: &Git, given: &Arguments, setting: &Setting, separator: Option<&str
 }
 
 fn run(git: &Git, given: &Arguments) -> Result {
-    let (file, scope) = match given.last_of("--global --system --local --file") {
+    if FILES.split(' ').filter(|key| given.has(key)).count() > 1 {
+        return Err(usage("only one config file at a time"));
+    }
+    let (file, scope) = match given.last_of(FILES) {
         Some("--file") => (git.user_path(given.value("--file").unwrap_or_default()), "command"),
-        Some("--system") => (cat!["/etc/gitconfig"], "system"),
+        Some("--system") => (git.system_file().to_vec(), "system"),
         Some("--global") => (
             git.global_files()
                 .into_iter()
@@ -72,8 +76,8 @@ fn run(git: &Git, given: &Arguments) -> Result {
         _ => (git.path("config"), "local"),
     };
     let mut own = Config::default();
-    given.has_any("--global --system --local --file").then(|| own.read(git.process, &file, scope, 0)).transpose()?;
-    let settings = if given.has_any("--global --system --local --file") { &own.settings } else { &git.config.settings };
+    given.has_any(FILES).then(|| own.read(git.process, &file, scope, 0)).transpose()?;
+    let settings = if given.has_any(FILES) { &own.settings } else { &git.config.settings };
     let (action, words) = match (given.last_of(ACTIONS), &given.operands[..], given.has("--all")) {
         (None, [b"list", rest @ ..], _) => ("--list", rest),
         (None, [b"get", rest @ ..], all) => (if all { "--get-all" } else { "--get" }, rest),
@@ -82,9 +86,9 @@ fn run(git: &Git, given: &Arguments) -> Result {
         (action, words, _) => (action.unwrap_or(if words.len() == 1 { "--get" } else { "--set" }), words),
     };
     let has_value = matches!(action, "--set" | "--add" | "--append" | "--replace-all" | "--rename-section");
-    if action == "--list" {
+    if action == "--list" && words.is_empty() {
         return settings.iter().try_for_each(|setting| print(git, given, setting, Some("=")));
-    } else if !(1..=2).contains(&(words.len() - usize::from(has_value && !words.is_empty()))) {
+    } else if action == "--list" || !(1..=2).contains(&(words.len() - usize::from(has_value && !words.is_empty()))) {
         return Err(usage("wrong number of arguments"));
     }
     let pattern = words.get(1 + usize::from(has_value));

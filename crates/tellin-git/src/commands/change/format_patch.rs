@@ -14,10 +14,15 @@ pub const FORMAT_PATCH: Command = Command {
     needs: Needs::Repository,
     options: &["-NUM|--max-count= -o|--output-directory= --stdout -n|--numbered -N|--no-numbered --start-number= --subject-prefix= -k|--keep-subject
         -v|--reroll-count= -s|--signoff --signature= --suffix= --zero-commit --root -p|--no-stat --no-binary -q|--quiet", options::DECLARED],
-    run: |git, given| run(git, given),
+    run,
 };
 
-fn run(git: &Git, given: &Arguments) -> Result {
+fn run(git: &mut Git, given: &Arguments) -> Result {
+    given.forbid("--numbered --subject-prefix", "--keep-subject")?;
+    given.forbid("--stdout", "--output-directory")?;
+    // A mail must apply anywhere, however its author likes to see paths.
+    git.config.settings.retain(|setting| !(setting.key.starts_with(b"diff.") && setting.key.ends_with(b"prefix")));
+    let git = &*git;
     let mut revisions = Revisions::read(git, given)?;
     if !given.has_any("--max-count --root") && revisions.named.len() < 2 {
         revisions.named.iter_mut().for_each(|since| since.is_excluded = true);
@@ -34,7 +39,7 @@ fn run(git: &Git, given: &Arguments) -> Result {
     selection.parents = 0..=1;
     let mut options =
         Options::read(git, given, if given.has("--no-stat") { Formats::NONE } else { Formats::OVERVIEW })?;
-    (options.formats.patch, options.shows_binary) = (true, !given.has("--no-binary"));
+    (options.formats.patch, options.shows_binary, options.has_converters) = (true, !given.has("--no-binary"), false);
     options.widths.whole = if given.value("--stat").is_some() { options.widths.whole } else { 72 };
     let (steps, first) = (selection.steps()?, given.number("--start-number")?.unwrap_or(1u32) as usize);
     let last = (first + steps.len()).saturating_sub(1);

@@ -3,6 +3,7 @@
 mod add;
 mod am;
 mod apply;
+pub mod autostash;
 mod clean;
 pub mod commit;
 mod config;
@@ -11,7 +12,7 @@ pub mod init;
 mod paths;
 mod reset;
 pub mod restore;
-pub mod stash;
+mod stash;
 
 use super::Command;
 

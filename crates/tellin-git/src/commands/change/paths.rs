@@ -2,8 +2,8 @@
 
 use crate::commands::{Command, Needs};
 use crate::prelude::*;
-use crate::worktree::Slot;
 use crate::worktree::pathspec::from_top;
+use crate::worktree::{Slot, is_safe};
 
 pub const RM: Command = Command {
     name: "rm",
@@ -24,12 +24,13 @@ pub const MV: Command = Command {
 };
 
 /// Refuses to remove content that is nowhere else.
-fn check_losses(git: &Git, files: &[(Vec<u8>, Slot)], keeps_files: bool) -> Result {
-    let (head, mut faults) = (git.head_tree()?, [const { Vec::new() }; 3]);
+fn check_losses(git: &Git, pathspec: &Pathspec, files: &[(Vec<u8>, Slot)], keeps_files: bool) -> Result {
+    let committed = BTreeMap::from_iter(git.files_of(git.head_tree()?, pathspec)?);
+    let mut faults = [const { Vec::new() }; 3];
     for (path, slot) in files {
         let Slot::Merged(entry) = slot else { continue };
         let current = git.current(path, entry)?;
-        let fault = match (current != entry.item, git.store.lookup(head, path)? != entry.item) {
+        let fault = match (current != entry.item, committed.get(path) != Some(&entry.item)) {
             _ if !current.exists() => continue,
             (true, true) if !(keeps_files && entry.is_intended()) => 0,
             (false, true) if !keeps_files => 1,
@@ -76,7 +77,7 @@ fn remove(git: &Git, given: &Arguments) -> Result {
     } else if !given.has("--cached") && files.iter().any(|file| index.stage(&file.0, 0).mode == Item::SUBMODULE) {
         return Err(unsupported!["removing a submodule without --cached"]);
     } else if !given.has("--force") {
-        check_losses(git, &files, given.has("--cached"))?;
+        check_losses(git, &pathspec, &files, given.has("--cached"))?;
     }
     for (path, _) in &files {
         git.out(&cat![(!given.has("--quiet")).then(|| cat!["rm '", path, "'\n"])])?;
@@ -113,11 +114,12 @@ fn rename(git: &Git, given: &Arguments) -> Result {
         2.. if !is_into => return Err(fatal!["destination '", destination, "' is not a directory"]),
         _ => {}
     }
+    let mut targets = BTreeSet::new();
     for word in sources {
         let source = from_top(git, word)?.trim_end_with(|letter| letter == '/').to_vec();
         let target = cat![directory, is_into.then(|| cat![when(!directory.is_empty(), "/"), base_name(&source)])];
         let fault = match objection(git, &index, &source, &target, given.has("--force"))? {
-            None if moves.iter().any(|other| other[1] == target) => Some("multiple sources for the same target"),
+            None if !targets.insert(target.clone()) => Some("multiple sources for the same target"),
             None if !is_into && directory != destination && index.slot(&source).is_some() => {
                 Some("destination directory does not exist")
             }
@@ -138,7 +140,13 @@ fn rename(git: &Git, given: &Arguments) -> Result {
             }
         }
     }
-    for [source, target] in &moves {
+    // What has been moved is staged even if a later move fails.
+    let moved = move_all(git, given, &mut index, &moves);
+    (!given.has("--dry-run") && !moves.is_empty()).then(|| index.save(git)).transpose().and(moved)
+}
+
+fn move_all(git: &Git, given: &Arguments, index: &mut Index, moves: &[[Vec<u8>; 2]]) -> Result {
+    for [source, target] in moves {
         let directory = cat![source, "/"];
         let inner = index.below(&directory).map(|(path, slot)| (path.to_vec(), *slot));
         let files = Vec::from_iter(index.slot(source).map(|slot| (source.clone(), *slot)).into_iter().chain(inner));
@@ -152,12 +160,15 @@ fn rename(git: &Git, given: &Arguments) -> Result {
         if given.has("--dry-run") {
             continue;
         }
-        for (path, slot) in files {
-            index.remove(&path);
-            index.put(&cat![target, &path[source.len()..]], slot)?;
+        let moved = |path: &[u8]| cat![target, &path[source.len()..]];
+        if let Some((path, _)) = files.iter().find(|file| !is_safe(&moved(&file.0), index.stage(&file.0, 0).mode)) {
+            return Err(fatal!["invalid path '", moved(path), "'"]);
         }
         git.process.rename(source, target).map_err(|errno| fatal!["renaming '", source, "' failed: ", errno])?;
-        index.save(git)?;
+        for (path, slot) in files {
+            index.remove(&path);
+            index.put(&moved(&path), slot)?;
+        }
     }
     Ok(())
 }

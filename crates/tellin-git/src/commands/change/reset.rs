@@ -74,5 +74,5 @@ fn run(git: &Git, given: &Arguments) -> Result {
             "\n"
         ])])?;
     }
-    if words.is_empty() { git.forget_operation() } else { Ok(()) }
+    if words.is_empty() { super::autostash::quit_merge(git) } else { Ok(()) }
 }

@@ -4,9 +4,10 @@ use crate::commands::branch::checkout::SWITCH;
 use crate::commands::look::log::{LOG, log};
 use crate::commands::look::status::Status;
 use crate::commands::{Command, Needs};
-use crate::diff::Options;
 use crate::diff::options::{self, Formats};
+use crate::diff::{Change, Options};
 use crate::merge::Strategy;
+use crate::patches::{self, Application, Place};
 use crate::prelude::*;
 use crate::worktree::untracked::Search;
 
@@ -19,11 +20,11 @@ pub const STASH: Command = Command {
     run,
 };
 
-const NAME: &[u8] = b"refs/stash";
+pub(super) const NAME: &[u8] = b"refs/stash";
 const SAVING: &[&str] = &["-q|--quiet -m|--message= -u|--include-untracked -a|--all -k|--keep-index -S|--staged"];
 
 /// Gives the commit and its message, unless there is nothing to save.
-fn create(
+pub(super) fn create(
     git: &Git,
     index: &Index,
     pathspec: &Pathspec,
@@ -68,6 +69,9 @@ fn create(
 
 fn save(git: &Git, given: &Arguments, words: &[&[u8]], message: &[u8]) -> Result {
     let (mut index, pathspec, only_staged) = (Index::load(git)?, Pathspec::parse(git, words)?, given.has("--staged"));
+    if only_staged && given.has_any("--include-untracked --all") {
+        return Err(failed!["Can't use --staged and --include-untracked or --all at the same time"]);
+    }
     let mut untracked = Vec::new();
     if given.has_any("--include-untracked --all") {
         untracked =
@@ -90,10 +94,10 @@ fn save(git: &Git, given: &Arguments, words: &[&[u8]], message: &[u8]) -> Result
         return git.out(when(is_told, "No local changes to save\n").as_bytes());
     };
     let (staged, head) = (index.tree(git, true)?, git.head_tree()?);
+    let paths = |changes: Vec<Change>| BTreeSet::from_iter(changes.into_iter().map(|change| change.path));
     if only_staged
-        && git.compare_trees(head, staged, &pathspec)?.iter().any(|change| {
-            !git.unstaged_changes(&index, &Pathspec::exactly(&change.path)).is_ok_and(|own| own.is_empty())
-        })
+        && !paths(git.compare_trees(head, staged, &pathspec)?)
+            .is_disjoint(&paths(git.unstaged_changes(&index, &pathspec)?))
     {
         return Err(unsupported!["stash --staged of a file that has unstaged changes too"]);
     }
@@ -109,11 +113,11 @@ fn save(git: &Git, given: &Arguments, words: &[&[u8]], message: &[u8]) -> Result
     git.head()?.filter(|_| words.is_empty() && !only_staged).map_or(Ok(()), |head| rest_at(git, head))
 }
 
-/// What `git reset --hard` leaves behind.
+/// What `git reset` leaves behind.
 fn rest_at(git: &Git, head: Id) -> Result {
     git.set_reference("ORIG_HEAD", head, b"")?;
     git.set_reference("HEAD", head, b"reset: moving to HEAD")?;
-    git.forget_operation()
+    super::autostash::quit_merge(git)
 }
 
 /// The commit that an operand names, the name to print, and its place in the list if it has one.
@@ -143,8 +147,23 @@ fn find(git: &Git, words: &[&[u8]]) -> Result<(Rc<Commit>, Vec<u8>, Option<usize
     }
 }
 
+/// The tree of the index once it has what differs between two trees. As in git, that is applied as a patch, so it does
+/// not follow a rename, and needs its context.
+fn patched_index(git: &Git, mut index: Index, old: Id, new: Id) -> Result<Id> {
+    let (whole, parts): (Vec<_>, Vec<_>) =
+        git.compare_trees(old, new, &Pathspec::default())?.into_iter().partition(|change| {
+            index.stage(&change.path, 0) == change.old && (change.old.exists() || change.new.mode == Item::SUBMODULE)
+        });
+    whole.iter().try_for_each(|change| index.set(&change.path, change.new))?;
+    let (patch, mut application) = (git.plain_patch(&parts)?, Application::new(git, index, Place::Index));
+    if !application.prepare(&patches::read(&patch, 1, false)?)? || !application.write()? {
+        return Err(failed!["conflicts in index. Try without --index."]);
+    }
+    application.index.tree(git, true)
+}
+
 /// Tells whether all went well.
-fn apply(git: &Git, stash: &Commit, restores_index: bool, is_quiet: bool) -> Result<bool> {
+pub(super) fn apply(git: &Git, stash: &Commit, restores_index: bool, is_quiet: bool) -> Result<bool> {
     let (mut index, strategy, all) = (Index::load(git)?, Strategy::read(git, &[])?, Pathspec::default());
     if index.has_conflicts() {
         git.name_conflicts(&index)?;
@@ -158,19 +177,22 @@ fn apply(git: &Git, stash: &Commit, restores_index: bool, is_quiet: bool) -> Res
         b"Stashed changes",
     ];
     let staged = (restores_index && staged != base && staged != current)
-        .then(|| git.merge_trees([base, current, staged], labels, strategy))
+        .then(|| patched_index(git, index.clone(), base, staged))
         .transpose()?;
-    if staged.as_ref().is_some_and(|staged| !staged.is_clean()) {
-        return Err(failed!["conflicts in index. Try without --index."]);
+    if staged.is_some() {
+        // git unstages everything here, and so the merge fails if anything was staged.
+        git.reset_index(&mut index, git.head_tree()?, &all)?;
+        git.head()?.map_or(Ok(()), |head| rest_at(git, head))?;
     }
-    git.out(when(base == stash.tree && !is_quiet, "Already up to date.\n").as_bytes())?;
+    let can_merge = staged.is_none() || git.is_index_at(&index, current)?;
+    git.out(when(can_merge && base == stash.tree && !is_quiet, "Already up to date.\n").as_bytes())?;
     let merged = git.merge_trees([base, current, stash.tree], labels, strategy)?;
-    let is_installed = git.install(&mut index, current, &merged)?;
+    let is_installed = can_merge && git.install(&mut index, current, &merged)?;
     (is_installed && !is_quiet).then(|| merged.report(git)).transpose()?;
     let mut is_good = is_installed && merged.is_clean();
     match staged {
         _ if !is_good => git.err(when(restores_index, "Index was not unstashed.\n").as_bytes()),
-        Some(staged) => git.reset_index(&mut index, staged.tree, &all)?,
+        Some(staged) => git.reset_index(&mut index, staged, &all)?,
         // New files stay staged, so that they stay tracked.
         None => git
             .compare_trees(current, merged.tree, &all)?
@@ -213,17 +235,20 @@ fn drop_entry(git: &Git, (commit, name, place): &(Rc<Commit>, Vec<u8>, Option<us
 
 fn show(git: &Git, words: &[&[u8]]) -> Result {
     let given = Arguments::parse("stash show", &["-u|--include-untracked --only-untracked", options::DECLARED], words)?;
-    let (stash, all, options) = (
-        find(git, &given.operands)?.0,
-        Pathspec::default(),
-        Options::read(git, &given, Formats { graph: true, ..Formats::NONE })?,
-    );
+    let usual = Formats {
+        graph: git.config.switch("stash.showstat") != Some(false),
+        patch: git.config.is_on("stash.showpatch"),
+        ..Formats::NONE
+    };
+    let (stash, all, options) =
+        (find(git, &given.operands)?.0, Pathspec::default(), Options::read(git, &given, usual)?);
     let mut changes = if given.has("--only-untracked") {
         Vec::new()
     } else {
         git.compare_trees(git.first_parent_tree(&stash)?, stash.tree, &all)?
     };
-    let untracked = stash.parents.get(2).copied().filter(|_| given.has_any("--include-untracked --only-untracked"));
+    let includes = given.switch("--include-untracked").unwrap_or(git.config.is_on("stash.showincludeuntracked"));
+    let untracked = stash.parents.get(2).copied().filter(|_| includes || given.has("--only-untracked"));
     changes.extend(git.compare_trees(EMPTY_TREE, git.store.tree_of(untracked)?, &all)?);
     changes.sort_by(|one, other| one.path.cmp(&other.path));
     git.print_changes(&options.refine(git, changes)?, &options).map(drop)
@@ -252,6 +277,7 @@ fn run(git: &mut Git, given: &Arguments) -> Result {
             None,
         ),
         b"show" => show(git, words),
+        b"clear" if !words.is_empty() => Err(failed!["git stash clear with arguments is unimplemented"]),
         b"clear" => git.delete_reference(NAME),
         b"create" => git.out(&cat![
             create(git, &Index::load(git)?, &Pathspec::default(), &bstr::join(" ", words), None, false)?
@@ -274,37 +300,16 @@ fn run(git: &mut Git, given: &Arguments) -> Result {
                 .split_at_checked(is_branching.into())
                 .ok_or_else(|| failed!["No branch name specified"])?;
             let (found, is_quiet) = (find(git, words)?, given.has("--quiet"));
+            if verb == b"pop" && found.2.is_none() {
+                return Err(failed!["'", found.1, "' is not a stash reference"]);
+            }
             branch.iter().try_for_each(|branch| SWITCH.call(git, &[b"-c", branch, &cat![found.0.parents[0]]]))?;
             if !apply(git, &found.0, is_branching || given.has("--index"), is_quiet)? {
                 git.out(when(verb == b"pop", "The stash entry is kept in case you need it again.\n").as_bytes())?;
                 return Err(Error::Exit(1));
             }
-            if verb == b"apply" { Ok(()) } else { drop_entry(git, &found, is_quiet) }
+            if verb == b"apply" || found.2.is_none() { Ok(()) } else { drop_entry(git, &found, is_quiet) }
         }
         _ => Err(fatal!["subcommand wasn't specified; 'push' can't be assumed due to unexpected token '", verb, "'"]),
     }
-}
-
-/// For `--autostash`: sets any changes aside, and notes them in a file of the repository's.
-pub fn save_automatically(git: &Git, file: &str) -> Result {
-    let mut index = Index::load(git)?;
-    let Some((id, _)) = create(git, &index, &Pathspec::default(), b"autostash", None, false)? else { return Ok(()) };
-    git.write(file, &cat![id, "\n"])?;
-    say!(git, "Created autostash: ", git.short_id(id)?);
-    git.reset_hard(&mut index, git.head_tree()?, &Pathspec::default())?;
-    index.save(git)
-}
-
-pub fn restore_automatic(git: &Git, file: &str) -> Result {
-    let Some(id) = parse_id(&git.read_line(file)?) else { return Ok(()) };
-    if apply(git, &*git.store.commit(id)?, false, true)? {
-        tell!(git, "Applied autostash.");
-    } else {
-        git.set_reference(NAME, id, b"autostash")?;
-        tell!(
-            git,
-            "Applying autostash resulted in conflicts.\nYour changes are safe in the stash.\nYou can run \"git stash pop\" or \"git stash drop\" at any time."
-        );
-    }
-    git.remove(file)
 }

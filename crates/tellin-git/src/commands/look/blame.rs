@@ -223,10 +223,11 @@ fn print_plain(
     let style =
         if given.has("-t") { b"raw" } else { given.value("--date").or(git.config.get("blame.date")).unwrap_or(b"iso") };
     let (mut length, mut rows) = (given.number("--abbrev")?.map_or_else(|| git.abbreviation(), Ok)?, Vec::new());
+    let shows_email = given.switch("--show-email").unwrap_or(git.config.is_on("blame.showemail"));
     for (last, Verdict { origin, line, .. }) in verdicts {
         let [author, _] = facts(git, origin)?.0;
         length = git.store.abbreviate(origin.commit, length)?.len();
-        let name = if given.has("--show-email") { cat!["<", author.email, ">"] } else { author.name };
+        let name = if shows_email { cat!["<", author.email, ">"] } else { author.name };
         rows.push([origin.path.clone(), cat![line + 1], name, git.date(author.when, style)?, cat![last + 1]]);
     }
     let mut widths: [usize; 5] =
@@ -273,9 +274,7 @@ fn run(git: &Git, given: &Arguments) -> Result {
         [revision, file] => (file, Some(revision)),
         _ => return Err(usage("blame takes one file, and at most one revision")),
     };
-    if git.config.get("blame.ignorerevsfile").is_some_and(|file| !file.is_empty()) {
-        return Err(unsupported!["blame.ignoreRevsFile; give git -c blame.ignoreRevsFile= to blame every commit"]);
-    }
+    git.config.refuse("blame.ignoreRevsFile")?;
     let path = crate::worktree::pathspec::from_top(git, file)?;
     let named = revision
         .or(git.top.is_none().then_some(b"HEAD"))

@@ -50,7 +50,9 @@ fn other_name(git: &Git, name: &[u8]) -> Result<Option<Vec<u8>>> {
 fn run(git: &Git, given: &Arguments) -> Result {
     let (names, length) = (names(git, given)?, given.number("--abbrev")?.map_or_else(|| git.abbreviation(), Ok)?);
     let most = if given.has("--exact-match") { 0 } else { given.number("--candidates")?.unwrap_or(10) };
-    if names.is_empty() && !given.has("--always") {
+    if given.has("--long") && length == 0 {
+        return Err(fatal!["options '--long' and '--abbrev=0' cannot be used together"]);
+    } else if names.is_empty() && !given.has("--always") {
         return Err(fatal!["No names found, cannot describe anything."]);
     } else if given.has("--dirty") && !given.operands.is_empty() {
         return Err(fatal!["option '--dirty' and commit-ishes cannot be used together"]);

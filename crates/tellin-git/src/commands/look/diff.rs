@@ -12,7 +12,7 @@ pub const DIFF: Command = Command {
     usage: "[OPTION]... [COMMIT [COMMIT]] [--] [PATHSPEC]...",
     needs: Needs::Nothing,
     options: &[DECLARED, "--staged|--cached --merge-base --no-index --quiet -1|--base -2|--ours -3|--theirs"],
-    run: |git, given| diff(git, given, Options::read(git, given, Formats::PATCH)?),
+    run: |git, given| diff(git, given, user_options(git, given)?),
 };
 
 pub const DIFF_INDEX: Command = Command {
@@ -21,7 +21,7 @@ pub const DIFF_INDEX: Command = Command {
     usage: "[OPTION]... TREE [PATHSPEC]...",
     needs: Needs::Repository,
     options: &[DECLARED, "--cached --quiet"],
-    run: |git, given| diff(git, given, plumbing_options(git, given)?),
+    run: |git, given| diff_with_trees(git, given, 1),
 };
 
 pub const DIFF_FILES: Command = Command {
@@ -29,6 +29,7 @@ pub const DIFF_FILES: Command = Command {
     summary: "Compare the index with the work tree",
     usage: "[OPTION]... [PATHSPEC]...",
     options: &[DECLARED, "--quiet"],
+    run: |git, given| diff_with_trees(git, given, 0),
     ..DIFF_INDEX
 };
 
@@ -41,8 +42,27 @@ pub const DIFF_TREE: Command = Command {
     run: |git, given| diff_tree(git, given),
 };
 
+fn user_options(git: &Git, given: &Arguments) -> Result<Options> {
+    let options = Options::read(git, given, Formats::PATCH)?;
+    if !given.has("--quiet") {
+        git.config.refuse("diff.orderFile")?;
+        options.formats.patch.then(|| git.config.refuse("diff.mnemonicPrefix")).transpose()?;
+        (options.formats.patch && !given.has("--no-ext-diff"))
+            .then(|| git.config.refuse("diff.external"))
+            .transpose()?;
+    }
+    Ok(options)
+}
+
+fn diff_with_trees(git: &Git, given: &Arguments, count: usize) -> Result {
+    if Revisions::read(git, given)?.named.len() != count {
+        return Err(usage("diff-index takes one tree, and diff-files none"));
+    }
+    diff(git, given, plumbing_options(git, given)?)
+}
+
 fn plumbing_options(git: &Git, given: &Arguments) -> Result<Options> {
-    let mut options = Options::read(git, given, Formats { raw: true, ..Formats::NONE })?;
+    let mut options = Options::plain(git, given, Formats { raw: true, ..Formats::NONE })?;
     options.renaming = options.renaming.filter(|_| given.has_any("--find-renames --find-copies"));
     options.abbreviation = options.abbreviation.or((options.formats.raw && !given.has("--abbrev")).then_some(40));
     Ok(options)

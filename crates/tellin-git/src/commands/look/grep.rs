@@ -1,6 +1,6 @@
 //! `git grep`.
 
-use tellin_text::regex::{self, Extent, Regex, Syntax};
+use tellin_text::regex::{self, Extent, Regex};
 
 use crate::commands::{Command, Needs};
 use crate::prelude::*;
@@ -63,7 +63,7 @@ impl Searcher<'_> {
             git.out(when(index > 0 && start > done && before + after > 0, "--\n").as_bytes())?;
             (start..line).try_for_each(|line| self.print_line(name, line, None, lines[line]))?;
             let mut found = self.regex.find_at(lines[line], 0, &fuel)?;
-            if !given.has("--only-matching") {
+            if !given.has("--only-matching") || given.has("--invert-match") {
                 self.print_line(name, line, Some(found.take().map_or(0, |span| span.start)), lines[line])?;
             }
             while let Some(span) = found.filter(|span| !span.is_empty()) {
@@ -102,14 +102,19 @@ impl Searcher<'_> {
             selected
                 .extend((selected.len() < most && self.regex.is_match(line, &fuel)? != is_inverted).then_some(number));
         }
-        let path = if given.has("--full-name") { path.to_vec() } else { git.relative(path) };
+        let is_full = given.switch("--full-name").unwrap_or(git.config.is_on("grep.fullname"));
+        let path = if is_full { path.to_vec() } else { git.relative(path) };
         let (name, end) =
             if given.has("--null") { (cat![label, path], "\0") } else { (cat![label, git.quote(&path)], "\n") };
-        match given.last_of("--files-with-matches --files-without-match --count") {
+        match given.last_of("--files-with-matches --files-without-match").or(given.last_of("--count")) {
             _ if selected.is_empty() != wants_absence => return Ok(()),
             _ if given.has("--quiet") => return Err(Error::Exit(0)),
             Some("--count") => {
-                say!(git, (!given.has("-h")).then(|| cat![name, if end == "\0" { end } else { ":" }]), selected.len())
+                say!(
+                    git,
+                    (given.last_of("-h -H") != Some("-h")).then(|| cat![name, if end == "\0" { end } else { ":" }]),
+                    selected.len()
+                )
             }
             Some(_) => git.out(&cat![name, end])?,
             None if is_binary => say!(git, "Binary file ", name, " matches"),
@@ -140,16 +145,12 @@ fn run(git: &Git, given: &Arguments) -> Result {
         }
     }
     git.require_paths(if dashes.is_some() { &[] } else { &words[trees.len()..] })?;
-    let syntax = match given
-        .last_of("--extended-regexp --basic-regexp --fixed-strings --perl-regexp")
-        .map(|key| &key.as_bytes()[2..])
-        .or(git.config.get("grep.patterntype"))
-    {
-        Some([b'e', ..]) => Syntax::Extended,
-        Some([b'f', ..]) => Syntax::Fixed,
-        Some([b'p', ..]) => Syntax::Perl,
-        _ => Syntax::Basic,
-    };
+    if given.switch("--recursive") == Some(false) {
+        return Err(unsupported!["grep --no-recursive"]);
+    } else if let Some(key) = given.last_of("--cached --untracked").filter(|_| !trees.is_empty()) {
+        return Err(fatal!["both ", key, " and trees are given"]);
+    }
+    let syntax = git.regex_syntax(given);
     let extent = if given.has("--word-regexp") { Extent::Word } else { Extent::Any };
     let options = regex::Options {
         syntax,
@@ -188,9 +189,9 @@ fn run(git: &Git, given: &Arguments) -> Result {
                 .map(|(path, _, entry)| (path.to_vec(), entry.item)),
         );
         if given.has("--untracked") {
-            files.extend(
-                Search::new(git, &index, &pathspec).run()?.untracked.into_iter().map(|path| (path, Item::NONE)),
-            );
+            let untracked = Search::new(git, &index, &pathspec).run()?.untracked.into_iter();
+            let is_file = |path: &Vec<u8>| git.process.lstat(path).is_ok_and(|found| found.is_file());
+            files.extend(untracked.filter(is_file).map(|path| (path, Item::NONE)));
         }
         for (path, item) in &files {
             let text = if given.has("--cached") {

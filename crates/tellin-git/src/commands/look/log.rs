@@ -66,13 +66,15 @@ pub fn log(git: &Git, given: &Arguments, format: Option<&[u8]>) -> Result {
 }
 
 fn show(git: &Git, given: &Arguments) -> Result {
-    given.refuse("--graph --follow", "show")?;
+    given.refuse("--graph --follow --walk-reflogs", "show")?;
     let mut revisions = Revisions::read(git, given)?.or_head(git)?;
     let mut show =
         Show::read(Pretty::read(git, given, None)?, given, &revisions.pathspec, Formats::PATCH, Merges::Dense)?;
     if revisions.named.iter().any(|named| named.is_excluded) || given.has("--max-count") {
         return show.print_all(Selection::new(git, given, &revisions, revisions.plan(git, given)?, true)?);
     }
+    given.refuse("--skip", "show")?;
+    let mut shown = HashSet::default();
     for mut named in std::mem::take(&mut revisions.named) {
         while git.store.kind(named.id)? == Kind::Tag {
             let (tag, has_shown) = (git.store.tag(named.id)?, std::mem::replace(&mut show.has_shown, true));
@@ -93,7 +95,7 @@ fn show(git: &Git, given: &Arguments) -> Result {
                 .entries(named.id, &object.data)?
                 .iter()
                 .try_for_each(|(name, item)| git.out(&cat![name, when(item.is_tree(), "/"), "\n"]))?;
-        } else {
+        } else if shown.insert(named.id) {
             let commit = git.store.commit(named.id)?;
             let is_changed =
                 |parent: Option<Id>| git.trees_differ(git.store.tree_of(parent)?, commit.tree, &revisions.pathspec);
@@ -134,6 +136,7 @@ fn shortlog(git: &Git, given: &Arguments) -> Result {
             add(if given.has("-c") { &step.commit.committer } else { &step.commit.author }, subject);
         }
     } else {
+        given.refuse("-c --pretty", "a log on standard input")?;
         let log = git.input()?;
         for entry in log.split_str("\nAuthor: ").skip(1) {
             let subject = entry.split_once_str("\n\n").and_then(|parts| parts.1.lines().next()).unwrap_or_default();

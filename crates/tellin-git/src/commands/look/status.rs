@@ -54,6 +54,7 @@ pub struct Status<'a> {
     records: BTreeMap<Vec<u8>, Record>,
     others: Found,
     lists_untracked: bool,
+    has_relative_paths: bool,
     /// It explains why there is no commit.
     pub is_for_commit: bool,
     pub is_amending: bool,
@@ -101,7 +102,17 @@ impl<'a> Status<'a> {
         } else {
             Found::default()
         };
-        Ok(Status { git, base, records, others, lists_untracked, is_for_commit: false, is_amending: false })
+        let has_relative_paths = git.config.switch("status.relativepaths") != Some(false);
+        Ok(Status {
+            git,
+            base,
+            records,
+            others,
+            lists_untracked,
+            has_relative_paths,
+            is_for_commit: false,
+            is_amending: false,
+        })
     }
 
     pub fn has_staged(&self) -> bool {
@@ -109,26 +120,24 @@ impl<'a> Status<'a> {
     }
 
     pub fn print(&self, given: &Arguments) -> Result {
-        let (is_raw, shows_branch) = (given.has("--null"), given.has("--branch"));
+        let (is_raw, shows_branch, config) = (given.has("--null"), given.has("--branch"), &self.git.config);
+        let print_short =
+            || self.print_short(true, is_raw, given.switch("--branch").unwrap_or(config.is_on("status.branch")));
         match (given.last_of("--short --porcelain --long"), given.value("--porcelain")) {
-            (Some("--short"), _) => {
-                self.print_short(true, is_raw, shows_branch || self.git.config.is_on("status.branch"))
-            }
-            (Some("--porcelain"), Some(b"v2" | b"2")) => self.print_records(is_raw, shows_branch),
+            (Some("--short"), _) => print_short(),
+            (Some("--porcelain"), Some(b"v2" | b"2")) => self.print_records(given),
             (Some("--porcelain"), Some(other)) if !matches!(other, b"v1" | b"1") => {
                 Err(fatal!["unsupported porcelain version '", other, "'"])
             }
             (key, _) if key == Some("--porcelain") || is_raw => self.print_short(false, is_raw, shows_branch),
-            (None, _) if self.git.config.is_on("status.short") => {
-                self.print_short(true, false, shows_branch || self.git.config.is_on("status.branch"))
-            }
+            (None, _) if given.switch("--short").is_none() && config.is_on("status.short") => print_short(),
             _ => self.print_long(given),
         }
     }
 
     fn print_short(&self, is_relative: bool, is_raw: bool, shows_branch: bool) -> Result {
         let (git, end) = (self.git, if is_raw { "\0" } else { "\n" });
-        let name = |path: &[u8]| match git.quote(&if is_relative { git.relative(path) } else { path.to_vec() }) {
+        let name = |path: &[u8]| match git.quote(&if is_relative { self.shown(path) } else { path.to_vec() }) {
             _ if is_raw => path.to_vec(),
             name if name.contains(&b' ') && !name.starts_with(b"\"") => cat!["\"", name, "\""],
             name => name,
@@ -172,9 +181,10 @@ impl<'a> Status<'a> {
     }
 
     /// The second version of the porcelain format.
-    fn print_records(&self, is_raw: bool, shows_branch: bool) -> Result {
+    fn print_records(&self, given: &Arguments) -> Result {
+        let (is_raw, shows_branch) = (given.has("--null"), given.has("--branch"));
         let (git, end) = (self.git, if is_raw { "\0" } else { "\n" });
-        let name = |path: &[u8]| if is_raw { path.to_vec() } else { git.quote(&git.relative(path)) };
+        let name = |path: &[u8]| if is_raw { path.to_vec() } else { self.name(path) };
         if shows_branch {
             let branch = git.branch()?;
             git.out(&cat![
@@ -193,6 +203,9 @@ impl<'a> Status<'a> {
                     tracking.distance.map(|[ahead, behind]| cat!["# branch.ab +", ahead, " -", behind, end])
                 ])?;
             }
+        }
+        if let count @ 1.. = self.stash_count(given)? {
+            git.out(&cat!["# stash ", count, end])?;
         }
         let mut records = Vec::from_iter(&self.records);
         records.sort_by_key(|(_, record)| record.conflict.is_some());
@@ -240,8 +253,18 @@ impl<'a> Status<'a> {
         self.other_records(["? ", "! "]).try_for_each(|(mark, path)| git.out(&cat![mark, name(path), end]))
     }
 
+    /// 0 unless it is asked for.
+    fn stash_count(&self, given: &Arguments) -> Result<usize> {
+        let is_asked = given.switch("--show-stash").unwrap_or(self.git.config.is_on("status.showstash"));
+        Ok(if is_asked { self.git.log_of(b"refs/stash")?.len() } else { 0 })
+    }
+
+    fn shown(&self, path: &[u8]) -> Vec<u8> {
+        if self.has_relative_paths { self.git.relative(path) } else { path.to_vec() }
+    }
+
     fn name(&self, path: &[u8]) -> Vec<u8> {
-        self.git.quote(&self.git.relative(path))
+        self.git.quote(&self.shown(path))
     }
 
     fn change_line(&self, change: &Change) -> Vec<u8> {
@@ -375,7 +398,7 @@ impl<'a> Status<'a> {
             (advises && !advice.is_empty()).then(|| cat![" (", advice, ")"]),
             when(!advice.is_empty(), "\n")
         ])?;
-        match if given.has("--show-stash") { git.log_of(b"refs/stash")?.len() } else { 0 } {
+        match self.stash_count(given)? {
             0 => Ok(()),
             count => {
                 git.out(&cat!["Your stash currently has ", count, if count == 1 { " entry\n" } else { " entries\n" }])

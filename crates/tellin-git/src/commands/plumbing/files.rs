@@ -144,9 +144,11 @@ fn check_ignore(git: &Git, given: &Arguments) -> Result {
 
 fn update(git: &Git, given: &Arguments) -> Result {
     let mut index = Index::load(git)?;
-    let marks = [("--assume-unchanged", Entry::ASSUMED), ("--skip-worktree", Entry::SKIPPED)]
-        .map(|(key, bit)| given.switch(key).map(|is_on| (bit, is_on)));
-    for word in &given.operands {
+    for (place, word) in given.operands.iter().enumerate() {
+        // An option holds for the files after it.
+        let given = given.before(place);
+        let marks = [("--assume-unchanged", Entry::ASSUMED), ("--skip-worktree", Entry::SKIPPED)]
+            .map(|(key, bit)| given.switch(key).map(|is_on| (bit, is_on)));
         let path = from_top(git, word)?;
         match (marks.into_iter().flatten().next(), index.entry(&path)) {
             (Some((bit, is_on)), Some(entry)) => index

@@ -22,6 +22,7 @@ pub const MERGE_BASE: Command = Command {
     needs: Needs::Repository,
     options: &["-a|--all --is-ancestor --independent --octopus --fork-point"],
     run: |git, given| {
+        given.forbid("--all", "--is-ancestor --independent")?;
         let ids = given.operands.iter().map(|name| git.require_as(name, Kind::Commit)).collect::<Result<Vec<_>>>()?;
         let bases = match (given.last_of("--is-ancestor --independent --octopus --fork-point"), &ids[..]) {
             (Some("--is-ancestor"), &[ancestor, descendant]) => {

@@ -4,7 +4,7 @@ use crate::commands::{Command, Needs};
 use crate::pieces::padded;
 use crate::prelude::*;
 use crate::references::{Target, is_valid, short};
-use crate::remote::{Connection, Refspec, anonymous};
+use crate::remote::{Connection, Refspec, anonymous, refspec_words};
 
 /// Those that `pull` has too.
 pub const SHARED: &str = "--all -p|--prune -t|--tags -f|--force --depth= --unshallow -v|--verbose --progress";
@@ -190,7 +190,10 @@ fn plan(git: &Git, given: &Arguments, connection: &Connection, remote: &[u8], sp
 fn fetch(git: &mut Git, given: &Arguments, remote: &[u8], action: &[u8]) -> Result<(Vec<u8>, bool)> {
     let url = git.url_of(remote, false);
     let specs = if given.operands.len() > 1 {
-        given.operands[1..].iter().map(|word| Refspec::parse(word)).collect()
+        refspec_words(&given.operands[1..], |tag| cat![tag, ":", tag])?
+            .iter()
+            .map(|word| Refspec::parse(word))
+            .collect()
     } else {
         git.fetch_specs(remote)
     };
@@ -261,6 +264,7 @@ fn fetch(git: &mut Git, given: &Arguments, remote: &[u8], action: &[u8]) -> Resu
 pub fn run(git: &mut Git, given: &Arguments, action: &[u8]) -> Result<Vec<u8>> {
     let known = Vec::from_iter(git.config.subsections("remote").into_iter().map(<[u8]>::to_vec));
     let remotes = match given.operands.first() {
+        Some(_) if given.has("--all") => return Err(fatal!["fetch --all does not take a repository argument"]),
         Some(name) => vec![name.to_vec()],
         None if given.has("--all") => known,
         None => Vec::from_iter(Some(git.usual_remote()?).filter(|name| name == b"." || known.contains(name))),

@@ -1,7 +1,7 @@
 //! `git pull`.
 
 use super::fetch;
-use crate::commands::branch::merge::{self, Other};
+use crate::commands::branch::merge::{self, Forwarding, Other};
 use crate::commands::branch::rebase::{self, Request};
 use crate::commands::{Command, Needs};
 use crate::config::boolean;
@@ -61,15 +61,11 @@ fn run(git: &mut Git, given: &Arguments) -> Result {
     let id = git.require_as(name, Kind::Commit)?;
     let diverges =
         head.map_or(Ok(false), |head| Ok::<_, Error>(!git.is_ancestor(head, id)? && !git.is_ancestor(id, head)?))?;
-    let forwarding = git
-        .config
-        .get("pull.ff")
-        .filter(|setting| *setting != b"only" || given.switch("--rebase").is_none())
-        .map(<[u8]>::to_vec);
-    if diverges && (given.has("--ff-only") || forwarding.as_deref() == Some(b"only") && given.switch("--ff").is_none())
-    {
+    let setting = git.config.get("pull.ff").filter(|setting| *setting != b"only" || given.switch("--rebase").is_none());
+    let forwarding = Forwarding::read(given, setting);
+    if diverges && forwarding == Some(Forwarding::Only) {
         return Err(fatal!["Not possible to fast-forward, aborting."]);
-    } else if diverges && rebases.is_none() && forwarding.is_none() && given.switch("--ff").is_none() {
+    } else if diverges && rebases.is_none() && forwarding.is_none() {
         git.hint(b"You have divergent branches and need to specify how to reconcile them:\ngive --rebase, --no-rebase or --ff-only, or set pull.rebase or pull.ff.");
         return Err(fatal!["Need to specify how to reconcile divergent branches."]);
     } else if let Some(head) = head.filter(|head| rebases == Some(true) && !git.is_ancestor(*head, id).unwrap_or(false))
@@ -87,13 +83,7 @@ fn run(git: &mut Git, given: &Arguments) -> Result {
             },
         );
     }
-    let key = cat!["merge.ff"];
-    git.config.settings.extend(forwarding.map(|value| crate::config::Setting {
-        key,
-        value: Some(value),
-        scope: "command",
-        file: Vec::new(),
-    }));
+
     let description = description.strip_suffix(b" of .").unwrap_or(description).to_vec();
-    merge::merge(git, given, &Other { id, label: cat![id], description, action: cat!["pull"] })
+    merge::merge(git, given, &Other { id, label: cat![id], description, action: cat!["pull"] }, forwarding)
 }

@@ -4,7 +4,7 @@ use crate::commands::{Command, Needs};
 use crate::pieces::padded;
 use crate::prelude::*;
 use crate::references::{is_valid, short};
-use crate::remote::{Connection, Refspec, Update, anonymous};
+use crate::remote::{Connection, Refspec, Update, anonymous, refspec_words};
 
 pub const PUSH: Command = Command {
     name: "push",
@@ -179,20 +179,26 @@ fn plan(git: &Git, given: &Arguments, connection: &Connection, words: &[Vec<u8>]
 }
 
 fn run(git: &Git, given: &Arguments) -> Result {
-    let configured = git
-        .branch()?
-        .and_then(|branch| git.branch_setting(&branch, "pushremote"))
-        .or(git.config.get("remote.pushdefault"));
+    given.at_most_one("--delete --all --tags")?;
+    if given.has("--delete") && given.operands.len() < 2 {
+        return Err(fatal!["--delete doesn't make sense without any refs"]);
+    } else if given.has("--all") && given.operands.len() > 1 {
+        return Err(fatal!["--all can't be combined with refspecs"]);
+    }
+    let configured = git.push_remote(git.branch()?.as_deref());
     let remote =
         given.operands.first().copied().or(configured).map_or_else(|| git.usual_remote(), |name| Ok(name.to_vec()))?;
+    let count = |key| git.config.all(cat!["remote.", remote, key]).count();
     let (url, is_quiet, is_dry) = (git.url_of(&remote, true), given.has("--quiet"), given.has("--dry-run"));
     if given.operands.is_empty() && url == remote && remote != b"." {
         return Err(fatal!["No configured push destination."]);
     } else if git.config.is_on(cat!["remote.", remote, ".mirror"]) {
         return Err(unsupported!["a push to a mirror"]);
+    } else if let (2.., _) | (0, 2..) = (count(".pushurl"), count(".url")) {
+        return Err(unsupported!["a push to a remote with several URLs"]);
     }
-    let mut words =
-        Vec::from_iter(given.operands.iter().skip(1).map(|word| cat![when(given.has("--delete"), ":"), word]));
+    let named = refspec_words(given.operands.get(1..).unwrap_or_default(), <[u8]>::to_vec)?;
+    let mut words = Vec::from_iter(named.iter().map(|word| cat![when(given.has("--delete"), ":"), word]));
     words.extend(
         [("--all", "heads"), ("--tags", "tags")]
             .into_iter()
