@@ -1,6 +1,7 @@
 use super::child;
 use crate::frame::*;
 use crate::search::grep::GREP;
+use tellin_kernel::memory::Buffer;
 use tellin_kernel::{ExitStatus, STDIN};
 
 pub const ZGREP: Command = Command {
@@ -15,8 +16,13 @@ pub const ZGREP: Command = Command {
 
 fn main(run: &mut Run) -> Result {
     let (mut options, mut has_pattern, mut names_files) = (Vec::new(), false, None);
+    let mut reads_patterns = false;
     let mut operands = run.options(|_, option| {
         match option.key {
+            "--file" if option.value == b"-" => {
+                (has_pattern, reads_patterns) = (true, true);
+                return Ok(());
+            }
             "--regexp" | "--file" => has_pattern = true,
             "--with-filename" => names_files = Some(true),
             "--no-filename" => names_files = Some(false),
@@ -38,6 +44,16 @@ fn main(run: &mut Run) -> Result {
         options.push([option.key.trim_end_matches("NUM").as_bytes(), joint, option.value].concat());
         Ok(())
     })?;
+    if reads_patterns {
+        // Each grep has a file's content as its input, so it cannot read them itself.
+        let mut patterns = Buffer::new();
+        run.open(b"-")?.read_rest(&mut patterns)?;
+        options.push(if patterns.is_empty() {
+            b"--file=/dev/null".to_vec()
+        } else {
+            [b"--regexp=", chomp(&patterns, b'\n')].concat()
+        });
+    }
     if !has_pattern {
         if operands.is_empty() {
             run.warn("missing pattern; try `zgrep --help' for help");

@@ -4,6 +4,7 @@ mod declarations;
 mod settings;
 mod wording;
 
+use super::SECOND;
 use super::decode::{self, Fault};
 use super::destination::File;
 use super::encode::Recipe;
@@ -18,8 +19,6 @@ use tellin_kernel::io::Reader;
 use tellin_kernel::memory::Buffer;
 use tellin_kernel::{Metadata, OpenFlags, STDIN};
 use wording::Problem;
-
-const SECOND: i128 = 1_000_000_000;
 
 #[derive(Clone, Copy, Default)]
 struct Sizes {

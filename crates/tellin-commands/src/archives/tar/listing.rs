@@ -1,7 +1,8 @@
 //! What `-t` and `-v` print.
 
-use super::member::{Member, Owner, SECOND, decimal_seconds, kind};
+use super::member::{Member, Owner, decimal_seconds, kind};
 use super::{Tar, escape};
+use crate::archives::SECOND;
 use crate::files::describe::permissions;
 use crate::frame::*;
 use tellin_text::time::{self, Flavour, Zone};

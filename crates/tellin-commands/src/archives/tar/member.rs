@@ -1,5 +1,6 @@
 //! A member's description, and the headers that hold it.
 
+use crate::archives::SECOND;
 use crate::files::names;
 use crate::frame::*;
 use tar::{Header, PaxExtensions};
@@ -8,7 +9,6 @@ use tellin_kernel::memory::Buffer;
 pub const BLOCK: usize = 512;
 /// An archive's size is a multiple of this.
 pub const RECORD: u64 = 20 * BLOCK as u64;
-pub const SECOND: i128 = 1_000_000_000;
 const NAME_SIZE: usize = 100;
 const PREFIX_SIZE: usize = 155;
 

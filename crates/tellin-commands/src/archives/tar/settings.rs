@@ -150,6 +150,15 @@ impl Settings {
                 Err(error) => return Err(error),
             }
         }
+        let has = |key: &str| found.iter().any(|option| option.key == key);
+        let mut policies = ["--skip-old-files", "--overwrite", "--keep-old-files"].into_iter().filter(|key| has(key));
+        if let Some((one, other)) = policies.next().zip(policies.next()) {
+            return Err(usage(run, format!("'{one}' cannot be used with '{other}'")));
+        } else if has("--create")
+            && found.iter().any(|option| option.key == "--no-same-owner" && option.letter.is_some())
+        {
+            return Err(Error::unsupported("-o with -c, where it means the format v7"));
+        }
         let (operands, mut taken) = (parser.operands(), 0);
         for option in found {
             operands[taken..option.position].iter().try_for_each(|name| this.add_name(&unquote(name)))?;

@@ -1,6 +1,7 @@
 //! Writing the members of a new zip file.
 
-use super::directory::{self, DEFLATED, DESCRIPTOR, Directory, Entry, SECOND, STORED, SYMLINK, UNIX, fields};
+use super::directory::{self, DEFLATED, DESCRIPTOR, Directory, Entry, STORED, UNIX, fields};
+use crate::archives::SECOND;
 use crate::archives::decode::{self, Fault};
 use crate::archives::encode::deflate;
 use crate::archives::format::peek;
@@ -8,7 +9,7 @@ use crate::frame::*;
 use std::io::SeekFrom;
 use tellin_kernel::io::{Reader, Writer};
 use tellin_kernel::memory::Buffer;
-use tellin_kernel::{Fd, FileKind, Metadata, Process};
+use tellin_kernel::{Fd, Metadata, Process};
 use tellin_text::time::Zone;
 
 /// A file below this size is compressed in memory, so that it can be stored if that is smaller.
@@ -80,12 +81,7 @@ impl<'p> Builder<'p> {
         if name.len() > 0xffff {
             return Err(Errno::ENAMETOOLONG.into());
         }
-        let kind = match metadata.kind {
-            FileKind::Directory => 0o040000,
-            FileKind::Symlink => SYMLINK,
-            FileKind::Fifo => 0o010000,
-            _ => 0o100000,
-        };
+
         let dos_attributes = u32::from(metadata.is_directory()) << 4 | u32::from(metadata.mode & 0o200 == 0);
         let mut entry = Entry {
             version: 30,
@@ -93,7 +89,7 @@ impl<'p> Builder<'p> {
             needed: 10,
             flags: if !name.is_ascii() && str::from_utf8(name).is_ok() { UTF8_NAME } else { 0 },
             stamp: directory::stamp(metadata.modified, &self.zone),
-            attributes: (kind | metadata.mode) << 16 | dos_attributes,
+            attributes: (metadata.kind.mode_bits() | metadata.mode) << 16 | dos_attributes,
             offset: self.written,
             name: Buffer::from_slice(name)?,
             ..Entry::default()

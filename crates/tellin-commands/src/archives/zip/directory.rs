@@ -1,15 +1,15 @@
 //! The headers of a zip file: its central directory, and the local header before each member's data.
 
+use crate::archives::SECOND;
 use crate::archives::format::{little_endian, peek};
 use crate::frame::*;
 use std::io::SeekFrom;
 use tellin_kernel::io::Reader;
 use tellin_kernel::memory::Buffer;
-use tellin_kernel::{Fd, Process};
+use tellin_kernel::{Fd, FileKind, Process};
 use tellin_text::time::Zone;
 use tellin_text::time::jiff::{Timestamp, civil::DateTime};
 
-pub const SECOND: i128 = 1_000_000_000;
 pub const STORED: u16 = 0;
 pub const DEFLATED: u16 = 8;
 pub const BZIP2: u16 = 12;
@@ -17,7 +17,7 @@ pub const ENCRYPTED: u16 = 1;
 /// The sizes and the CRC follow the data.
 pub const DESCRIPTOR: u16 = 8;
 pub const UNIX: u8 = 3;
-pub const SYMLINK: u32 = 0o120000;
+
 const LOCAL: &[u8] = b"PK\x03\x04";
 const CENTRAL: &[u8] = b"PK\x01\x02";
 const END: &[u8] = b"PK\x05\x06";
@@ -104,6 +104,14 @@ impl Entry {
     /// Unix's kind and permissions, if it has them.
     pub fn mode(&self) -> Option<u32> {
         Some(self.attributes >> 16).filter(|&mode| self.system == UNIX && mode != 0)
+    }
+
+    pub fn kind(&self) -> Option<FileKind> {
+        use FileKind::*;
+        let bits = self.mode()? & 0o170000;
+        [File, Directory, Symlink, Fifo, CharacterDevice, BlockDevice, Socket]
+            .into_iter()
+            .find(|kind| kind.mode_bits() == bits)
     }
 
     /// Its time: from the extra field that has it in UTC, or else from the stamp.

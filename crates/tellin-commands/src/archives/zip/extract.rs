@@ -1,14 +1,15 @@
 //! Unpacking, printing and testing the members of a zip archive.
 
-use super::directory::{BZIP2, DEFLATED, ENCRYPTED, Entry, SECOND, STORED, SYMLINK};
+use super::directory::{BZIP2, DEFLATED, ENCRYPTED, Entry, STORED};
 use super::{printable, say};
+use crate::archives::SECOND;
 use crate::archives::decode::{self, Fault};
 use crate::archives::destination::Destination;
 use crate::archives::format::Sink;
 use crate::files::names;
 use crate::frame::*;
 use tellin_kernel::memory::Buffer;
-use tellin_kernel::{Fd, Process, STDIN};
+use tellin_kernel::{Fd, FileKind, Process, STDIN};
 use tellin_text::time::Zone;
 
 const CANNOT_WRITE: u8 = 50;
@@ -262,7 +263,7 @@ impl<'r, 'a> Extraction<'r, 'a> {
             Ok(file) => file,
             Err(errno) => return self.complain(CANNOT_WRITE, &[b"error:  cannot create ", path], 8, errno),
         };
-        if entry.mode().is_some_and(|mode| mode & 0o170000 == SYMLINK) && entry.size > 0 {
+        if entry.kind() == Some(FileKind::Symlink) && entry.size > 0 {
             self.tell(&[b"    linking: ", &padded(path), b"  "])?;
             let mut target = Buffer::new();
             let result = read(process, self.archive, entry, &mut |bytes| target.extend(bytes));

@@ -1,8 +1,8 @@
 //! The listings of `unzip -l`, `unzip -v` and zipinfo.
 
-use super::directory::{BZIP2, DEFLATED, DESCRIPTOR, ENCRYPTED, Entry, STORED, SYMLINK, UNIX};
+use super::directory::{BZIP2, DEFLATED, DESCRIPTOR, ENCRYPTED, Entry, STORED, UNIX};
 use super::{printable, say};
-use crate::files::describe::permissions;
+use crate::files::describe::{kind_letter, permissions};
 use crate::frame::*;
 use tellin_text::time::{self, Flavour, Zone};
 
@@ -78,13 +78,12 @@ pub fn information(run: &mut Run, entries: &[&Entry], style: u8, has_decimal_tim
     let zone = run.zone();
     for entry in entries {
         if !style.is_ascii_digit() {
-            let mode = entry.attributes >> 16;
-            let attributes = match (entry.system, mode & 0o170000) {
-                (UNIX, 0o100000) => format!("-{}", permissions(mode)),
-                (UNIX, 0o040000) => format!("d{}", permissions(mode)),
-                (UNIX, 0o010000) => format!("p{}", permissions(mode)),
-                (UNIX, SYMLINK) => format!("l{}", permissions(mode)),
-                (UNIX, _) => format!("?{}", permissions(mode)),
+            let attributes = match entry.system {
+                UNIX => format!(
+                    "{}{}",
+                    char::from(entry.kind().map_or(b'?', kind_letter)),
+                    permissions(entry.attributes >> 16)
+                ),
                 _ => {
                     let flag = |bit: u32, set: char, clear: char| if entry.attributes & bit == 0 { clear } else { set };
                     let flags = [flag(16, 'd', '-'), 'r', flag(1, '-', 'w'), flag(16, 'x', '-'), flag(32, 'a', '-')];

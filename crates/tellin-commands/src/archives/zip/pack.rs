@@ -151,6 +151,11 @@ fn main(run: &mut Run) -> Result {
         }
         operands => operands?,
     };
+    let mut actions =
+        found.iter().map(|option| option.key).filter(|key| matches!(*key, "--update" | "--freshen" | "--delete"));
+    if actions.next().is_some_and(|first| actions.any(|other| other != first)) {
+        return Err(zip.give_up(16, "Invalid command arguments", b"specify just one action"));
+    }
     let (mut plain, mut lists) = (Vec::new(), [Vec::new(), Vec::new()]);
     plain.extend(&operands[..found.first().map_or(operands.len(), |option| option.position)]);
     for (index, option) in found.iter().enumerate() {
@@ -248,10 +253,27 @@ impl Zip<'_, '_> {
         Ok(self.sources.push(Source { path: Buffer::from_slice(path)?, name: Buffer::from_slice(name)?, metadata })?)
     }
 
-    fn gather(&mut self, path: &[u8], archive: Option<Metadata>) -> Result {
+    /// Takes the files of the members that a pattern matches, and tells whether there are any.
+    fn gather_members(&mut self, pattern: &[u8], old: &Directory) -> Result<bool> {
+        let (mut pattern, mut has_found) = (Patterns::new(self.run, &[member_name(pattern)], false)?, false);
+        for entry in old.entries.iter() {
+            if pattern.matches(self.run, &entry.name)?
+                && let Ok(found) = self.run.process.stat(&entry.name)
+            {
+                self.add_source(&entry.name, found)?;
+                has_found = true;
+            }
+        }
+        Ok(has_found)
+    }
+
+    /// A path that names no file is a pattern for the members of `old`.
+    fn gather(&mut self, path: &[u8], archive: Option<Metadata>, old: &Directory) -> Result {
         let process = self.run.process;
         if path == b"-" {
             return self.add_source(path, Metadata { modified: process.now(), ..process.fstat(STDIN)? });
+        } else if process.lstat(path).is_err() && self.gather_members(path, old)? {
+            return Ok(());
         }
         let mut walk = Walk::new(process, path, if self.settings.symlinks { Follow::Never } else { Follow::Always })?;
         while let Some(visit) = walk.step()? {
@@ -304,10 +326,11 @@ impl Zip<'_, '_> {
         if action != Action::Add && old.entries.is_empty() {
             self.warn("", &[name, b" not found or empty"].concat())?;
         }
-        let mut doomed = Patterns::new(self.run, if action == Action::Delete { paths } else { &[] }, false)?;
+        let doomed = List::collect(paths.iter().filter(|_| action == Action::Delete).map(|path| member_name(path)))?;
+        let mut doomed = Patterns::new(self.run, &doomed, false)?;
         if action != Action::Delete {
             let own_output = metadata.or(process.fstat(STDOUT).ok().filter(|_| archive.is_none()));
-            paths.iter().try_for_each(|path| self.gather(path, own_output))?;
+            paths.iter().try_for_each(|path| self.gather(path, own_output, &old))?;
         }
         // What becomes of each old member: it stays, it goes, or a source takes its place.
         let (mut fates, mut is_old, zone) = (List::new(), vec![false; self.sources.len()], self.run.zone());
