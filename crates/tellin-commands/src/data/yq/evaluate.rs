@@ -131,7 +131,7 @@ impl<'a> Evaluator<'a> {
     fn template(&mut self, parts: &[Term], input: Id) -> Result<Id> {
         let mut text = Text::EMPTY;
         for &part in parts {
-            if let Some(&value) = self.read(part, &[input])?.first() {
+            if let Some(&value) = self.evaluate(part, &[input])?.first() {
                 text.append(&self.text_of(value)?)?;
             }
         }

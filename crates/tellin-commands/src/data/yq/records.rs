@@ -46,15 +46,20 @@ pub fn read_documents(
     Ok(())
 }
 
+/// A number as it was written, if JSON can spell it so but for a plus sign and underscores.
+fn json_digits(node: &Node) -> Option<Vec<u8>> {
+    let text = matches!(node.class(), "!!int" | "!!float").then_some(&node.text[..])?;
+    let digits = text.strip_prefix(b"+").unwrap_or(text).replace("_", "");
+    (skip(&digits, 0) == Ok(digits.len())).then_some(digits)
+}
+
 fn write_json(tree: &Tree, id: Id, output: &mut Buffer) -> Result {
     tree.descend()?;
     let node = &tree[id];
     let (brackets, width) = match node.kind {
         Kind::Mapping => (b"{}", 2),
         Kind::Sequence => (b"[]", 1),
-        _ if matches!(node.class(), "!!int" | "!!float") && skip(&node.text, 0) == Ok(node.text.len()) => {
-            return Ok(output.extend(&node.text)?);
-        }
+        _ if let Some(digits) = json_digits(node) => return Ok(output.extend(&digits)?),
         _ => {
             return Ok(json::write(
                 &to_value(tree, id)?,

@@ -24,7 +24,12 @@ struct Writer<'a> {
 }
 
 pub(in super::super) fn write(tree: &Tree, root: Id, layout: Layout, output: &mut Buffer) -> Result {
-    let layout = Layout { indent: if (2..=9).contains(&layout.indent) { layout.indent } else { 2 }, ..layout };
+    let indent = match layout.indent {
+        0 => 4,
+        2..=9 => layout.indent,
+        _ => 2,
+    };
+    let layout = Layout { indent, ..layout };
     let mut writer = Writer { tree, layout, output, is_fresh: true, foot_indent: None };
     let comments = &tree[root].comments;
     writer.comment_lines(&comments[HEAD], 0)?;
