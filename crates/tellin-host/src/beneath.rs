@@ -42,6 +42,13 @@ pub(crate) fn open_directory(root: impl AsFd, path: &[u8], flags: OFlags) -> Res
     })
 }
 
+#[cfg(target_os = "linux")]
+pub(crate) fn read_file(root: impl AsFd, path: &[u8]) -> Result<std::fs::File> {
+    let (directory, name) = split(path)?;
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    fs::openat(open_directory(root, directory, TO_ENTER)?, name, flags, Mode::empty()).map(Into::into).map_err(errno)
+}
+
 /// Works by way of a handle that needs no permission, so that the entry need not be readable.
 #[cfg(target_os = "linux")]
 pub(crate) fn set_mode(parent: impl AsFd, name: &[u8], mode: Mode) -> Result<()> {

@@ -106,7 +106,7 @@ impl Shells {
 
     /// Tells each subscriber to any of an event's names once, by the first name. No shell hears of itself.
     pub(super) fn publish(&self, origin: Option<u64>, names: &[String], text: &Bytes) {
-        let text = match text.as_bytes().get(..LONGEST_TEXT) {
+        let text = match text.as_bytes().get(..LONGEST_TEXT).filter(|_| text.as_bytes().len() > LONGEST_TEXT) {
             Some(start) => Bytes::from(&[start, b" [cut short]"].concat()[..]),
             None => text.clone(),
         };

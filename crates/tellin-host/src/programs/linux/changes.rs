@@ -12,6 +12,7 @@ use super::entries::{self, DEEPEST, Listing, OWNER, Record, Stamp, kind};
 use super::layout::{Layout, Place};
 use super::stage::Stage;
 use super::{System, Trouble, as_path};
+use crate::beneath;
 
 const READABLE: u32 = 0o400;
 
@@ -60,15 +61,14 @@ pub(super) fn send(
     let Finder { changes, added, freed, .. } = finder;
     let files = if added.files > most_files { added.files } else { added.files.saturating_sub(freed.files) };
     replies.send(Reply::Growth { bytes: added.bytes.saturating_sub(freed.bytes), files })?;
-    let root = cap_std::fs::Dir::from(root);
     for (path, seen, edit) in changes {
         let content = if let Edit::File { size, .. } = edit { size } else { 0 };
-        let trouble = |error: std::io::Error| Trouble::new("bring back", &path, error.into());
-        let mut file = (content > 0).then(|| root.open(as_path(&path[1..]))).transpose().map_err(trouble)?;
+        let trouble = |errno| Trouble::new("bring back", &path, errno);
+        let mut file = (content > 0).then(|| beneath::read_file(&root, &path[1..])).transpose().map_err(trouble)?;
         replies.send(Reply::Change { path: path.clone(), seen, edit })?;
         for start in (0..content).step_by(PIECE) {
             let mut piece = vec![0; (content - start).min(PIECE as u64) as usize];
-            file.as_mut().map_or(Ok(()), |file| file.read_exact(&mut piece)).map_err(trouble)?;
+            file.as_mut().map_or(Ok(()), |file| file.read_exact(&mut piece).map_err(Errno::from)).map_err(trouble)?;
             replies.send(Reply::Data(piece))?;
         }
     }
