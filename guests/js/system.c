@@ -28,7 +28,13 @@ struct arguments {
 };
 
 #define CALL(name) static JSValue call_##name(struct arguments *given)
-#define PLAIN(name, expression) CALL(name) { return outcome(given, expression); }
+// A caught signal does not fail the call: its listeners run later, from the event loop.
+#define PLAIN(name, expression)                                              \
+  CALL(name) {                                                               \
+    int64_t result;                                                          \
+    while ((result = (expression)) < 0 && errno == EINTR) deliver_signals(); \
+    return outcome(given, result);                                           \
+  }
 #define TEXT_AT(index) given->text[index]
 #define NUMBER(index) given->number[index]
 
@@ -65,6 +71,7 @@ PLAIN(open, open(TEXT_AT(0), NUMBER(1) | O_CLOEXEC, (int)NUMBER(2)))
 PLAIN(read, NUMBER(2) < 0 ? read(NUMBER(0), given->bytes, given->size) : pread(NUMBER(0), given->bytes, given->size, NUMBER(2)))
 PLAIN(rename, rename(TEXT_AT(0), TEXT_AT(1)))
 PLAIN(rmdir, rmdir(TEXT_AT(0)))
+PLAIN(setenv, setenv(TEXT_AT(0), TEXT_AT(1), true))
 PLAIN(symlink, symlink(TEXT_AT(0), TEXT_AT(1)))
 PLAIN(umask, umask(NUMBER(0)))
 PLAIN(unlink, unlink(TEXT_AT(0)))
@@ -247,6 +254,19 @@ CALL(wait) {
   return pid ? outcome(given, pid < 0 ? pid : status) : JS_UNDEFINED;
 }
 
+static uint32_t arrived_signals;
+
+static void note_signal(int number) { arrived_signals |= 1u << number; }
+
+PLAIN(trap, signal(NUMBER(0), NUMBER(1) ? note_signal : SIG_DFL) == SIG_ERR ? -1 : 0)
+
+CALL(signals) {
+  deliver_signals();
+  uint32_t arrived = arrived_signals;
+  arrived_signals = 0;
+  return outcome(given, arrived);
+}
+
 // A signature has a letter for each argument: `t`ext, a `n`umber, `b`ytes, `d`ata that may be text, or `.` for any value.
 #define ENTRY(name, signature) {#name, signature, call_##name}
 static const struct {
@@ -260,7 +280,8 @@ static const struct {
     ENTRY(pipe, ""),      ENTRY(poll, ".n"),     ENTRY(random, "b"),      ENTRY(read, "nbn"),   ENTRY(readdir, "t"),
     ENTRY(readlink, "t"), ENTRY(realpath, "t"),  ENTRY(rename, "tt"),     ENTRY(rmdir, "t"),    ENTRY(spawn, "t..t."),
     ENTRY(stat, "t"),     ENTRY(symlink, "tt"),  ENTRY(umask, "n"),       ENTRY(unlink, "t"),   ENTRY(unsupported, "t"),
-    ENTRY(utimes, "t.."), ENTRY(wait, "nn"),     ENTRY(write, "ndn"),
+    ENTRY(utimes, "t.."), ENTRY(wait, "nn"),     ENTRY(write, "ndn"),    ENTRY(setenv, "tt"),  ENTRY(signals, ""),
+    ENTRY(trap, "nn"),
 };
 
 static JSValue dispatch(JSContext *context, JSValue self, int count, JSValue *values, int which) {

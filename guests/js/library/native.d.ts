@@ -46,6 +46,9 @@ export function readlink(path: string): Result<string>;
 export function realpath(path: string): Result<string>;
 export function rename(from: string, to: string): number;
 export function rmdir(path: string): number;
+export function setenv(name: string, value: string): number;
+/** A bit for each caught signal that has arrived since the last call. */
+export function signals(): number;
 /** Gives the child's id. `streams` become its first descriptors. */
 export function spawn(
   file: string,
@@ -57,6 +60,8 @@ export function spawn(
 /** Device, mode, links, inode, size, the three times in milliseconds, owner and group. */
 export function stat(path: string): Result<number[]>;
 export function symlink(target: string, path: string): number;
+/** Catches the signal, or with 0 gives it its default action. */
+export function trap(signal: number, isCaught: number): number;
 export function umask(mask: number): number;
 export function unlink(path: string): number;
 /** Leaves an `unsupported` notice in the outcome. */

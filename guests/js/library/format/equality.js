@@ -33,7 +33,7 @@ function haveSameInside(one, other, equal) {
   if (kind === "Date" || isBoxedPrimitive(one)) return Object.is(one.valueOf(), other.valueOf());
   if (kind === "RegExp") return `${one}` === `${other}` && one.lastIndex === other.lastIndex;
   if (one instanceof Error) return ["name", "message", "cause", "errors"].every((key) => equal(one[key], other[key]));
-  if (kind === "ArrayBuffer" || kind === "DataView")
+  if (kind === "ArrayBuffer" || kind === "SharedArrayBuffer" || kind === "DataView")
     return equal(
       .../** @type {[unknown, unknown]} */ ([one, other].map((data) => require("../runtime/codecs").bytesOf(data))),
     );

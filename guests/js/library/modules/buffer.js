@@ -1,5 +1,5 @@
 const { bytesOf, codecOf, findCodec } = require("../runtime/codecs");
-const { coded, expect, lacking, outOfRange, wrongType } = require("../runtime/errors");
+const { coded, expect, expectInteger, lacking, outOfRange, wrongType } = require("../runtime/errors");
 
 /** What is really constructed. `Buffer` shares its prototype, and may be called without `new`. */
 class Storage extends Uint8Array {}
@@ -33,7 +33,7 @@ function from(value, encoding, length) {
 function alloc(size, fill, encoding) {
   if (!(expect("size", "number", size) >= 0)) throw outOfRange("size", ">= 0 && <= 4294967296", size);
   const buffer = /** @type {any} */ (new Storage(size));
-  return fill ? buffer.fill(fill, 0, size, encoding) : buffer;
+  return fill ? buffer.fill(fill, 0, buffer.length, encoding) : buffer;
 }
 
 /** @param {Uint8Array} one @param {Uint8Array} other */
@@ -93,6 +93,12 @@ const methods = {
     return compare(this.subarray(start, end), target.subarray(targetStart, targetEnd));
   },
   copy(target, targetStart = 0, start = 0, end = this.length) {
+    if (targetStart < 0 || start < 0 || end < 0)
+      throw outOfRange(
+        targetStart < 0 ? "targetStart" : start < 0 ? "sourceStart" : "sourceEnd",
+        ">= 0",
+        Math.min(targetStart, start, end),
+      );
     if (targetStart >= target.length) return 0;
     const part = this.subarray(start, Math.min(end, start + target.length - targetStart));
     target.set(part, targetStart);
@@ -110,7 +116,9 @@ const methods = {
     return count;
   },
   fill(value, ...rest) {
-    const part = this.subarray(...rest.filter((value) => typeof value === "number"));
+    const [offset = 0, end = this.length] = rest.filter((value) => typeof value === "number");
+    if (end > this.length) throw outOfRange("end", `>= 0 && <= ${this.length}`, end);
+    const part = this.subarray(expectInteger("offset", offset), expectInteger("end", end));
     const encoding = rest.find((value) => typeof value === "string");
     const pattern = typeof value === "string" || ArrayBuffer.isView(value) ? bytesOf(value, encoding) : [value];
     if (pattern.length <= 1) Uint8Array.prototype.fill.call(part, pattern[0]);

@@ -2,11 +2,11 @@
 const native = require("../native");
 const { bytesOf, present } = require("../runtime/codecs");
 const { check, expect, failureOf, lacking, linuxNumber, refuseOptions, unsupported } = require("../runtime/errors");
+const { signalNumber, signals } = require("../runtime/interrupts");
 const loop = require("../runtime/loop");
 const { PIPE_BLOCK, pipeWriter, reader } = require("../runtime/pipes");
 const { Buffer } = require("./buffer");
 const EventEmitter = require("./events");
-const { signals } = require("./os").constants;
 const process = require("./process");
 
 const MOST_OUTPUT = 1 << 20;
@@ -17,6 +17,8 @@ const LOOK_INTERVAL = 1;
 function callOf(command, rest) {
   const options = rest.find((value) => value && typeof value === "object" && !Array.isArray(value)) ?? {};
   refuseOptions("a child process", options, "detached", "uid", "gid", "signal");
+  // A bad name must be found before there is a child to end.
+  signalNumber(options.killSignal);
   const words = [expect("file", "string", command), ...(Array.isArray(rest[0]) ? rest[0].map(String) : [])];
   const [file, ...args] = options.shell
     ? [options.shell === true ? "/bin/sh" : options.shell, "-c", words.join(" ")]
@@ -68,14 +70,11 @@ function start({ file, args, options }) {
 const endingOf = (status) =>
   status & 127 ? [null, Object.keys(signals)[(status & 127) - 1]] : [(status >> 8) & 255, null];
 
-/** @param {string | number} signal @returns {any} */
-const signalNumber = (signal = "SIGTERM") => signals[signal] ?? signal;
-
 /** @param {string} command @param {any[]} rest @returns {any} */
 function spawnSync(command, ...rest) {
   const call = callOf(command, rest);
   const { encoding, input = "", killSignal, maxBuffer = MOST_OUTPUT, timeout } = call.options;
-  let unsent = bytesOf(input);
+  let unsent = bytesOf(input, encoding === "buffer" ? undefined : encoding);
   const { pid, ours } = start(call);
   const open = new Map(ours.flatMap((fd, stream) => (fd === undefined ? [] : [[stream === 0 ? ~fd : fd, stream]])));
   const close = (/** @type {number} */ key) => open.delete(key) && native.close(key < 0 ? ~key : key);
@@ -224,12 +223,15 @@ const inShell = (run) => (line, options, callback) =>
 
 const [exec, execSync] = [inShell(execFile), inShell(execFileSync)];
 for (const run of /** @type {Function[]} */ ([exec, execFile])) {
-  run[Symbol.for("nodejs.util.promisify.custom")] = (/** @type {unknown[]} */ ...values) =>
-    new Promise((resolve, reject) =>
-      run(...values, (/** @type {Error} */ error, /** @type {unknown} */ stdout, /** @type {unknown} */ stderr) =>
+  run[Symbol.for("nodejs.util.promisify.custom")] = (/** @type {unknown[]} */ ...values) => {
+    const { promise, resolve, reject } = Promise.withResolvers();
+    const child = run(
+      ...values,
+      (/** @type {Error} */ error, /** @type {unknown} */ stdout, /** @type {unknown} */ stderr) =>
         error ? reject(Object.assign(error, { stdout, stderr })) : resolve({ stdout, stderr }),
-      ),
     );
+    return Object.assign(promise, { child });
+  };
 }
 
 module.exports = lacking(

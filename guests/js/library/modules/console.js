@@ -1,5 +1,5 @@
 const native = require("../native");
-const { check } = require("../runtime/errors");
+const { check, refuseOptions } = require("../runtime/errors");
 
 const inspection = () => require("../format/inspect");
 
@@ -115,6 +115,14 @@ const writerFor = (fd, name) => (/** @type {string} */ text) => {
 
 /** @param {any} output a stream, or options @param {any} [errors] */
 function Console(output, errors) {
+  if (!output.write)
+    refuseOptions(
+      "a Console",
+      { ...output, colorMode: output.colorMode === true },
+      "colorMode",
+      "groupIndentation",
+      "inspectOptions",
+    );
   const { stdout, stderr } = output.write ? { stdout: output, stderr: errors } : output;
   return makeConsole(
     (text) => stdout.write(text),

@@ -1,7 +1,9 @@
 const { coded, expect, lacking, refuseOptions } = require("../runtime/errors");
 
-/** A function and not a class, since older code inherits with `EventEmitter.call(this)`. @constructor */
-function EventEmitter() {}
+/** A function and not a class, since older code inherits with `EventEmitter.call(this)`. @constructor @param {object} [options] */
+function EventEmitter(options) {
+  if (options) refuseOptions("an EventEmitter", options, "captureRejections");
+}
 
 /** Each list is replaced and never changed, so an `emit` under way is not disturbed. @param {any} emitter */
 function tableOf(emitter) {
@@ -59,7 +61,10 @@ const methods = {
     return this;
   },
   removeAllListeners(name) {
-    for (const own of name === undefined ? this.eventNames() : [name]) {
+    // Those who are told of removals go last.
+    for (const own of name === undefined
+      ? [...this.eventNames().filter((/** @type {unknown} */ own) => own !== "removeListener"), "removeListener"]
+      : [name]) {
       for (const listener of this.rawListeners(own).reverse()) this.removeListener(own, listener);
     }
     return this;
@@ -81,8 +86,10 @@ const methods = {
   listeners(name) {
     return this.rawListeners(name).map((/** @type {any} */ own) => own.listener ?? own);
   },
-  listenerCount(name) {
-    return this._events?.[name]?.length ?? 0;
+  listenerCount(name, listener) {
+    if (!listener) return this._events?.[name]?.length ?? 0;
+    return this.rawListeners(name).filter((/** @type {any} */ own) => own === listener || own.listener === listener)
+      .length;
   },
   eventNames() {
     return Reflect.ownKeys(tableOf(this));

@@ -1,10 +1,8 @@
 // The sandbox as a machine: one processor, one user, and the budget for memory.
 const { readSource } = require("../runtime/contents");
 const { SYSTEM_ERRORS, lacking } = require("../runtime/errors");
+const { signals } = require("../runtime/interrupts");
 const process = require("./process");
-
-const SIGNALS =
-  "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
 
 /** @param {string} label */
 const memory = (label) => 1024 * Number(new RegExp(`${label}: *(\\d+)`).exec(readSource("/proc/meminfo"))[1]);
@@ -13,7 +11,7 @@ const os = {
   EOL: "\n",
   devNull: "/dev/null",
   constants: {
-    signals: Object.fromEntries(SIGNALS.split(" ").map((name, index) => [`SIG${name}`, index + 1])),
+    signals,
     errno: Object.fromEntries(Object.entries(SYSTEM_ERRORS).map(([name, [number]]) => [name, number])),
   },
   arch: () => process.arch,

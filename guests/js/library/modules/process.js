@@ -1,5 +1,5 @@
 const native = require("../native");
-const { check, coded, expect, failureOf, lacking, linuxNumber, wrongType } = require("../runtime/errors");
+const { check, expect, failureOf, lacking, linuxNumber, modeOf, wrongType } = require("../runtime/errors");
 const { lazy } = require("../runtime/lazy");
 const loop = require("../runtime/loop");
 const EventEmitter = require("./events");
@@ -17,12 +17,21 @@ function hrtime(earlier) {
 }
 hrtime.bigint = () => BigInt(Math.round(native.monotonic() * 1e6));
 
-/** Whatever is stored in it becomes a string. */
+/** Whatever is stored in it becomes a string. The C library is told of `TZ`, which dates follow. */
 function makeEnvironment() {
   const pairs = native
     .environment()
     .map((entry) => [entry.slice(0, entry.indexOf("=")), entry.slice(entry.indexOf("=") + 1)]);
-  return new Proxy(Object.fromEntries(pairs), { set: (all, name, value) => Reflect.set(all, name, `${value}`) });
+  return new Proxy(Object.fromEntries(pairs), {
+    set(all, name, value) {
+      if (name === "TZ") native.setenv(name, `${value}`);
+      return Reflect.set(all, name, `${value}`);
+    },
+    deleteProperty(all, name) {
+      if (name === "TZ") native.setenv(name, "UTC");
+      return Reflect.deleteProperty(all, name);
+    },
+  });
 }
 
 /** @type {any} */
@@ -54,7 +63,7 @@ const process = Object.assign(new EventEmitter(), {
 
   /** @param {number | string} [mask] */
   umask(mask) {
-    const old = native.umask(typeof mask === "string" ? Number.parseInt(mask, 8) : (mask ?? 0));
+    const old = native.umask(mask === undefined ? 0 : modeOf(mask, "mask"));
     if (mask === undefined) native.umask(old);
     return old;
   },
@@ -76,25 +85,32 @@ const process = Object.assign(new EventEmitter(), {
     loop.ticks.push(() => callback(...values));
   },
 
-  /** @param {number} pid @param {string | number} signal */
-  kill(pid, signal = "SIGTERM") {
-    const number = typeof signal === "number" ? signal : require("./os").constants.signals[signal];
-    if (number === undefined) throw coded(TypeError, "ERR_UNKNOWN_SIGNAL", `Unknown signal: ${signal}`);
-    if (pid === process.pid && process.listenerCount(signal) > 0) {
-      loop.completions.push(() => process.emit(signal, signal, number));
-      return true;
-    }
-    const code = failureOf(native.kill(pid, number));
+  /** @param {number} pid @param {string | number} [signal] */
+  kill(pid, signal) {
+    // Anything else would become 0, which is the whole process group.
+    if (pid === null || Number(pid) !== (pid | 0)) throw wrongType("pid", "of type number", pid);
+    const code = failureOf(native.kill(pid, require("../runtime/interrupts").signalNumber(signal)));
+    loop.collectSignals?.();
     if (code) throw Object.assign(new Error(`kill ${code}`), { errno: linuxNumber(code), code, syscall: "kill" });
     return true;
   },
 
-  /** @param {string | Error} warning @param {any} [type] */
-  emitWarning(warning, type) {
-    const name = (typeof type === "string" ? type : type?.type) ?? "Warning";
-    const error = typeof warning === "string" ? Object.assign(new Error(warning), { name }) : warning;
+  /** @param {string | Error} warning @param {any} [options] or the type @param {unknown} [givenCode] */
+  emitWarning(warning, options, givenCode) {
+    const { type, code, detail } =
+      typeof options === "object" && options ? options : { type: options, code: givenCode, detail: undefined };
+    const fields = {
+      name: (typeof type === "string" && type) || "Warning",
+      ...(typeof code === "string" && { code }),
+      ...(detail && { detail }),
+    };
+    /** @type {any} */
+    const error = typeof warning === "string" ? Object.assign(new Error(warning), fields) : warning;
+    if (process.noDeprecation && error.name === "DeprecationWarning") return;
     loop.ticks.push(() => {
-      native.write(2, `(node:${process.pid}) ${error}\n`, -1);
+      const text = `${error.code ? `[${error.code}] ` : ""}${error}${error.detail ? `\n${error.detail}` : ""}`;
+      const isSilent = process.noProcessWarnings || process.env.NODE_NO_WARNINGS === "1";
+      if (!isSilent) native.write(2, `(node:${process.pid}) ${text}\n`, -1);
       process.emit("warning", error);
     });
   },
@@ -104,6 +120,13 @@ const process = Object.assign(new EventEmitter(), {
     return { rss, heapTotal: rss, heapUsed, external: 0, arrayBuffers: 0 };
   },
 });
+
+/** A signal is caught from its first listener to its last. @param {boolean} isCaught */
+const followListeners = (isCaught) => (/** @type {unknown} */ name) => {
+  if (typeof name === "string" && name.startsWith("SIG") && process.listenerCount(name) === 0)
+    require("../runtime/interrupts").trap(process, name, isCaught);
+};
+process.on("removeListener", followListeners(false)).on("newListener", followListeners(true));
 
 Object.defineProperty(process, Symbol.toStringTag, { value: "process" });
 lazy(process, "pid", native.getpid, true);

@@ -1,5 +1,5 @@
 // Lines from a stream. There is no line editor: a terminal's own editing applies.
-const { coded, lacking } = require("../runtime/errors");
+const { coded, lacking, refuseOptions } = require("../runtime/errors");
 const EventEmitter = require("./events");
 const { StringDecoder } = require("./string_decoder");
 
@@ -23,6 +23,7 @@ class Interface extends EventEmitter {
   /** @param {any} options or the input @param {any} [output] */
   constructor(options, output) {
     super();
+    refuseOptions("readline.createInterface", options, "signal");
     this.input = options.input ?? options;
     this.output = options.output ?? output;
     this.#prompt = options.prompt ?? "> ";
@@ -48,6 +49,7 @@ class Interface extends EventEmitter {
   /** @param {string} query @param {any[]} rest @returns {any} */
   question(query, ...rest) {
     if (this.closed) throw coded(Error, "ERR_USE_AFTER_CLOSE", "readline was closed");
+    refuseOptions("readline's question", rest[0], "signal");
     this.output?.write(query);
     this.#answer = rest.at(-1);
     this.input.resume();
@@ -112,9 +114,9 @@ class Interface extends EventEmitter {
 }
 
 class PromisingInterface extends Interface {
-  /** @param {string} query */
-  question(query) {
-    return new Promise((resolve) => super.question(query, resolve));
+  /** @param {string} query @param {object} [options] */
+  question(query, options) {
+    return new Promise((resolve) => super.question(query, options, resolve));
   }
 }
 

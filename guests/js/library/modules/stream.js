@@ -25,7 +25,8 @@ function makeState(stream, options, side, hooks) {
   for (const hook of [...hooks, "destroy"]) if (options?.[hook]) stream[`_${hook}`] = options[hook];
   const objectMode = Boolean(options?.objectMode || options?.[`${side}ObjectMode`]);
   Object.assign(stream, { destroyed: false, closed: false, errored: null, [side]: true, [`${side}Ended`]: false });
-  const highWaterMark = options?.highWaterMark ?? (objectMode ? OBJECTS_HELD : BYTES_HELD);
+  const highWaterMark =
+    options?.highWaterMark ?? options?.[`${side}HighWaterMark`] ?? (objectMode ? OBJECTS_HELD : BYTES_HELD);
   return {
     objectMode,
     highWaterMark,
@@ -34,6 +35,7 @@ function makeState(stream, options, side, hooks) {
     isBusy: false,
     isOver: false,
     closes: options?.autoDestroy !== false,
+    emitsClose: options?.emitClose !== false,
   };
 }
 
@@ -60,7 +62,7 @@ const Stream = inherit(function Stream() {}, EventEmitter, {
       soon(() => {
         this.closed = true;
         if (failure) this.emit("error", failure);
-        this.emit("close");
+        if ((this._readableState ?? this._writableState)?.emitsClose !== false) this.emit("close");
       }),
     );
     return this;
@@ -244,7 +246,10 @@ Readable.from = (source, options) => {
   const stream = new Readable({ objectMode: true, highWaterMark: 1, ...options });
   stream._read = () =>
     iterator.next().then(
-      ({ done, value }) => stream.push(done ? null : value),
+      ({ done, value }) =>
+        !done && value === null
+          ? stream.destroy(coded(TypeError, "ERR_STREAM_NULL_VALUES", "May not write null values to stream"))
+          : stream.push(done ? null : value),
       (error) => stream.destroy(error),
     );
   return stream.once("close", () => iterator.return());
@@ -253,7 +258,7 @@ Readable.from = (source, options) => {
 /** Writes what is queued, one chunk at a time, and then finishes if the stream was ended. @param {any} stream */
 function advance(stream) {
   const state = stream._writableState;
-  while (!state.isBusy && !stream.destroyed && state.queue.length > 0) {
+  while (!state.isBusy && !state.corks && !stream.destroyed && state.queue.length > 0) {
     const { chunk, encoding, callback } = state.queue.shift();
     let isImmediate = true;
     state.isBusy = true;
@@ -266,7 +271,7 @@ function advance(stream) {
     });
     isImmediate = false;
   }
-  if (state.isBusy || stream.destroyed) return;
+  if (state.isBusy || state.corks || stream.destroyed) return;
   if (state.needsDrain && !stream.writableEnded) soon(() => stream.emit("drain"));
   state.needsDrain = false;
   if (!stream.writableEnded || state.isOver) return;
@@ -307,13 +312,15 @@ const writing = {
     state.queue.push({ chunk, encoding: isKept ? (encoding ?? state.encoding) : "buffer", callback });
     state.length += sizeOf(state, chunk);
     advance(this);
-    state.needsDrain = state.length >= state.highWaterMark;
-    return !state.needsDrain;
+    const isFull = state.length > 0 && state.length >= state.highWaterMark;
+    state.needsDrain ||= isFull;
+    return !isFull;
   },
   end(...values) {
     const callback = typeof values.at(-1) === "function" ? values.pop() : undefined;
     if (values[0] !== undefined && values[0] !== null) this.write(...values);
     if (callback) finished(this, { readable: false }, callback);
+    this._writableState.corks = 0;
     advance(Object.assign(this, { writable: false, writableEnded: true }));
     return this;
   },
@@ -321,9 +328,12 @@ const writing = {
     this._writableState.encoding = encoding;
     return this;
   },
-  // Corking only gathers writes for `writev`, which is refused.
-  cork() {},
-  uncork() {},
+  cork() {
+    this._writableState.corks++;
+  },
+  uncork() {
+    if (this._writableState.corks > 0 && --this._writableState.corks === 0) advance(this);
+  },
 };
 
 /** @this {any} @param {any} [options] */
@@ -331,6 +341,7 @@ function startWriting(options) {
   const state = makeState(this, options, "writable", ["write", "final"]);
   this._writableState = {
     ...state,
+    corks: 0,
     decodesStrings: options?.decodeStrings !== false,
     encoding: options?.defaultEncoding ?? "utf8",
   };
@@ -346,9 +357,10 @@ const Writable = inherit(
 );
 
 const Duplex = inherit(
-  function Duplex(/** @type {object} */ options) {
+  function Duplex(/** @type {any} */ options) {
     startReading.call(this, options);
     startWriting.call(this, options);
+    if (options?.allowHalfOpen === false) reading.on.call(this, "end", () => writing.end.call(this));
   },
   Readable,
   writing,
@@ -404,6 +416,7 @@ const PassThrough = inherit(
 /** @param {any} stream @param {any} options @param {(error?: unknown) => void} [callback] */
 function finished(stream, options, callback) {
   if (!callback) return finished(stream, {}, options);
+  refuseOptions("stream.finished", options, "signal");
   let isReported = false;
   const isDone = () =>
     (!stream._readableState || options.readable === false || stream.readableEnded) &&
@@ -420,6 +433,8 @@ function finished(stream, options, callback) {
 /** Stages are streams, iterables, or functions from an iterable to an iterable or, last, to a promise. @param {any[]} values */
 function pipeline(...values) {
   let callback = values.pop();
+  const options = values.at(-1)?.constructor === Object && !values.at(-1)[Symbol.asyncIterator] ? values.pop() : {};
+  refuseOptions("stream.pipeline", { ...options, end: options.end === false }, "signal", "end");
   const streams = [];
   /** @param {unknown} error @param {unknown} [result] */
   const end = (error, result) => {
@@ -428,12 +443,16 @@ function pipeline(...values) {
     callback = () => {};
     report(error, result);
   };
+  /** @type {any} */
   let last;
   for (const stage of Array.isArray(values[0]) && values.length === 1 ? values[0] : values) {
     const made = typeof stage === "function" ? stage(last) : stage;
     if (made instanceof Promise) return void made.then((result) => end(undefined, result), end);
     const next = made instanceof EventEmitter ? made : Readable.from(made);
-    last = last && made === stage ? last.pipe(next) : next;
+    const isPiped = last && made === stage;
+    // A source that is destroyed with no error would leave the rest waiting.
+    if (isPiped) finished(last, { writable: false }, (error) => error && end(error));
+    last = isPiped ? last.pipe(next) : next;
     streams.push(last.on("error", end));
   }
   if (last._isStdio) finished(streams.at(-2), end);

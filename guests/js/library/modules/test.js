@@ -27,8 +27,11 @@ const call = (body, context) =>
         body.call(context, context, (/** @type {unknown} */ error) => (error ? reject(error) : resolve())),
       );
 
+/** @returns {Record<string, Function[]>} */
+const noHooks = () => Object.fromEntries(HOOKS.map((name) => [name, []]));
+
 class Test {
-  /** @type {Record<string, Function[]>} */ hooks = Object.fromEntries(HOOKS.map((name) => [name, []]));
+  hooks = noHooks();
   /** @type {Test[]} */ declared = [];
   /** @type {unknown[]} */ errors = [];
   /** @type {Promise<unknown>} */ latest = Promise.resolve();
@@ -38,6 +41,8 @@ class Test {
   /** @param {Test | undefined} parent @param {boolean} isSuite @param {any[]} values name, options and body, each optional */
   constructor(parent, isSuite, values) {
     this.parent = parent;
+    /** The parent's hooks. The root has a new set for each file. */
+    this.outerHooks = parent?.hooks;
     this.isSuite = isSuite;
     this.body = values.find((value) => typeof value === "function") ?? (() => {});
     this.name = typeof values[0] === "string" ? values[0] : this.body.name || "<anonymous>";
@@ -62,12 +67,16 @@ class Test {
       mock,
       skip: mark("skip"),
       todo: mark("todo"),
-      diagnostic: (/** @type {string} */ message) => print(this.parent.margin, `# ${message}`),
+      diagnostic: (/** @type {string} */ message) => print(this.parent?.margin ?? "", `# ${message}`),
       test: (/** @type {unknown[]} */ ...values) => this.enqueue(new Test(this, false, values)),
       ...Object.fromEntries(
         HOOKS.map((name) => [
           name,
-          (/** @type {Function} */ hook) => (name === "before" ? hook() : this.hooks[name].push(hook)),
+          (/** @type {Function} */ hook) => {
+            // The test has begun, so this runs now, and its first child waits for it.
+            const outcome = name === "before" && call(hook, this.context());
+            this.hooks[name].push(name === "before" ? () => outcome : hook);
+          },
         ]),
       ),
     };
@@ -75,7 +84,7 @@ class Test {
 
   /** The hooks of that name around this test, the outermost first. @param {string} name @returns {Function[]} */
   inherited(name) {
-    return this.parent ? [...this.parent.inherited(name), ...this.parent.hooks[name]] : [];
+    return this.parent ? [...this.parent.inherited(name), ...this.outerHooks[name]] : [];
   }
 
   /** Runs the steps until one fails, is interrupted by an uncaught exception, or waits for what can never come. @param {Function[]} steps @param {unknown} context */
@@ -105,8 +114,10 @@ class Test {
     const around = (/** @type {string} */ name) => (this.isSuite ? [] : this.inherited(name));
     const name = this.name.replace(/[\\#]/g, "\\$&").replaceAll("\n", "\\n");
     print(margin, `# Subtest: ${name}`);
-    await this.attempt(this.parent.hooks.before.splice(0), context);
-    if (!this.options.skip) {
+    await this.attempt(this.outerHooks.before.splice(0), context);
+    // What was not set up for this test is not set up for the next one either.
+    if (this.errors.length > 0) this.outerHooks.before.push(() => Promise.reject(this.errors[0]));
+    else if (!this.options.skip) {
       const children = () => Promise.all(this.declared.map((child) => this.enqueue(child)));
       await this.attempt([...around("beforeEach"), this.body, ...(this.isSuite ? [children] : [])], context);
       await this.latest;
@@ -188,6 +199,13 @@ function declare(isSuite, values) {
   return declaring === root ? root.enqueue(test) : void declaring.declared.push(test);
 }
 
+/** The hooks at the top of the file that was loaded last are for its own tests only. */
+function endFile() {
+  const { after } = root.hooks;
+  root.hooks = noHooks();
+  root.latest = root.latest.then(() => root.attempt(after, root.context()));
+}
+
 /** @param {boolean} isSuite */
 function declarer(isSuite) {
   const marked =
@@ -232,7 +250,15 @@ const hooks = Object.fromEntries(
 );
 
 module.exports = lacking(
-  Object.assign(test, hooks, { test, it: test, suite, describe: suite, mock, countDeclared: () => declarations }),
+  Object.assign(test, hooks, {
+    test,
+    it: test,
+    suite,
+    describe: suite,
+    mock,
+    endFile,
+    countDeclared: () => declarations,
+  }),
   "test.",
   "run",
 );

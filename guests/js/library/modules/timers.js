@@ -1,4 +1,4 @@
-const { expect } = require("../runtime/errors");
+const { abortError, expect } = require("../runtime/errors");
 const loop = require("../runtime/loop");
 
 const LONGEST_DELAY = 2 ** 31 - 1;
@@ -106,26 +106,30 @@ function clearImmediate(immediate) {
   loop.immediates.delete(immediate);
 }
 
+/**
+ * @param {(fire: () => void) => any} start @param {(timer: any) => void} cancel
+ * @param {unknown} value @param {{ signal?: any, ref?: boolean }} [options]
+ */
+const promised = (start, cancel, value, { signal, ref } = {}) =>
+  new Promise((resolve, reject) => {
+    const timer = start(() => {
+      signal?.removeEventListener("abort", abort);
+      resolve(value);
+    });
+    const abort = () => {
+      cancel(timer);
+      reject(abortError(signal));
+    };
+    if (ref === false) timer.unref();
+    if (signal?.aborted) abort();
+    else signal?.addEventListener("abort", abort);
+  });
+
 const promises = {
-  /** @param {number} [delay] @param {unknown} [value] @param {{ signal?: any, ref?: boolean }} [options] */
-  setTimeout: (delay, value, { signal, ref } = {}) =>
-    new Promise((resolve, reject) => {
-      const timer = setTimeout(resolve, delay, value);
-      if (ref === false) timer.unref();
-      const abort = () => {
-        timer.close();
-        reject(
-          Object.assign(new Error("The operation was aborted", { cause: signal.reason }), {
-            code: "ABORT_ERR",
-            name: "AbortError",
-          }),
-        );
-      };
-      if (signal?.aborted) abort();
-      else signal?.addEventListener("abort", abort);
-    }),
-  /** @param {unknown} [value] */
-  setImmediate: (value) => new Promise((resolve) => setImmediate(resolve, value)),
+  /** @param {number} [delay] @param {unknown} [value] @param {object} [options] */
+  setTimeout: (delay, value, options) => promised((fire) => setTimeout(fire, delay), clearTimeout, value, options),
+  /** @param {unknown} [value] @param {object} [options] */
+  setImmediate: (value, options) => promised(setImmediate, clearImmediate, value, options),
   /** @param {number} [delay] @param {unknown} [value] @param {object} [options] */
   async *setInterval(delay, value, options) {
     for (;;) yield await promises.setTimeout(delay, value, options);

@@ -27,7 +27,16 @@ function callbackify(original) {
   return function withCallback(...values) {
     const callback = values.pop();
     const report = (/** @type {unknown[]} */ ...outcome) => loop.ticks.push(() => callback(...outcome));
-    original.apply(this, values).then((/** @type {unknown} */ value) => report(null, value), report);
+    original.apply(this, values).then(
+      (/** @type {unknown} */ value) => report(null, value),
+      (/** @type {unknown} */ reason) =>
+        report(
+          reason ||
+            Object.assign(coded(Error, "ERR_FALSY_VALUE_REJECTION", "Promise was rejected with falsy value"), {
+              reason,
+            }),
+        ),
+    );
   };
 }
 
@@ -37,12 +46,12 @@ function inherits(child, parent) {
   Object.setPrototypeOf(child.prototype, parent.prototype);
 }
 
-/** @param {Function} original @param {string} message */
-function deprecate(original, message) {
+/** @param {Function} original @param {string} message @param {string} [code] */
+function deprecate(original, message, code) {
   let isWarned = false;
   /** @this {unknown} @param {unknown[]} values */
   return function deprecated(...values) {
-    if (!isWarned) require("./process").emitWarning(message, "DeprecationWarning");
+    if (!isWarned) require("./process").emitWarning(message, "DeprecationWarning", code);
     isWarned = true;
     return new.target ? Reflect.construct(original, values, new.target) : original.apply(this, values);
   };

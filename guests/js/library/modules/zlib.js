@@ -1,7 +1,7 @@
 // gzip and deflate. A stream holds its whole input, and gives its output at the end.
 const native = require("../native");
 const { bytesOf, present } = require("../runtime/codecs");
-const { lacking, refuseOptions } = require("../runtime/errors");
+const { lacking, outOfRange, refuseOptions } = require("../runtime/errors");
 const loop = require("../runtime/loop");
 
 /** zlib's `windowBits`, which also choose the framing. */
@@ -32,11 +32,9 @@ for (const [name, windowBits] of Object.entries({ ...PACKERS, ...UNPACKERS })) {
       "finishFlush",
       "maxOutputLength",
     );
-    const result = native.zlib(
-      bytesOf(data, undefined, "buffer"),
-      windowBits,
-      name in UNPACKERS ? INFLATE : Math.max(options?.level ?? -1, -1),
-    );
+    const level = options?.level ?? -1;
+    if (level < -1 || level > 9) throw outOfRange("options.level", ">= -1 and <= 9", level);
+    const result = native.zlib(bytesOf(data, undefined, "buffer"), windowBits, name in UNPACKERS ? INFLATE : level);
     if (Array.isArray(result)) throw Object.assign(new Error(result[0]), { errno: result[1], code: CODES[result[1]] });
     return present(result);
   };

@@ -1,6 +1,6 @@
 // Node's text encodings.
 const native = require("../native");
-const { coded } = require("./errors");
+const { coded, wrongType } = require("./errors");
 
 /** @typedef {{ name: string, encode: (text: string) => Uint8Array, decode: (bytes: any) => string }} Codec */
 
@@ -79,8 +79,8 @@ function codecOf(encoding) {
 function bytesOf(data, encoding, name = "data") {
   if (typeof data === "string") return codecOf(encoding).encode(data);
   if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
-  if (data instanceof ArrayBuffer) return new Uint8Array(data);
-  throw require("./errors").wrongType(name, "of type string or an instance of Buffer, TypedArray, or DataView", data);
+  if (data instanceof ArrayBuffer || data instanceof SharedArrayBuffer) return new Uint8Array(data);
+  throw wrongType(name, "of type string or an instance of Buffer, TypedArray, or DataView", data);
 }
 
 /** A string if there is an encoding, and else a Buffer. @param {Uint8Array} bytes @param {string} [encoding] @returns {any} */

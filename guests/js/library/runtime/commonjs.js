@@ -2,7 +2,16 @@
 const native = require("../native");
 const { needsModule, readSource } = require("./contents");
 const { coded, expect, lacking, unsupported } = require("./errors");
-const { BUILT_IN, declaredType, loadBuiltIn, parentOf, readJson, resolve, searchPath } = require("./resolve");
+const {
+  BUILT_IN,
+  declaredType,
+  isBuiltIn,
+  loadBuiltIn,
+  parentOf,
+  readJson,
+  resolve,
+  searchPath,
+} = require("./resolve");
 
 /** @type {Record<string, Module>} */
 const cache = Object.create(null);
@@ -49,8 +58,7 @@ class Module {
     return path.startsWith("node:") ? loadBuiltIn(path) : (cache[path] ?? load(new Module(path, path, this))).exports;
   }
 
-  /** @param {string} name */
-  static isBuiltin = (name) => name.replace(/^node:/, "") in BUILT_IN;
+  static isBuiltin = isBuiltIn;
 
   /** @param {unknown} place a path or a file URL */
   static createRequire(place) {

@@ -99,6 +99,29 @@ const outOfRange = (name, range, value) =>
     `The value of "${name}" is out of range. It must be ${range}. Received ${value}`,
   );
 
+/** @param {string} name @param {unknown} value @returns {number} */
+function expectInteger(name, value, least = 0) {
+  const number = expect(name, "number", value);
+  if (!Number.isInteger(number)) throw outOfRange(name, "an integer", value);
+  if (number < least) throw outOfRange(name, `>= ${least}`, value);
+  return number;
+}
+
+/** @param {any} mode a number, or octal digits */
+function modeOf(mode, name = "mode") {
+  if (typeof mode !== "string") return expectInteger(name, mode);
+  if (/^[0-7]+$/.test(mode)) return Number.parseInt(mode, 8);
+  const message = `The argument '${name}' must be a 32-bit unsigned integer or an octal string. Received '${mode}'`;
+  throw coded(TypeError, "ERR_INVALID_ARG_VALUE", message);
+}
+
+/** @param {{ reason: unknown }} signal one that is aborted */
+const abortError = (signal) =>
+  Object.assign(new Error("The operation was aborted", { cause: signal.reason }), {
+    code: "ABORT_ERR",
+    name: "AbortError",
+  });
+
 /** Leaves a notice, which no `catch` can hide, and gives the error to throw. @param {string} what */
 function unsupported(what) {
   const message = `${what} is not supported`;
@@ -128,12 +151,15 @@ function refuseOptions(owner, options, ...names) {
 module.exports = {
   UNSUPPORTED_STATUS,
   SYSTEM_ERRORS,
+  abortError,
   check,
   coded,
   expect,
+  expectInteger,
   failureOf,
   lacking,
   linuxNumber,
+  modeOf,
   outOfRange,
   refuseOptions,
   systemError,

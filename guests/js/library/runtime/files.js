@@ -2,7 +2,19 @@
 const native = require("../native");
 const { bytesOf, codecOf, present } = require("./codecs");
 const { readToEnd } = require("./contents");
-const { check, coded, expect, failureOf, refuseOptions, systemError, wrongType } = require("./errors");
+const {
+  abortError,
+  check,
+  coded,
+  expectInteger,
+  failureOf,
+  modeOf,
+  outOfRange,
+  refuseOptions,
+  systemError,
+  unsupported,
+  wrongType,
+} = require("./errors");
 
 const {
   O_RDONLY,
@@ -66,8 +78,17 @@ function pathOf(path, name = "path") {
 /** @param {any} options or an encoding */
 const optionsOf = (options) => (typeof options === "string" ? { encoding: options } : (options ?? {}));
 
-/** @param {string | number} mode */
-const modeOf = (mode) => (typeof mode === "string" ? Number.parseInt(mode, 8) : expect("mode", "number", mode));
+/** The C side would take anything that is no number for 0, which is standard input. @param {unknown} fd */
+const descriptorOf = (fd) => expectInteger("fd", fd);
+
+/** @param {unknown} [size] */
+const sizeOf = (size = 0) => Math.max(expectInteger("len", size, Number.NEGATIVE_INFINITY), 0);
+
+/** A name in the encoding that the options ask for. @param {string} name @param {unknown} options */
+function encodedName(name, options) {
+  const { encoding } = optionsOf(options);
+  return encoding ? present(bytesOf(name), encoding) : name;
+}
 
 /** @param {string | number} flag */
 function flagsOf(flag) {
@@ -200,7 +221,9 @@ function removeAll(path, isDirectory) {
 
 /** @param {string} from @param {string} to @param {any} options */
 function copyAll(from, to, options) {
-  if (options.filter && !options.filter(from, to)) return;
+  const isWanted = !options.filter || options.filter(from, to);
+  if (isWanted instanceof Promise) throw unsupported("a filter of fs.cp that gives a promise");
+  if (!isWanted) return;
   const { dirname, join, resolve } = require("../modules/path");
   const source = (options.dereference ? files.stat : files.lstat)(from);
   const exists = files.lstat(to, { throwIfNoEntry: false });
@@ -221,7 +244,7 @@ function copyAll(from, to, options) {
     if (exists) files.unlink(to);
     files.symlink(options.verbatimSymlinks ? files.readlink(from) : resolve(dirname(from), files.readlink(from)), to);
   } else {
-    files.copyFile(from, to);
+    files.copyFile(from, to, options.mode);
     if (options.preserveTimestamps) files.utimes(to, source.atime, source.mtime);
   }
 }
@@ -230,8 +253,9 @@ function copyAll(from, to, options) {
 function spanOf(buffer, rest) {
   const { offset, length, position } =
     typeof rest[0] === "object" && rest[0] ? rest[0] : { offset: rest[0], length: rest[1], position: rest[2] };
-  const bytes = bytesOf(buffer, undefined, "buffer").subarray(offset ?? 0);
-  if (length > bytes.length) throw require("./errors").outOfRange("length", `<= ${bytes.length}`, length);
+  const bytes = bytesOf(buffer, undefined, "buffer").subarray(expectInteger("offset", offset ?? 0));
+  if (length < 0 || length > bytes.length)
+    throw outOfRange("length", length < 0 ? ">= 0" : `<= ${bytes.length}`, length);
   return /** @type {const} */ ([bytes.subarray(0, length ?? undefined), Number(position ?? -1)]);
 }
 
@@ -244,7 +268,7 @@ const onPath = (call) => (path) => void check(native[call](pathOf(path)), call, 
 const onPaths = (call) => (from, to) =>
   void check(native[call](pathOf(from), pathOf(to)), call, pathOf(from), pathOf(to));
 /** @param {string} call @returns {(fd: number) => void} */
-const onDescriptor = (call) => (fd) => void check(native[call](expect("fd", "number", fd)), call);
+const onDescriptor = (call) => (fd) => void check(native[call](descriptorOf(fd)), call);
 
 /** @type {Record<string, (...values: any[]) => any>} */
 const files = {
@@ -259,18 +283,26 @@ const files = {
   fdatasync: onDescriptor("fsync"),
   open: (path, flag, mode) =>
     check(native.open(pathOf(path), flagsOf(flag ?? "r"), modeOf(mode ?? 0o666)), "open", pathOf(path)),
-  fstat: (fd) => new Stats(check(native.fstat(fd), "fstat")),
+  fstat(fd, options) {
+    refuseOptions("fs.fstat", options, "bigint");
+    return new Stats(check(native.fstat(descriptorOf(fd)), "fstat"));
+  },
   access: (path, mode) => void check(native.access(pathOf(path), mode ?? 0), "access", pathOf(path)),
   chmod: (path, mode) => void check(native.chmod(pathOf(path), modeOf(mode)), "chmod", pathOf(path)),
-  fchmod: (fd, mode) => void check(native.fchmod(fd, modeOf(mode)), "fchmod"),
-  ftruncate: (fd, size) => void check(native.ftruncate(fd, size ?? 0), "ftruncate"),
+  fchmod: (fd, mode) => void check(native.fchmod(descriptorOf(fd), modeOf(mode)), "fchmod"),
+  ftruncate: (fd, size) => void check(native.ftruncate(descriptorOf(fd), sizeOf(size)), "ftruncate"),
   truncate: (path, size) => withFile(path, "r+", undefined, (fd) => files.ftruncate(fd, size)),
-  readlink: (path) => check(native.readlink(pathOf(path)), "readlink", pathOf(path)),
-  realpath: (path) => check(native.realpath(pathOf(path)), "lstat", require("../modules/path").resolve(pathOf(path))),
+  readlink: (path, options) => encodedName(check(native.readlink(pathOf(path)), "readlink", pathOf(path)), options),
+  realpath: (path, options) =>
+    encodedName(
+      check(native.realpath(pathOf(path)), "lstat", require("../modules/path").resolve(pathOf(path))),
+      options,
+    ),
   utimes: (path, accessed, modified) =>
     void check(native.utimes(pathOf(path), millisecondsOf(accessed), millisecondsOf(modified)), "utime", pathOf(path)),
-  read: (fd, buffer, ...rest) => check(native.read(fd, ...spanOf(buffer, rest)), "read"),
+  read: (fd, buffer, ...rest) => check(native.read(descriptorOf(fd), ...spanOf(buffer, rest)), "read"),
   write(fd, data, ...rest) {
+    descriptorOf(fd);
     if (typeof data === "string") return check(native.write(fd, bytesOf(data, rest[1]), rest[0] ?? -1), "write");
     return check(native.write(fd, ...spanOf(data, rest)), "write");
   },
@@ -282,16 +314,19 @@ const files = {
     }
   },
   readFile(file, options) {
-    const { encoding, flag } = optionsOf(options);
+    const { encoding, flag, signal } = optionsOf(options);
+    if (signal?.aborted) throw abortError(signal);
     codecOf(encoding);
     return present(withFile(file, flag ?? "r", undefined, readToEnd), encoding);
   },
   writeFile(file, data, options) {
-    const { encoding, flag, mode } = optionsOf(options);
+    const { encoding, flag, mode, signal } = optionsOf(options);
+    if (signal?.aborted) throw abortError(signal);
     const bytes = bytesOf(data, encoding);
     withFile(file, flag ?? "w", mode, (fd) => check(native.write(fd, bytes, -1), "write"));
   },
-  appendFile: (file, data, options) => files.writeFile(file, data, { flag: "a", ...optionsOf(options) }),
+  appendFile: (file, data, options) =>
+    files.writeFile(file, data, { ...optionsOf(options), flag: optionsOf(options).flag || "a" }),
   readdir(given, options) {
     const { withFileTypes, recursive, encoding } = optionsOf(options);
     const [root, { join, relative }] = [pathOf(given), require("../modules/path")];
@@ -301,7 +336,7 @@ const files = {
     }
     if (withFileTypes) return entries;
     const names = entries.map(({ path, name }) => (path === root ? name : relative(root, join(path, name))));
-    return encoding ? names.map((name) => present(bytesOf(name), encoding)) : names;
+    return encoding ? names.map((name) => encodedName(name, encoding)) : names;
   },
   mkdir(path, options) {
     const { recursive, mode = 0o777 } =
@@ -310,14 +345,17 @@ const files = {
       ? makeWithParents(pathOf(path), modeOf(mode))
       : void check(native.mkdir(pathOf(path), modeOf(mode)), "mkdir", pathOf(path));
   },
-  mkdtemp(prefix) {
+  mkdtemp(prefix, options) {
     const digits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
     const path =
       pathOf(prefix) + Array.from({ length: 6 }, () => digits[Math.floor(Math.random() * digits.length)]).join("");
     const result = native.mkdir(path, 0o700);
-    return failureOf(result) === "EEXIST" ? files.mkdtemp(prefix) : check(result, "mkdtemp", `${prefix}XXXXXX`) || path;
+    return failureOf(result) === "EEXIST"
+      ? files.mkdtemp(prefix, options)
+      : check(result, "mkdtemp", `${prefix}XXXXXX`) || encodedName(path, options);
   },
-  rmdir: (path, options) => (options?.recursive ? files.rm(path, { recursive: true }) : onPath("rmdir")(path)),
+  rmdir: (path, options) =>
+    options?.recursive && files.lstat(path).isDirectory() ? files.rm(path, { recursive: true }) : onPath("rmdir")(path),
   rm(path, options) {
     const found = files.lstat(path, { throwIfNoEntry: !options?.force });
     if (found?.isDirectory() && !options?.recursive)

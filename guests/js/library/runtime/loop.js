@@ -12,6 +12,8 @@ const loop = {
   /** How many timers keep the program alive. */ keptTimers: 0,
   /** @type {(error: unknown) => void} */ onException: undefined,
   /** @type {(reason: unknown, promise: Promise<unknown>) => void} */ onRejection: undefined,
+  /** Set once a signal is caught. Adds those that have arrived to the completions. @type {() => void} */
+  collectSignals: undefined,
   guard,
   isAlive,
   run,
@@ -107,6 +109,7 @@ function fireTimers() {
 }
 
 function awaitInput() {
+  loop.collectSignals?.();
   const isBusy = loop.completions.length + loop.immediates.size > 0 || !isAlive();
   const patience = isBusy ? 0 : timers.length > 0 ? Math.max(Math.ceil(timers[0].due - native.monotonic()), 0) : -1;
   const watched = [...loop.watchers.keys()];

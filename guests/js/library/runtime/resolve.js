@@ -40,6 +40,12 @@ const BUILT_IN = {
 const LACKING =
   /^(?:async_hooks|cluster|constants|dgram|diagnostics_channel|dns|domain|http|http2|https|inspector|net|path\/win32|punycode|repl|stream\/web|sys|tls|trace_events|v8|vm|wasi|worker_threads)(?:\/promises)?$/;
 
+/** Whether Node has the module, be it built here or not. @param {string} specifier */
+function isBuiltIn(specifier) {
+  const name = specifier.replace(/^node:/, "");
+  return name in BUILT_IN || LACKING.test(name) || specifier === "node:test";
+}
+
 /** The name with `node:`, if it is one of Node's own. @param {string} specifier */
 function builtInName(specifier) {
   const name = specifier.startsWith("node:") ? specifier.slice(5) : specifier;
@@ -179,4 +185,4 @@ function resolve(specifier, directory, condition) {
   }
 }
 
-module.exports = { BUILT_IN, declaredType, isPath, loadBuiltIn, parentOf, readJson, resolve, searchPath };
+module.exports = { BUILT_IN, declaredType, isBuiltIn, isPath, loadBuiltIn, parentOf, readJson, resolve, searchPath };

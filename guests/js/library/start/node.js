@@ -21,9 +21,8 @@ Runs JavaScript in QuickJS, with the commonest of Node's modules. With no FILE, 
 const BAD_OPTION_STATUS = 9;
 const UNSETTLED_STATUS = 13;
 
-/** These switch on what is always on here, or switch off warnings that are never given. */
-const SATISFIED =
-  /^--(?:no-warnings|no-deprecation|experimental-(?:modules|json-modules|detect-module|require-module))$/;
+/** These switch on what is always on here. */
+const SATISFIED = /^--experimental-(?:modules|json-modules|detect-module|require-module)$/;
 
 /** @type {any} */
 const globals = globalThis;
@@ -165,6 +164,8 @@ function main() {
     else if (option === "-r" || option === "--require") settings.required.push(value());
     else if (option === "--input-type") settings.type = value();
     else if (option === "--test") settings.tests = true;
+    else if (option === "--no-warnings") process.noProcessWarnings = true;
+    else if (option === "--no-deprecation") process.noDeprecation = true;
     else if (option === "-v" || option === "--version") answer(process.version);
     else if (option === "-h" || option === "--help") answer(HELP);
     else if (!SATISFIED.test(option)) refuse(`the option ${option}`);

@@ -24,6 +24,7 @@ async function runTests(operands) {
   if (missing) fail(`Could not find '${missing}'`, 1);
   for (const path of paths.flatMap((path) => (files.stat(path).isDirectory() ? search(path, false) : [path])).sort()) {
     const before = test.countDeclared();
+    if (before > 0) test.endFile();
     const loading = (async () => startImport(files.realpath(path)))();
     const hasLoaded = await loading.then(
       () => true,

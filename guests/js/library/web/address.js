@@ -227,13 +227,13 @@ function parseAgainst(input, base) {
 /** @param {string} mark @param {string} text */
 const marked = (mark, text) => (text && !text.startsWith(mark) ? mark + text : text);
 
-/** How an assigned value is written into the URL's text. @type {Record<string, (value: string) => string>} */
+/** How an assigned value is written into the URL's text, if it is taken at all. @type {Record<string, (value: string) => string | undefined>} */
 const WRITERS = {
   protocol: (value) => `${value.split(":")[0]}:`,
   username: (value) => percentEncode(value, UNSAFE.user),
   password: (value) => percentEncode(value, UNSAFE.user),
-  hostname: (value) => value.split(/[/?#]/)[0],
-  port: (value) => /^\d*/.exec(value)[0],
+  hostname: (value) => /^(?:\[.*\]|[^:@/?#]*)(?=[/?#]|$)/.exec(value)?.[0],
+  port: (value) => /^\d+|^$/.exec(value)?.[0],
   pathname: (value) => marked("/", percentEncode(value, UNSAFE.path)),
   search: (value) => marked("?", percentEncode(value, UNSAFE.search)),
   hash: (value) => marked("#", percentEncode(value, UNSAFE.hash)),
@@ -251,7 +251,8 @@ class URL {
           return (name === "search" || name === "hash") && part.length === 1 ? "" : part;
         },
         set(value) {
-          this.#adopt(parse(textOf({ ...this.#parts, [name]: write(`${value}`) })) ?? this.#parts);
+          const part = write(`${value}`);
+          if (part !== undefined) this.#adopt(parse(textOf({ ...this.#parts, [name]: part })) ?? this.#parts);
         },
         enumerable: true,
       });

@@ -111,6 +111,7 @@ async function fetch(resource, options = {}) {
   refuseOptions("fetch", { ...options, redirect: options.redirect === "error" }, "dispatcher", "integrity", "redirect");
   const { method = "GET", body = null, signal } = options;
   const [url, headers, follows] = [new URL(resource).href, new Headers(options.headers), options.redirect !== "manual"];
+  if (!/^https?:/.test(url)) throw unsupported(`fetch of a URL that starts with '${url.split(":", 1)[0]}:'`);
   const isText = typeof body === "string" || body instanceof URLSearchParams;
   const type =
     typeof body === "string"

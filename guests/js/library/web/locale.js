@@ -151,11 +151,14 @@ function formatDate(date, locales, given, usual, asked = "weekday|year|month|day
     .join(options.month === "long" ? " at " : ", ");
 }
 
-/** @param {unknown} [locales] @param {object} [options] */
+/** @param {unknown} [locales] @param {{ timeZone?: string }} [options] */
 function DateTimeFormat(locales, options) {
   return {
     format: (date = Date.now()) => formatDate(new Date(date), locales, options, DATE_FIELDS),
-    resolvedOptions: () => ({ locale: "en-US", timeZone: "UTC" }),
+    resolvedOptions: () => ({
+      locale: "en-US",
+      timeZone: options?.timeZone ?? (require("../modules/process").env.TZ || "UTC"),
+    }),
   };
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tellin::{Call, ErrorClass, NoticeKind, Policy, Sandbox};
 
 use crate::real::{self, Printed};
+use crate::server::Server;
 
 #[test]
 fn node_prints_what_the_real_one_does() {
@@ -29,6 +30,39 @@ fn node_names_a_module_that_it_lacks_even_if_that_is_caught() {
     assert_eq!(outcome.exit_code, 2);
     let notices = Vec::from_iter(outcome.notices.iter().filter(|notice| notice.kind == NoticeKind::Unsupported));
     assert!(notices[0].message.contains("net") && outcome.stderr_text().contains("http"), "{outcome:?}");
+}
+
+#[test]
+fn node_refuses_an_option_that_it_would_ignore() {
+    for (code, name) in [
+        ("fs.cpSync(`/etc/group`, `b`, { filter: async () => false })", "filter"),
+        ("fs.fstatSync(1, { bigint: true })", "bigint"),
+        ("new events({ captureRejections: true })", "captureRejections"),
+        ("querystring.parse(`a`, null, null, { decodeURIComponent })", "decodeURIComponent"),
+        ("querystring.stringify({}, null, null, { encodeURIComponent })", "encodeURIComponent"),
+        ("new console.Console({ stdout: process.stdout, groupIndentation: 4 })", "groupIndentation"),
+        ("readline.createInterface({ input: process.stdin, signal: AbortSignal.abort() })", "signal"),
+        ("readline.promises.createInterface(process.stdin).question(``, { signal: AbortSignal.abort() })", "signal"),
+        ("stream.promises.pipeline(process.stdin, process.stdout, { end: false })", "option end"),
+        ("stream.promises.finished(process.stdin, { signal: AbortSignal.abort() })", "signal"),
+        ("fetch(`file:///etc/group`)", "file:"),
+        ("(1).toLocaleString(`de`)", "locale"),
+    ] {
+        let outcome = Sandbox::new().run(format!("node -e '{code}'"));
+        assert!(outcome.exit_code == 2 && outcome.notices[0].message.contains(name), "{code}: {outcome:?}");
+    }
+}
+
+#[test]
+fn fetch_reaches_what_is_granted_and_nothing_else() {
+    let (granted, other) = (Server::start(), Server::start());
+    let builder = Sandbox::builder().policy(Policy::new().allow_net(&granted.url));
+    let outcome = builder.env("G", &granted.url).env("O", &other.url).build().unwrap().run(
+        "node -e 'const { G, O } = process.env, response = await fetch(`${G}/to/302?${G}/hello`);
+        console.log(response.status, response.redirected, await response.text(), await fetch(O).catch(String))'",
+    );
+    assert_eq!(outcome.stdout_text(), "200 true hello\n TypeError: fetch failed\n", "{}", outcome.stderr_text());
+    assert!(outcome.notices.iter().any(|notice| notice.kind == NoticeKind::Denied) && other.requests().is_empty());
 }
 
 #[test]

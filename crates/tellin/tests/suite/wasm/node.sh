@@ -64,3 +64,52 @@ echo 'const { test } = require("node:test"); test("good", () => {}); test("bad",
 
 for zone in UTC Asia/Kolkata America/St_Johns; do TZ=$zone node -p 'const date = new Date(1e12); [date.getHours(), String(date).slice(0, 33)]'; done
 TZ=UTC node -p '[new Date(1e12).toLocaleString("en-US"), new Date(1e12).toTimeString()]'
+
+node -e 'const fs = require("fs"), code = (attempt) => { try { console.log(attempt()) } catch (error) { console.log(error.code) } };
+fs.writeFileSync("a", "kept"); fs.appendFileSync("a", "!", { flag: undefined }); const fd = fs.openSync("a", "r+"); fs.symlinkSync("a", "l");
+[() => fs.truncateSync("a", "x"), () => fs.ftruncateSync(fd, NaN), () => fs.chmodSync("a", "u+x"), () => fs.chmodSync("a", NaN), () => process.umask("g+w"), () => fs.rmdirSync("a", { recursive: true }),
+  () => fs.writeSync(undefined, "x"), () => fs.readSync(null, Buffer.alloc(1)), () => fs.fstatSync("a").size, () => fs.writeSync(fd, Buffer.from("xy"), -1), () => fs.writeSync(fd, Buffer.from("xy"), 0, -1),
+  () => fs.readlinkSync("l", "buffer"), () => fs.realpathSync("l", { encoding: "hex" }).slice(-4)].forEach(code);
+console.log(fs.readFileSync("a", "utf8"), fs.statSync("a").mode & 0o600, fs.readdirSync("."));
+fs.promises.writeFile("a", "lost", { signal: AbortSignal.abort() }).catch((error) => fs.readFile("a", { signal: AbortSignal.abort() }, (second) => console.log(error.code, second.name, fs.readFileSync("a", "utf8"))))'
+
+node -e 'const { spawn, spawnSync, exec } = require("child_process"), code = (attempt) => { try { console.log(attempt()) } catch (error) { console.log(error.code) } };
+const child = spawn("sleep", ["9"]); [() => child.kill("SIGNOPE"), () => spawnSync("true", { killSignal: "NOPE" }).status, () => process.kill(undefined, 0), () => child.kill("sigkill")].forEach(code);
+console.log(spawnSync("cat", { input: "6869", encoding: "hex" }).stdout, typeof require("util").promisify(exec)("true").child?.pid); child.on("exit", (...ending) => console.log(ending))'
+
+mkfifo ready; node -e 'process.once("SIGTERM", (name) => { console.log(name); clearTimeout(timer) }); const timer = setTimeout(() => {}, 9000); require("fs").writeFileSync("ready", "")' & cat ready; kill $!; wait $!; echo $?
+node -e 'const listener = () => {}; process.on("SIGUSR2", listener).off("SIGUSR2", listener).kill(process.pid, "SIGUSR2"); setTimeout(() => {}, 9000)'; echo $?
+node -e 'process.on("SIGTERM", () => {}).removeAllListeners().kill(process.pid); setTimeout(() => {}, 9000)'; echo $?
+node -e 'const timer = setTimeout(() => {}, 9000); process.on("SIGHUP", (...values) => { console.log(values); timer.close() }).kill(process.pid, 1)'
+
+node -e 'process.env.TZ = "Asia/Tokyo"; console.log(new Date(0).getHours(), Intl.DateTimeFormat().resolvedOptions().timeZone); delete process.env.TZ; console.log(process.env.TZ)'
+for option in --no-warnings --no-deprecation; do node $option -e 'process.emitWarning("one", "Warning", "W1"); require("util").deprecate(() => {}, "two")()' 2>&1 | grep -o ') .*' ; echo; done
+
+node -e 'const { Readable, Writable, PassThrough, pipeline, promises } = require("stream"), sink = () => new Writable({ objectMode: true, write: (chunk, _, done) => done() });
+(async () => {
+  console.log(await Readable.from([1, null, 2]).toArray().catch((error) => error.code));
+  const source = new PassThrough(); setImmediate(() => source.destroy()); console.log(await promises.pipeline(source, sink()).catch((error) => error.code));
+  console.log(new PassThrough({ writableHighWaterMark: 1, readableHighWaterMark: 1 }).write("abc"));
+  const waiting = [], slow = new Writable({ highWaterMark: 4, write: (chunk, _, done) => waiting.push(done) }); slow.on("drain", () => console.log("drain"));
+  slow.write("abcd"); slow.write("e"); waiting.shift()(); slow.write("f"); waiting.shift()(); waiting.shift()();
+  const held = new Writable({ write(chunk, _, done) { console.log("wrote"); done() } }); await new Promise(setImmediate); held.cork(); held.write("a"); console.log("corked"); held.uncork();
+})()'
+
+node -e 'const code = (attempt) => { try { console.log(attempt()) } catch (error) { console.log(error.code) } }, { isBuiltin } = require("module"), Emitter = require("events");
+const url = new URL("http://a:81/"); url.port = "x"; url.hostname = "b:82";
+[() => url.href, () => Buffer.from("abc").copy(Buffer.alloc(3), 0, -1), () => Buffer.alloc(3).fill(1, -1), () => require("zlib").gzipSync("a", { level: -5 }).length, () => ["http", "node:test", "test", "fs"].map(isBuiltin),
+  () => new Emitter().on("a", code).on("a", () => {}).listenerCount("a", code), () => require("querystring").parse("a=1&a=2&a=3&b=4", null, null, { maxKeys: 3 }), () => Object.keys(require("querystring").parse(Array.from({ length: 1200 }, (_, key) => key).join("&"))).length,
+  () => require("util").isDeepStrictEqual(...[1, 2].map((byte) => new Uint8Array(new SharedArrayBuffer(1)).fill(byte).buffer))].forEach(code);
+require("util").callbackify(() => Promise.reject(null))((error) => { console.log(error?.code); require("timers/promises").setImmediate(1, { signal: AbortSignal.abort() }).then(console.log, (error) => console.log(error.code)) })'
+
+echo 'const { describe, it, before, test } = require("node:test");
+describe("suite", () => { before(() => { throw new Error("no") }); it("one", () => {}); it("two", () => console.log("ran")) });
+test("hook", async (t) => { let isReady = false; t.before(async () => { await new Promise((go) => setTimeout(go, 5)); isReady = true }); await t.test("waits", () => require("assert")(isReady)) })' > a.test.js
+node --test > out; echo $?; grep -E '^ *(ok|not ok|.*ran$)' out
+
+for name in a b; do echo "const { test, beforeEach, after } = require('node:test'); beforeEach(() => console.log('said each $name')); after(() => console.log('said after $name')); test('$name', () => {})" > $name.test.js; done
+node --test | grep -o 'said.*' | sort
+
+node -e 'const { Duplex, PassThrough } = require("stream"), quiet = new PassThrough({ emitClose: false }); quiet.on("close", () => console.log("close")).destroy();
+new Duplex({ allowHalfOpen: false, read() { this.push(null) }, write() {} }).on("finish", () => console.log("finish")).resume()'
+echo 'globalThis.first = 1' > first.js; node -r ./first.js -p '[first, require("tty").isatty(1), typeof require("perf_hooks").performance.now()]'
