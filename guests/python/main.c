@@ -105,6 +105,9 @@ static bool config_suits_image(const PyConfig *config, int argc, char **argv) {
   // -R leaves no trace in the configuration.
   for (int index = 1; index < argc && argv[index][0] == '-'; index++) {
     if (strchr(argv[index], 'R')) return false;
+    // The value of -W may be the next word, which does not end the options.
+    const char *warning = strchr(argv[index], 'W');
+    index += (warning && !warning[1]) || !strcmp(argv[index], "--check-hash-based-pycs");
   }
   return config->site_import && !config->xoptions.length && !config->verbose && !config->import_time && !config->tracemalloc &&
          !config->faulthandler && config->use_frozen_modules && !config->malloc_stats;

@@ -19,7 +19,7 @@ __all__ = [
 ]  # fmt: skip
 
 Path = str | os.PathLike[str]
-Key = str | Callable[[Any], Any]
+Key = str | int | Callable[[Any], Any]
 
 
 @contextlib.contextmanager
@@ -222,6 +222,9 @@ def remove_tree(path: Path) -> None:
     """Removes the directory and all that it holds. No link is followed."""
     if os.path.islink(os.fspath(path).rstrip("/")):
         raise ValueError(f"remove_tree: {os.fspath(path)}: is a link; use remove_file")
+    # Such a path could be emptied, but not removed.
+    if os.path.basename(os.fspath(path).rstrip("/")) in (".", ".."):
+        raise ValueError(f"remove_tree: {os.fspath(path)}: ends in . or ..; give the directory's own name")
     entries = _entries("remove_tree", path)
     with _naming("remove_tree", path):
         for name, is_directory in reversed(entries):
@@ -231,7 +234,7 @@ def remove_tree(path: Path) -> None:
 
 def _compile(operation: str, pattern: str | re.Pattern[str], flags: int) -> re.Pattern[str]:
     try:
-        return re.compile(pattern, flags) if isinstance(pattern, str) else pattern
+        return re.compile(pattern, flags) if isinstance(pattern, str) else re.compile(pattern.pattern, pattern.flags | flags)
     except re.error as error:
         raise ValueError(f"{operation}: {pattern}: invalid pattern: {error}") from None
 
@@ -251,7 +254,10 @@ def grep(
 
 def sed(pattern: str | re.Pattern[str], replacement: str, text: str) -> str:
     r"""The text with every match replaced. `^` and `$` match on each line, and `\1` is the first group."""
-    return _compile("sed", pattern, re.MULTILINE).sub(replacement, text)
+    try:
+        return _compile("sed", pattern, re.MULTILINE).sub(replacement, text)
+    except re.error as error:
+        raise ValueError(f"sed: {replacement}: invalid replacement: {error}") from None
 
 
 def head(path: Path, lines: int = 10) -> str:
@@ -286,11 +292,11 @@ def diff(old: Path, new: Path, context: int = 3) -> str:
 
 
 def _key_function(key: Key | None) -> Callable[[Any], Any]:
-    return (lambda item: item[key]) if isinstance(key, str) else key or (lambda item: item)
+    return (lambda item: item[key]) if isinstance(key, str | int) else key or (lambda item: item)
 
 
 def group_by(items: Iterable[Any], key: Key) -> dict[Any, list[Any]]:
-    """The items by their keys. `key` is a function, or the name of a field."""
+    """The items by their keys. `key` is a function, or the name or index of a field."""
     groups: dict[Any, list[Any]] = {}
     key_of = _key_function(key)
     for item in items:

@@ -121,11 +121,18 @@ class SSLContext:
     ) -> None:
         if capath or isinstance(cadata, bytes):
             _refuse("giving authorities other than as a file or as PEM text")
-        self._authorities += (cadata or "").encode()
+        if cadata:
+            self._believe(cadata.encode())
         # certifi's list stands for the usual authorities, which here are the host's.
         if cafile and not os.fspath(cafile).endswith("/certifi/cacert.pem"):
             with open(cafile, "rb") as file:
-                self._authorities += file.read()
+                self._believe(file.read())
+
+    def _believe(self, text: bytes) -> None:
+        # No authorities at all would mean the host's.
+        if b"CERTIFICATE-----" not in text:
+            raise SSLError(1, "[X509: NO_CERTIFICATE_OR_CRL_FOUND] no certificate or crl found")
+        self._authorities += text if text.endswith(b"\n") else text + b"\n"
 
     def load_cert_chain(self, *_arguments: object, **_options: object) -> NoReturn:
         _refuse("a client certificate")

@@ -64,7 +64,10 @@ def adapt_multiprocessing(context: Any) -> None:
         message = "python3: multiprocessing is not supported; subprocess and concurrent.futures.ThreadPoolExecutor are"
         raise NotImplementedError(_tellin.unsupported(message))
 
-    for name in ("Manager", "Pipe", "Pool", "Queue", "JoinableQueue", "SimpleQueue", "Lock", "RLock", "Semaphore"):
+    for name in (
+        "Array", "Barrier", "BoundedSemaphore", "Condition", "Event", "JoinableQueue", "Lock", "Manager", "Pipe", "Pool",
+        "Queue", "RLock", "RawArray", "RawValue", "Semaphore", "SimpleQueue", "Value",
+    ):  # fmt: skip
         setattr(context.BaseContext, name, refuse)
     for process in (context.Process, context.ForkProcess, context.SpawnProcess, context.ForkServerProcess):
         process._Popen = refuse

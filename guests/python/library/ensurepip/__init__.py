@@ -3,6 +3,8 @@
 import os
 import sys
 
+import _tellin
+
 _SCRIPT = """#!{python}
 import sys
 from pip._internal.cli.main import main
@@ -16,7 +18,9 @@ def version() -> str:
     return str(pip.__version__)
 
 
-def bootstrap(**_options: object) -> None:
+def bootstrap(*, root: str | None = None, **_satisfied: object) -> None:
+    if root:
+        raise NotImplementedError(_tellin.unsupported("python3: ensurepip's root is not supported"))
     if sys.prefix == sys.base_prefix:
         return
     for name in ("pip", "pip3", "pip3.13"):
