@@ -166,11 +166,25 @@ pub fn normal_key(key: &[u8]) -> Result<Vec<u8>> {
     split_key(key).map(|(section, name)| cat![section, ".", name.to_ascii_lowercase()])
 }
 
+/// A number in one of C's three bases, perhaps with the unit `k`, `m` or `g`.
+pub fn integer(text: &[u8]) -> Option<i64> {
+    let text = text.trim_ascii_start().to_ascii_lowercase();
+    let power = text.last().and_then(|unit| b"kmg".find_byte(*unit)).map_or(0, |place| place + 1);
+    let (sign, digits) = text[..text.len() - power.min(1)].split_at(matches!(text.first(), Some(b'+' | b'-')).into());
+    let (digits, radix) = match digits {
+        [b'0', b'x', rest @ ..] => (rest, 16),
+        [b'0', ..] => (digits, 8),
+        _ => (digits, 10),
+    };
+    digits.first().filter(|first| first.is_ascii_hexdigit())?;
+    i64::from_str_radix([sign, digits].concat().to_str().ok()?, radix).ok()?.checked_mul(1 << (10 * power))
+}
+
 pub fn boolean(value: Option<&[u8]>) -> Option<bool> {
     match value.map(<[u8]>::to_ascii_lowercase).as_deref() {
         None | Some(b"true" | b"yes" | b"on") => Some(true),
         Some(b"false" | b"no" | b"off" | b"") => Some(false),
-        Some(other) => number::<i64>(other).map(|number| number != 0),
+        Some(other) => integer(other).and_then(|number| i32::try_from(number).ok()).map(|number| number != 0),
     }
 }
 

@@ -6,7 +6,7 @@ use tellin_text::time::{self, Flavour, Zone, jiff};
 
 use crate::prelude::*;
 
-const SECOND: i128 = 1_000_000_000;
+pub const SECOND: i128 = 1_000_000_000;
 /// For when neither the environment nor the configuration says.
 const DEFAULT: [&str; 2] = ["tellin", "tellin@localhost"];
 

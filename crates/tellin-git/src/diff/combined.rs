@@ -115,7 +115,9 @@ impl Git<'_> {
             let parents = lists.iter().map(|list| Some(list.get(path)?.old)).collect::<Option<_>>()?;
             Some(Combined { path: path.clone(), parents, result: *new, is_on_disk: false })
         });
-        Ok(combined.collect())
+        let mut combined = Vec::from_iter(combined);
+        options.order(self, &mut combined, |file| &file.path)?;
+        Ok(combined)
     }
 
     fn print_rows(&self, rows: &[Row], parents: usize) -> Result {

@@ -84,7 +84,7 @@ impl Descent<'_> {
                 if self.pathspec.may_hold(directory) {
                     self.compare(directory, [old, new].map(|side| side.map_or(EMPTY_TREE, |side| side.1.id)))?;
                 }
-            } else if self.pathspec.matches(directory) {
+            } else if self.pathspec.matches(self.git, directory) {
                 self.charge.grow(directory.len() + 160)?;
                 let [old, new] = [old, new].map(|side| side.map_or(Item::NONE, |side| side.1));
                 self.changes.push(Change::new(directory, old, new));
@@ -123,7 +123,7 @@ impl Git<'_> {
     /// From a tree to the index. A path in conflict is `U`.
     pub fn staged_changes(&self, tree: Id, index: &Index, pathspec: &Pathspec) -> Result<Vec<Change>> {
         let mut changes = self.compare_trees(tree, index.tree(self, false)?, pathspec)?;
-        for (path, _) in index.conflicts().filter(|(path, _)| pathspec.matches(path)) {
+        for (path, _) in index.conflicts().filter(|(path, _)| pathspec.matches(self, path)) {
             match changes.binary_search_by(|change| change.path[..].cmp(path)) {
                 Ok(place) => changes[place].status = b'U',
                 Err(place) => changes.insert(place, Change::new(path, Item::NONE, Item::NONE)),
@@ -135,7 +135,8 @@ impl Git<'_> {
     /// From the index to the work tree. A path in conflict is `U`, with what the work tree has as its new side.
     pub fn unstaged_changes(&self, index: &Index, pathspec: &Pathspec) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
-        let (paths, slots): (Vec<&[u8]>, Vec<&Slot>) = index.slots().filter(|(path, _)| pathspec.matches(path)).unzip();
+        let (paths, slots): (Vec<&[u8]>, Vec<&Slot>) =
+            index.slots().filter(|(path, _)| pathspec.matches(self, path)).unzip();
         let _hint = self.process.look_ahead(&paths);
         for (path, slot) in paths.into_iter().zip(slots) {
             match slot {

@@ -69,12 +69,17 @@ pub struct Options {
     pub shows_binary: bool,
     /// Whether some file may have a program that turns it into text, which we do not run.
     pub has_converters: bool,
+    /// Whether `diff.external` names a program to print the patches, which we do not run.
+    pub has_external_program: bool,
     pub abbreviation: Option<usize>,
     pub has_full_index: bool,
     pub prefixes: [Vec<u8>; 2],
     pub words: Option<Words>,
     pub widths: Widths,
     pub ends_with_nul: bool,
+    /// Which prefixes `diff.mnemonicPrefix` leaves to [`Options::name_sides`].
+    is_mnemonic: [bool; 2],
+    order_file: Option<Vec<u8>>,
     is_reversed: bool,
     relative: Vec<u8>,
     filter: Option<Vec<u8>>,
@@ -212,9 +217,13 @@ impl Options {
         if filter.iter().flatten().any(|letter| !b"ACDMRTUXB".contains(&letter.to_ascii_uppercase())) {
             return Err(usage("unknown change class in --diff-filter"));
         }
+        let is_mnemonic = config.is_on("diff.mnemonicprefix") && !is_bare && !given.has("--default-prefix");
         let mut prefixes = [("--src-prefix", "diff.srcprefix", "a/"), ("--dst-prefix", "diff.dstprefix", "b/")].map(
             |(key, setting, usual)| {
-                let usual = config.get(setting).filter(|_| !given.has("--default-prefix")).unwrap_or(usual.as_bytes());
+                let usual = config
+                    .get(setting)
+                    .filter(|_| !is_mnemonic && !given.has("--default-prefix"))
+                    .unwrap_or(usual.as_bytes());
                 given.value(key).unwrap_or(if is_bare { b"" } else { usual }).to_vec()
             },
         );
@@ -247,6 +256,9 @@ impl Options {
             abbreviation: if given.switch("--abbrev") == Some(false) { Some(40) } else { given.number("--abbrev")? },
             has_full_index: given.has("--full-index"),
             prefixes,
+            is_mnemonic: ["--src-prefix", "--dst-prefix"].map(|key| is_mnemonic && !given.has(key)),
+            order_file: config.get("diff.orderfile").map(|path| config.expand(path)),
+            has_external_program: false,
             words,
             widths: Widths::read(git, given)?,
             ends_with_nul: given.has("-z"),
@@ -256,6 +268,33 @@ impl Options {
             pickaxe,
             keeps_all_picked: given.has("--pickaxe-all"),
         })
+    }
+
+    /// Says what is compared, for `diff.mnemonicPrefix`: `c` is a commit, `i` the index, `w` the work tree, `o` an object.
+    pub fn name_sides(&mut self, letters: [char; 2]) {
+        for side in (0..2).filter(|side| self.is_mnemonic[*side]) {
+            self.prefixes[side ^ usize::from(self.is_reversed)] = cat![letters[side], "/"];
+        }
+    }
+
+    /// Sorts by the first pattern of `diff.orderFile` that matches the path or one of its directories.
+    pub fn order<T>(&self, git: &Git, items: &mut [T], path_of: fn(&T) -> &[u8]) -> Result {
+        let Some(file) = self.order_file.as_ref().filter(|_| !items.is_empty()) else { return Ok(()) };
+        let text = match git.process.read_file(file) {
+            Err(errno) if errno != Errno::Stopped => {
+                return Err(fatal!["failed to read orderfile '", file, "': ", errno]);
+            }
+            text => text?,
+        };
+        items.sort_by_cached_key(|item| {
+            let path = path_of(item);
+            let patterns = text.split_str("\n").take_while(|_| git.tick(1).is_ok());
+            let mut patterns = patterns.filter(|line| !matches!(line, [] | [b'#', ..]));
+            patterns
+                .position(|pattern| ancestors(path).chain([path]).any(|part| glob(pattern, part, false, false)))
+                .unwrap_or(usize::MAX)
+        });
+        git.tick(1)
     }
 
     /// Whether a commit with no change left is passed over.
@@ -310,6 +349,7 @@ impl Options {
             let is_wanted = |status: u8| letters.contains(&status) || !letters.iter().any(u8::is_ascii_uppercase);
             changes.retain(|change| is_wanted(change.status) && !letters.contains(&change.status.to_ascii_lowercase()));
         }
+        self.order(git, &mut changes, |change| &change.path)?;
         Ok(changes)
     }
 

@@ -61,11 +61,15 @@ impl Git<'_> {
             self.print_patch(&Change::new(path, *old, Item::NONE), options)?;
             return self.print_patch(&Change::new(path, Item::NONE, *new), options);
         }
-        if options.has_converters
+        if options.has_external_program {
+            return Err(unsupported!["diff.external; give --no-ext-diff"]);
+        } else if options.has_converters
+            && old.id != new.id
             && let [Attribute::Value(driver)] = self.attributes(path, ["diff"])?
             && self.config.is_on(cat!["diff.", driver, ".textconv"])
         {
-            return Err(unsupported!["diff.", driver, ".textconv, as for ", path, "; give --no-textconv"]);
+            let key = cat!["diff.", driver, ".textconv"];
+            return Err(unsupported![key, ", as for ", path, "; give --no-textconv, or git -c ", key, "="]);
         }
         let contents = if old.id == new.id { Default::default() } else { [self.content(*old)?, self.content(*new)?] };
         let is_binary = old.id != new.id && !options.is_text && self.is_binary_change(change, &contents)?;

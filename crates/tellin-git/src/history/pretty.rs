@@ -27,6 +27,8 @@ pub struct Pretty<'a> {
     pub format: Format,
     pub date: Option<Vec<u8>>,
     pub abbreviation: usize,
+    /// Whether the command line gave the style of dates, which `log.date` does not count as.
+    dates_selectors: bool,
     abbreviates: bool,
     decorates: bool,
     has_full_names: bool,
@@ -96,6 +98,7 @@ impl<'a> Pretty<'a> {
             } else {
                 given.number("--abbrev")?.map_or_else(|| git.abbreviation(), Ok)?
             },
+            dates_selectors: given.has_any("--date --relative-date"),
             abbreviates,
             decorates: decoration.is_some_and(|style| !matches!(style, b"no" | b"false" | b"auto")),
             has_full_names: decoration == Some(b"full"),
@@ -164,7 +167,11 @@ impl<'a> Pretty<'a> {
         Ok(cat![
             name,
             "@{",
-            if self.date.is_some() { self.date(&logged.entry.person)? } else { cat![logged.number] },
+            if self.dates_selectors && !logged.is_numbered {
+                self.date(&logged.entry.person)?
+            } else {
+                cat![logged.number]
+            },
             "}"
         ])
     }

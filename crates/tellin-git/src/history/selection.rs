@@ -218,6 +218,8 @@ impl Revisions {
 pub struct Logged {
     pub name: Vec<u8>,
     pub number: usize,
+    /// Whether the walk began at `NAME@{N}`, so that entries go by number whatever `--date` says.
+    pub is_numbered: bool,
     pub entry: LogEntry,
 }
 
@@ -289,11 +291,14 @@ impl<'a> Selection<'a> {
                     .and_then(|rest| rest.rsplit_once_str("@{"))
                     .map_or((&named.name[..], Some(0)), |(name, at)| (name, number(at)));
                 let first = first.ok_or_else(|| unsupported!["walking a log from ", named.name])?;
+                let is_numbered = name.len() < named.name.len();
                 let log = git.logged_name(name)?.map(|full| git.log_of(&full)).transpose()?.unwrap_or_default();
                 for (number, entry) in
                     log.into_iter().rev().enumerate().skip(first).rev().filter(|entry| entry.1.new != NULL)
                 {
-                    selection.listed.push((step(entry.new)?, Some(Logged { name: name.to_vec(), number, entry })));
+                    selection
+                        .listed
+                        .push((step(entry.new)?, Some(Logged { name: name.to_vec(), number, is_numbered, entry })));
                 }
             }
         } else if (!walks && !given.has("--max-count") || given.has("--no-walk")) && plan.bottoms.is_empty() {

@@ -58,7 +58,6 @@ impl<'a> Show<'a> {
         let mut options = Options::read(pretty.git, given, default)?;
         options.formats =
             if given.has("--quiet") && options.formats == default { Formats::NONE } else { options.formats };
-        (options.formats != Formats::NONE).then(|| pretty.git.config.refuse("diff.orderFile")).transpose()?;
         let follows = given.has("--follow");
         if follows && pathspec.patterns().count() != 1 {
             return Err(fatal!["--follow requires exactly one pathspec"]);

@@ -108,19 +108,36 @@ impl Git<'_> {
         })
     }
 
-    /// A remote's URL. A word that names no remote is a URL itself.
+    /// A remote's first URL.
     pub fn url_of(&self, remote: &[u8], pushes: bool) -> Vec<u8> {
-        let setting = |key| self.config.all(cat!["remote.", remote, key]).next();
-        let own = setting(".pushurl").filter(|_| pushes);
-        let url = own.or(setting(".url")).unwrap_or(remote);
-        let rewritten = |key: &[u8]| {
+        self.urls_of(remote, pushes).swap_remove(0)
+    }
+
+    /// A remote's URLs, of which there is at least one. A word that names no remote is a URL itself.
+    pub fn urls_of(&self, remote: &[u8], pushes: bool) -> Vec<Vec<u8>> {
+        // An empty value clears the list.
+        let setting = |key| {
+            let mut urls =
+                Vec::from_iter(self.config.all(cat!["remote.", remote, key]).rev().take_while(|url| !url.is_empty()));
+            urls.reverse();
+            Some(urls).filter(|urls| !urls.is_empty())
+        };
+        let rewritten = |url: &[u8], key: &[u8]| {
             let rules = self.config.settings.iter().filter_map(|rule| {
                 Some((rule.key.strip_prefix(b"url.")?.strip_suffix(key)?, url.strip_prefix(rule.value.as_deref()?)?))
             });
             rules.min_by_key(|rule| rule.1.len()).map(|(base, rest)| cat![base, rest])
         };
-        let for_pushing = rewritten(b".pushinsteadof").filter(|_| pushes && own.is_none());
-        for_pushing.or_else(|| rewritten(b".insteadof")).unwrap_or(url.to_vec())
+        let own = setting(".pushurl").filter(|_| pushes);
+        let takes_aliases = pushes && own.is_none();
+        let urls = own.or_else(|| setting(".url")).unwrap_or(vec![remote]);
+        let aliases =
+            Vec::from_iter(urls.iter().filter(|_| takes_aliases).filter_map(|url| rewritten(url, b".pushinsteadof")));
+        if aliases.is_empty() {
+            urls.iter().map(|url| rewritten(url, b".insteadof").unwrap_or(url.to_vec())).collect()
+        } else {
+            aliases
+        }
     }
 }
 

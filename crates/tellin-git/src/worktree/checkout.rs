@@ -187,7 +187,7 @@ impl Git<'_> {
     /// The paths at which the index is not as a tree is, with what the tree has.
     pub fn staged_against(&self, index: &Index, tree: Id, pathspec: &Pathspec) -> Result<BTreeMap<Vec<u8>, Item>> {
         let odd = index.slots().filter(|(path, slot)| {
-            !matches!(slot, Slot::Merged(entry) if !entry.is_intended()) && pathspec.matches(path)
+            !matches!(slot, Slot::Merged(entry) if !entry.is_intended()) && pathspec.matches(self, path)
         });
         let changes = self.compare_trees(tree, index.tree(self, false)?, pathspec)?;
         Ok(odd
@@ -204,7 +204,7 @@ impl Git<'_> {
     /// Makes both hold a tree within a pathspec, whatever is lost.
     pub fn reset_hard(&self, index: &mut Index, tree: Id, pathspec: &Pathspec) -> Result {
         let mut updates = self.staged_against(index, tree, pathspec)?;
-        for (path, entry) in index.entries().filter(|(path, _)| pathspec.matches(path)) {
+        for (path, entry) in index.entries().filter(|(path, _)| pathspec.matches(self, path)) {
             if !updates.contains_key(path) && self.current(path, entry)? != entry.item {
                 updates.insert(path.to_vec(), entry.item);
             }

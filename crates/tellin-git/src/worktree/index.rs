@@ -5,6 +5,7 @@ use std::ops::Bound;
 use tellin_kernel::{Metadata, Timestamp};
 
 use super::Pathspec;
+use crate::identity::SECOND;
 use crate::prelude::*;
 use crate::store::packing::read_distance;
 use crate::store::{checksum, tree_bytes};
@@ -18,7 +19,7 @@ const FIXED: usize = 62;
 pub struct Stamp([u32; 10]);
 
 fn split(time: Timestamp) -> [u32; 2] {
-    [time.div_euclid(1_000_000_000) as u32, time.rem_euclid(1_000_000_000) as u32]
+    [time.div_euclid(SECOND) as u32, time.rem_euclid(SECOND) as u32]
 }
 
 impl Stamp {
@@ -254,8 +255,11 @@ impl Index {
         })
     }
 
-    pub fn matching(&self, pathspec: &Pathspec) -> Vec<(Vec<u8>, Slot)> {
-        self.slots().filter(|(path, _)| pathspec.matches(path)).map(|(path, slot)| (path.to_vec(), *slot)).collect()
+    pub fn matching(&self, git: &Git, pathspec: &Pathspec) -> Vec<(Vec<u8>, Slot)> {
+        self.slots()
+            .filter(|(path, _)| pathspec.matches(git, path))
+            .map(|(path, slot)| (path.to_vec(), *slot))
+            .collect()
     }
 
     pub fn slot(&self, path: &[u8]) -> Option<&Slot> {

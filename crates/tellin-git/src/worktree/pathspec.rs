@@ -11,6 +11,7 @@ const FEW: usize = 8;
 
 /// git's glob. With `by_names`, only `**` matches a slash.
 pub fn glob(pattern: &[u8], text: &[u8], by_names: bool, ignores_case: bool) -> bool {
+    tellin_kernel::spend_fuel(1 + pattern.len() * text.len() / 64);
     let mut mode = Mode::empty();
     mode.set(Mode::NO_MATCH_SLASH_LITERAL, by_names);
     mode.set(Mode::IGNORE_CASE, ignores_case);
@@ -168,10 +169,12 @@ impl Pathspec {
         self.all.iter().filter(|pattern| !pattern.excludes)
     }
 
-    /// Notes which patterns have matched.
-    pub fn matches(&self, path: &[u8]) -> bool {
+    /// Notes which patterns have matched. Once the process is stopped, and can change nothing more, none does.
+    pub fn matches(&self, git: &Git, path: &[u8]) -> bool {
         if self.is_empty() {
             return true;
+        } else if git.tick(self.others.len()).is_err() {
+            return false;
         }
         let matching = self.others(false).filter(|pattern| pattern.matches(path)).chain(self.covering(path));
         let count = matching.inspect(|pattern| pattern.is_used.set(true)).count();
@@ -180,6 +183,7 @@ impl Pathspec {
 
     /// Whether something below a directory, whose name ends in a slash, could match.
     pub fn may_hold(&self, directory: &[u8]) -> bool {
+        tellin_kernel::spend_fuel(self.others.len());
         let leads = |pattern: &Pattern| {
             let shared = pattern.literal.min(directory.len());
             pattern.starts(directory, &pattern.path[..shared])

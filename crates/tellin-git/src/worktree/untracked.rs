@@ -107,14 +107,14 @@ impl<'a> Search<'a> {
                 if !self.folds
                     || !is_wanted
                     || self.is_for_removal && has_untracked && has_ignored
-                    || !self.pathspec.matches(&path)
+                    || !self.pathspec.matches(git, &path)
                 {
                     continue;
                 }
                 is_listed_as_ignored |= has_ignored && !has_untracked;
                 found.untracked.truncate(before[0]);
                 found.ignored.truncate(if is_listed_as_ignored { before[1] } else { usize::MAX });
-            } else if !self.pathspec.matches(&path) {
+            } else if !self.pathspec.matches(git, &path) {
                 continue;
             }
             charge.grow(path.len() + 64)?;

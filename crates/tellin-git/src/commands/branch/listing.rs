@@ -21,6 +21,14 @@ fn version_key(text: &[u8]) -> Vec<(usize, &[u8])> {
 }
 
 impl Git<'_> {
+    /// Whether `id` is `wanted`, or a tag that leads to it.
+    fn points_at(&self, mut id: Id, wanted: Id) -> Result<bool> {
+        while id != wanted && self.store.kind(id)? == Kind::Tag {
+            id = self.store.tag(id)?.target;
+        }
+        Ok(id == wanted)
+    }
+
     fn shaped_name(&self, name: &[u8], shape: &[u8]) -> Result<Vec<u8>> {
         let names = Vec::from_iter(name.split_str("/"));
         let count = |text: &[u8]| {
@@ -236,7 +244,7 @@ impl Git<'_> {
             let mut kept = Vec::new();
             for (name, id) in references {
                 let holds = match (self.store.peel_to(id, Kind::Commit)?, self.store.peel(other)?.0, found.key) {
-                    (own, _, "--points-at") => id == other || own == Some(other),
+                    (.., "--points-at") => self.points_at(id, other)?,
                     (None, ..) => continue,
                     (Some(own), other, "--merged" | "--no-merged") => self.is_ancestor(own, other)?,
                     (Some(own), other, _) => self.is_ancestor(other, own)?,

@@ -14,7 +14,7 @@ pub const REBASE: Command = Command {
     usage: "[OPTION]... [UPSTREAM [BRANCH]] | --continue | --skip | --abort | --quit",
     needs: Needs::WorkTree,
     options: &["--onto= --keep-base --root -i|--interactive --autosquash --autostash -x|--exec= -f|--no-ff|--force-rebase -m|--merge -s|--strategy=
-        -X|--strategy-option= --reapply-cherry-picks --fork-point --no-verify -q|--quiet --continue --skip --abort --quit --edit-todo"],
+        -X|--strategy-option= --reapply-cherry-picks --fork-point --no-update-refs --no-verify -q|--quiet --continue --skip --abort --quit --edit-todo"],
     run: |git, given| run(git, given),
 };
 
@@ -143,7 +143,6 @@ pub fn begin(
 ) -> Result {
     Strategy::from_arguments(git, given)?;
     given.refuse("--signoff", "a rebase")?;
-    git.config.refuse("rebase.updateRefs")?;
     let stashes = given.switch("--autostash").unwrap_or(git.config.is_on("rebase.autostash"));
     (!stashes).then(|| require_clean(git, "rebase")).transpose()?;
     let is_plain = !given.has_any("--interactive --exec --autosquash --force-rebase");
@@ -176,6 +175,13 @@ pub fn begin(
         && !git.hook("pre-rebase", &[onto.as_ref().map_or(b"--root", |onto| &onto.1)], b"")?
     {
         return Err(fatal!["The pre-rebase hook refused to rebase."]);
+    }
+    if git.config.is_on("rebase.updaterefs") && !given.has("--no-update-refs") {
+        let moved = git.commits_between(&[head], &Vec::from_iter(upstream.into_iter().chain(limit)))?;
+        let moved = HashSet::from_iter(moved.iter().map(|commit| commit.id));
+        if git.references("refs/heads/")?.iter().any(|(name, id)| *name != branch && moved.contains(id)) {
+            git.config.refuse("rebase.updateRefs")?;
+        }
     }
     let list = plan(git, given, head, upstream, limit)?;
     let list = if given.has("--interactive") { edited(git, &list) } else { todo::checked(git, &list) }?;

@@ -90,7 +90,7 @@ fn run(git: &Git, given: &Arguments) -> Result {
         }
     }
     for (path, _) in
-        index.matching(&pathspec).into_iter().filter(|_| !is_dry && (mode.is_some() || given.has("--renormalize")))
+        index.matching(git, &pathspec).into_iter().filter(|_| !is_dry && (mode.is_some() || given.has("--renormalize")))
     {
         if given.has("--renormalize") {
             let old = index.stage(&path, 0);

@@ -173,7 +173,7 @@ fn staged(git: &Git, given: &Arguments) -> Result<(Index, Option<Index>)> {
     if given.has("--all") || !pathspec.is_empty() {
         git.unstaged_changes(&index, &pathspec)?.iter().try_for_each(|change| index.stage_file(git, &change.path))?;
         for partial in partial.iter_mut() {
-            for (path, _) in [partial.matching(&pathspec), index.matching(&pathspec)].concat() {
+            for (path, _) in [partial.matching(git, &pathspec), index.matching(git, &pathspec)].concat() {
                 (index.slot(&path).is_none()).then(|| index.stage_file(git, &path)).transpose()?;
                 partial.set(&path, index.stage(&path, 0))?;
             }

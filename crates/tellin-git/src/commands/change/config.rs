@@ -27,15 +27,9 @@ fn typed(git: &Git, given: &Arguments, key: &[u8], value: Option<&[u8]>) -> Resu
         Some(b"bool") => config::boolean(value)
             .map(|truth| truth.to_string().into())
             .ok_or_else(|| fatal!["bad boolean config value '", text, "' for '", key, "'"]),
-        Some(b"int") => {
-            let power =
-                text.last().and_then(|unit| b"kmg".find_byte(unit.to_ascii_lowercase())).map_or(0, |place| place + 1);
-            let value = number::<i64>(&text[..text.len() - power.min(1)])
-                .and_then(|value| value.checked_mul(1 << (10 * power)));
-            value
-                .map(|value| cat![value])
-                .ok_or_else(|| fatal!["bad numeric config value '", text, "' for '", key, "': invalid unit"])
-        }
+        Some(b"int") => config::integer(text)
+            .map(|value| cat![value])
+            .ok_or_else(|| fatal!["bad numeric config value '", text, "' for '", key, "': invalid unit"]),
         Some(other) => Err(unsupported!["config --type=", other]),
     }
 }

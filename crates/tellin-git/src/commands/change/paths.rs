@@ -66,7 +66,7 @@ fn remove(git: &Git, given: &Arguments) -> Result {
         return Err(fatal!["No pathspec was given. Which files should I remove?"]);
     }
     let (mut index, pathspec) = (Index::load(git)?, Pathspec::parse(git, &given.operands)?);
-    let files = index.matching(&pathspec);
+    let files = index.matching(git, &pathspec);
     if let Some(pattern) = pathspec.unused().next().filter(|_| !given.has("--ignore-unmatch")) {
         return Err(fatal!["pathspec '", pattern.given, "' did not match any files"]);
     }

@@ -73,8 +73,18 @@ fn resolution(git: &Git, given: &Arguments, path: &[u8], items: [Item; 3], remov
 impl Restoration {
     /// Gives how many files it wrote.
     pub fn run(&self, git: &Git, given: &Arguments, words: &[&[u8]]) -> Result<usize> {
+        let (takes_side, merges) = (given.has_any("--ours --theirs"), given.has_any("--merge --conflict"));
+        if !self.writes && takes_side {
+            return Err(fatal!["'--ours' or '--theirs' cannot be used with --staged"]);
+        } else if !self.writes && merges {
+            return Err(fatal!["'--merge' or '--conflict' cannot be used with --staged"]);
+        } else if self.source.is_some() && (takes_side || merges) {
+            return Err(fatal!["'--merge', '--ours', or '--theirs' cannot be used when checking out of a tree"]);
+        }
         let (mut index, pathspec, mut wanted) = (Index::load(git)?, Pathspec::parse(git, words)?, BTreeMap::new());
-        for (path, slot) in if self.source.is_none() || self.removes { index.matching(&pathspec) } else { Vec::new() } {
+        for (path, slot) in
+            if self.source.is_none() || self.removes { index.matching(git, &pathspec) } else { Vec::new() }
+        {
             let item = match slot {
                 _ if self.source.is_some() => Some(Item::NONE),
                 Slot::Merged(entry) => (!entry.is_trusted()).then_some(entry.item),

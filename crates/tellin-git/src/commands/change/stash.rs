@@ -78,7 +78,7 @@ fn save(git: &Git, given: &Arguments, words: &[&[u8]], message: &[u8]) -> Result
             Search { reads_ignore_files: !given.has("--all"), ..Search::new(git, &index, &pathspec) }.run()?.untracked;
         untracked.retain(|path| !path.ends_with(b"/"));
     } else {
-        index.matching(&pathspec);
+        index.matching(git, &pathspec);
         pathspec.require_known(git)?;
     }
     let is_told = !given.has("--quiet");

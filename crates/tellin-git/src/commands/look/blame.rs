@@ -263,6 +263,25 @@ fn print_plain(
     Ok(())
 }
 
+/// The commits that `blame.ignoreRevsFile` lists. They change nothing unless a line is traced to one of them.
+fn ignored_commits(git: &Git) -> Result<HashSet<Id>> {
+    let mut commits = HashSet::default();
+    for file in git.config.all("blame.ignorerevsfile").rev().take_while(|file| !file.is_empty()) {
+        let text = git.process.read_file(&git.config.expand(file)).if_there("could not read", file)?;
+        for line in text.ok_or_else(|| fatal!["could not open object name list: ", file])?.lines() {
+            git.tick(1)?;
+            let name = line[..line.find_byte(b'#').unwrap_or(line.len())].trim_ascii();
+            if !name.is_empty() {
+                let id = parse_id(name).ok_or_else(|| fatal!["invalid object name: ", name])?;
+                if git.store.has(id)? {
+                    commits.extend(git.store.peel_to(id, Kind::Commit)?);
+                }
+            }
+        }
+    }
+    Ok(commits)
+}
+
 fn run(git: &Git, given: &Arguments) -> Result {
     let (file, revision) = match given.operands[..] {
         [file] => (file, None),
@@ -274,7 +293,7 @@ fn run(git: &Git, given: &Arguments) -> Result {
         [revision, file] => (file, Some(revision)),
         _ => return Err(usage("blame takes one file, and at most one revision")),
     };
-    git.config.refuse("blame.ignoreRevsFile")?;
+    let ignored = ignored_commits(git)?;
     let path = crate::worktree::pathspec::from_top(git, file)?;
     let named = revision
         .or(git.top.is_none().then_some(b"HEAD"))
@@ -325,6 +344,9 @@ fn run(git: &Git, given: &Arguments) -> Result {
         wanted.collect(),
         range,
     )?;
+    if verdicts.iter().any(|(_, verdict)| verdict.previous.is_some() && ignored.contains(&verdict.origin.commit)) {
+        git.config.refuse("blame.ignoreRevsFile")?;
+    }
     match given.last_of("--porcelain --line-porcelain") {
         Some(key) => print_porcelain(git, &verdicts, &lines, key != "--porcelain"),
         None => print_plain(git, given, &verdicts, &lines, &path),

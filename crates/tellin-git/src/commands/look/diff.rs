@@ -43,14 +43,8 @@ pub const DIFF_TREE: Command = Command {
 };
 
 fn user_options(git: &Git, given: &Arguments) -> Result<Options> {
-    let options = Options::read(git, given, Formats::PATCH)?;
-    if !given.has("--quiet") {
-        git.config.refuse("diff.orderFile")?;
-        options.formats.patch.then(|| git.config.refuse("diff.mnemonicPrefix")).transpose()?;
-        (options.formats.patch && !given.has("--no-ext-diff"))
-            .then(|| git.config.refuse("diff.external"))
-            .transpose()?;
-    }
+    let mut options = Options::read(git, given, Formats::PATCH)?;
+    options.has_external_program = !given.has("--no-ext-diff") && git.config.is_on("diff.external");
     Ok(options)
 }
 
@@ -134,7 +128,7 @@ fn unstaged(git: &Git, given: &Arguments, pathspec: &Pathspec, options: &Options
     Ok(changes)
 }
 
-fn diff(git: &Git, given: &Arguments, options: Options) -> Result {
+fn diff(git: &Git, given: &Arguments, mut options: Options) -> Result {
     let is_outside = |path: &&[u8]| crate::worktree::pathspec::from_top(git, path).is_err();
     if given.has("--no-index") || !git.exists() || given.operands.len() == 2 && given.operands.iter().any(is_outside) {
         let [old, new] = given.operands[..] else {
@@ -150,6 +144,7 @@ fn diff(git: &Git, given: &Arguments, options: Options) -> Result {
             ]
         };
         compare_paths(git, [Some(&within(old, new)), Some(&within(new, old))], &mut changes)?;
+        options.name_sides(['1', '2']);
         return finish(git, given, changes, options, true);
     }
     let Revisions { mut named, pathspec, .. } = Revisions::read(git, given)?;
@@ -181,6 +176,12 @@ fn diff(git: &Git, given: &Arguments, options: Options) -> Result {
                 .unwrap_or((Item::new(Item::FILE, named[place].id), named[place].name.clone())),
         )
     };
+    match (&trees[..], given.has("--cached")) {
+        (_, true) => options.name_sides(['c', 'i']),
+        ([], _) => options.name_sides(['i', 'w']),
+        ([tree], _) => options.name_sides([if tree.is_some() { 'c' } else { 'o' }, 'w']),
+        _ => {}
+    }
     let changes = match (&trees[..], given.has("--cached")) {
         ([], false) => unstaged(git, given, &pathspec, &options)?,
         ([], true) => git.staged_changes(git.head_tree()?, &Index::load(git)?, &pathspec)?,

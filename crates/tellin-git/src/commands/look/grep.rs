@@ -185,7 +185,7 @@ fn run(git: &Git, given: &Arguments) -> Result {
         let mut files = BTreeMap::from_iter(
             index
                 .stages()
-                .filter(|file| file.2.item.is_file() && pathspec.matches(file.0))
+                .filter(|file| file.2.item.is_file() && pathspec.matches(git, file.0))
                 .map(|(path, _, entry)| (path.to_vec(), entry.item)),
         );
         if given.has("--untracked") {
@@ -194,6 +194,9 @@ fn run(git: &Git, given: &Arguments) -> Result {
             files.extend(untracked.filter(is_file).map(|path| (path, Item::NONE)));
         }
         for (path, item) in &files {
+            if given.has("--untracked") && item.exists() && git.ignored_part(path, false)?.is_some() {
+                continue;
+            }
             let text = if given.has("--cached") {
                 Some(git.content(*item)?)
             } else {

@@ -375,10 +375,11 @@ impl<'a> Status<'a> {
         match given.count("--verbose") {
             0 => {}
             1 => {
-                _ = git.print_changes(
-                    &Vec::from_iter(self.records.values().flat_map(|record| record.staged.clone())),
-                    &Options::usual(git, Formats::PATCH)?,
-                )?
+                let mut options = Options::usual(git, Formats::PATCH)?;
+                let mut changes = Vec::from_iter(self.records.values().flat_map(|record| record.staged.clone()));
+                options.name_sides(['c', 'i']);
+                options.order(git, &mut changes, |change| &change.path)?;
+                git.print_changes(&changes, &options)?;
             }
             _ => return Err(unsupported!["status -vv"]),
         }

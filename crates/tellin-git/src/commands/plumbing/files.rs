@@ -64,7 +64,7 @@ fn list(git: &Git, given: &Arguments) -> Result {
     let (has_stages, mut last) = (given.has_any("--stage --unmerged"), &b""[..]);
     let length =
         if given.has("--abbrev") { given.number("--abbrev")?.map_or_else(|| git.abbreviation(), Ok)? } else { 40 };
-    for (path, stage, entry) in index.stages().filter(|(path, ..)| pathspec.matches(path)) {
+    for (path, stage, entry) in index.stages().filter(|(path, ..)| pathspec.matches(git, path)) {
         if only_ignored && git.ignored_part(path, false)?.is_none()
             || given.has("--deduplicate") && !has_stages && std::mem::replace(&mut last, path) == path
         {

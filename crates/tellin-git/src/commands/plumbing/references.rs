@@ -108,7 +108,7 @@ fn update(git: &Git, given: &Arguments) -> Result {
     };
     let (name, rest) = given.operands.split_first().ok_or_else(|| usage("update-ref needs a name"))?;
     let (new, old) = match (given.has("-d"), rest) {
-        (true, old @ ([] | [_])) => (NULL, old.first().map(value).transpose()?),
+        (true, old @ ([] | [_])) => (NULL, old.first().map(value).transpose()?.filter(|old| *old != NULL)),
         (false, [new, old @ ..]) if old.len() < 2 => (value(new)?, old.first().map(value).transpose()?),
         _ => return Err(usage("wrong number of arguments")),
     };

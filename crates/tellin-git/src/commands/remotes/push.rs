@@ -188,14 +188,11 @@ fn run(git: &Git, given: &Arguments) -> Result {
     let configured = git.push_remote(git.branch()?.as_deref());
     let remote =
         given.operands.first().copied().or(configured).map_or_else(|| git.usual_remote(), |name| Ok(name.to_vec()))?;
-    let count = |key| git.config.all(cat!["remote.", remote, key]).count();
-    let (url, is_quiet, is_dry) = (git.url_of(&remote, true), given.has("--quiet"), given.has("--dry-run"));
-    if given.operands.is_empty() && url == remote && remote != b"." {
+    let urls = git.urls_of(&remote, true);
+    if given.operands.is_empty() && urls[0] == remote && remote != b"." {
         return Err(fatal!["No configured push destination."]);
     } else if git.config.is_on(cat!["remote.", remote, ".mirror"]) {
         return Err(unsupported!["a push to a mirror"]);
-    } else if let (2.., _) | (0, 2..) = (count(".pushurl"), count(".url")) {
-        return Err(unsupported!["a push to a remote with several URLs"]);
     }
     let named = refspec_words(given.operands.get(1..).unwrap_or_default(), <[u8]>::to_vec)?;
     let mut words = Vec::from_iter(named.iter().map(|word| cat![when(given.has("--delete"), ":"), word]));
@@ -214,11 +211,22 @@ fn run(git: &Git, given: &Arguments) -> Result {
     let usual = words.is_empty().then(|| usual_spec(git, &remote)).transpose()?;
     let sets_upstream = given.has("--set-upstream") || usual.as_ref().is_some_and(|usual| usual.1);
     words.extend(usual.map(|usual| usual.0));
-    let connection = Connection::open(git, &url, true)?;
+    crate::error::each(git, &urls, |url| push_to(git, given, (&remote, url), &words, sets_upstream))
+}
+
+fn push_to(
+    git: &Git,
+    given: &Arguments,
+    (remote, url): (&[u8], &[u8]),
+    words: &[Vec<u8>],
+    sets_upstream: bool,
+) -> Result {
+    let (is_quiet, is_dry) = (given.has("--quiet"), given.has("--dry-run"));
+    let connection = Connection::open(git, url, true)?;
     let (mut held, mut sources, mut updates) = (Vec::new(), Vec::new(), Vec::new());
-    for mut wish in plan(git, given, &connection, &words)? {
+    for mut wish in plan(git, given, &connection, words)? {
         let is_same = wish.update.old == wish.update.new;
-        wish.update.refusal = if is_same { None } else { objection(git, given, &remote, &wish)?.map(Vec::from) };
+        wish.update.refusal = if is_same { None } else { objection(git, given, remote, &wish)?.map(Vec::from) };
         if is_same || wish.update.refusal.is_some() {
             held.push(wish);
         } else {
@@ -226,14 +234,14 @@ fn run(git: &Git, given: &Arguments) -> Result {
             updates.push(wish.update);
         }
     }
-    let failure = || failed!["failed to push some refs to '", anonymous(&url), "'"];
+    let failure = || failed!["failed to push some refs to '", anonymous(url), "'"];
     let input = Vec::from_iter(
         sources
             .iter()
             .zip(&updates)
             .flat_map(|(source, update)| cat![source, " ", update.new, " ", update.name, " ", update.old, "\n"]),
     );
-    if !given.has("--no-verify") && !git.hook("pre-push", &[&remote, &url], &input)? {
+    if !given.has("--no-verify") && !git.hook("pre-push", &[remote, url], &input)? {
         return Err(failure());
     }
     (!updates.is_empty() && !is_dry).then(|| connection.push(git, &mut updates)).transpose()?;
@@ -252,7 +260,7 @@ fn run(git: &Git, given: &Arguments) -> Result {
         });
         if update.refusal.is_some() || is_dry {
             continue;
-        } else if let Some(name) = git.tracking_name(&remote, &update.name) {
+        } else if let Some(name) = git.tracking_name(remote, &update.name) {
             if update.new == NULL {
                 git.delete_reference(&name)
             } else {
@@ -260,12 +268,12 @@ fn run(git: &Git, given: &Arguments) -> Result {
             }?;
         }
         let is_branch = [source, &update.name].iter().all(|name| name.starts_with(b"refs/heads/"));
-        (sets_upstream && is_branch).then(|| git.follow_branch(source, &remote, &update.name, is_quiet)).transpose()?;
+        (sets_upstream && is_branch).then(|| git.follow_branch(source, remote, &update.name, is_quiet)).transpose()?;
     }
     git.err(&if report.is_empty() {
         cat![when(!is_quiet, "Everything up-to-date\n")]
     } else {
-        cat!["To ", anonymous(&url), "\n", report]
+        cat!["To ", anonymous(url), "\n", report]
     });
     if is_good { Ok(()) } else { Err(failure()) }
 }

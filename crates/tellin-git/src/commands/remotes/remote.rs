@@ -107,16 +107,8 @@ fn run(git: &mut Git, given: &Arguments) -> Result {
     let (exists, pushes) = (|name: &[u8]| names.iter().any(|own| own == name), given.has("--push"));
     match given.operands[..] {
         [] if given.has("--verbose") => names.iter().try_for_each(|name| {
-            git.out(&cat![
-                name,
-                "\t",
-                git.url_of(name, false),
-                " (fetch)\n",
-                name,
-                "\t",
-                git.url_of(name, true),
-                " (push)\n"
-            ])
+            say!(git, name, "\t", git.url_of(name, false), " (fetch)");
+            git.urls_of(name, true).iter().try_for_each(|url| git.out(&cat![name, "\t", url, " (push)\n"]))
         }),
         [] | [b"show"] => names.iter().try_for_each(|name| git.out(&cat![name, "\n"])),
         [b"add", name, _] | [b"rename", _, name] if exists(name) => {
