@@ -159,6 +159,7 @@ impl Value {
                 left.items.len() == right.items.len() && all(&mut left.items.iter(), &mut right.items.iter())?
             }
             (Value::Map(left), Value::Map(right)) | (Value::Record(left), Value::Record(right)) => {
+                process.tick(left.entries.keys().map(|key| 1 + key.len() / 256).sum())?;
                 let is_alike = left.name == right.name && left.entries.keys().eq(right.entries.keys());
                 is_alike && all(&mut left.entries.values(), &mut right.entries.values())?
             }

@@ -33,8 +33,6 @@ family! {
     zip::ZIPINFO,
 }
 
-const SECOND: tellin_kernel::Timestamp = 1_000_000_000;
-
 /// The words of a variable that holds default options.
 fn words_of(run: &crate::frame::Run, variable: &str) -> Vec<Vec<u8>> {
     let environment = run.process.env();

@@ -94,8 +94,9 @@ impl Key {
     }
 
     fn bucket(&self, buckets: u32) -> u32 {
-        self.text().iter().fold(0_u32, |hash, &byte| hash.wrapping_mul(65_599).wrapping_add(byte as i8 as u32))
-            % buckets
+        let text = self.text();
+        tellin_kernel::spend_fuel(text.len() / 16);
+        text.iter().fold(0_u32, |hash, &byte| hash.wrapping_mul(65_599).wrapping_add(byte as i8 as u32)) % buckets
     }
 }
 

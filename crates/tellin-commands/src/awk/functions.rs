@@ -12,9 +12,7 @@ use super::machine::Machine;
 use super::splitter::Splitter;
 use super::streams::End;
 use super::value::{Value, number_in_any_base};
-use crate::frame::{Error, Result};
-
-const SECOND: i128 = 1_000_000_000;
+use crate::frame::{Error, Result, SECOND};
 
 fn array(argument: Option<&Value>) -> Option<&Array> {
     if let Some(Value::Array(array)) = argument { Some(array) } else { None }

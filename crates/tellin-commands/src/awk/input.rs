@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 use tellin_kernel::io::Reader;
-use tellin_kernel::memory::Text;
+use tellin_kernel::memory::{Buffer, Text};
 use tellin_text::Fuel;
 
 use super::code::{Op, Place, Special, Supply};
@@ -28,10 +28,22 @@ impl Default for Terminator {
     }
 }
 
+/// A file or a pipe that records are read from.
+pub struct Source<'a> {
+    pub reader: Reader<'a>,
+    has_begun: bool,
+}
+
+impl<'a> From<Reader<'a>> for Source<'a> {
+    fn from(reader: Reader<'a>) -> Self {
+        Source { reader, has_begun: false }
+    }
+}
+
 #[derive(Default)]
 pub struct MainInput<'a> {
     pub terminator: Terminator,
-    reader: Option<Reader<'a>>,
+    reader: Option<Source<'a>>,
     /// The last operand that was looked at, and whether any has named a file.
     operand: usize,
     had_file: bool,
@@ -45,12 +57,13 @@ impl Terminator {
     #[inline]
     fn read(
         &self,
-        reader: &mut Reader,
+        Source { reader, has_begun }: &mut Source,
         record: &mut Text,
         ending: &mut Value,
         ignore_case: bool,
         fuel: Fuel,
     ) -> Result<bool> {
+        let is_first = !std::mem::replace(has_begun, true);
         let pattern = match self {
             Terminator::Byte(byte) => {
                 let Some(line) = reader.line(*byte)? else { return Ok(false) };
@@ -72,6 +85,13 @@ impl Terminator {
         while !reader.buffered().is_empty() {
             let text = reader.buffered();
             let mut found = regex.find_at(text, 0, fuel)?;
+            if !is_first && found.as_ref().is_some_and(|found| found.start == 0) && pattern.source.contains(&b'^') {
+                // `^` is the start of the input, not of a record, so this search must have something behind it.
+                tellin_kernel::spend_fuel(text.len() / 256);
+                let mut longer = Buffer::from_slice(b"\n")?;
+                longer.extend(text)?;
+                found = regex.find_at(&longer, 1, fuel)?.map(|found| found.start - 1..found.end - 1);
+            }
             while let Some(empty) =
                 found.take_if(|found| found.start == found.end).filter(|empty| empty.end < text.len())
             {

@@ -7,6 +7,7 @@ use tellin_kernel::memory::{Charge, Text};
 use tellin_kernel::{ExitStatus, Fd, Handle, OpenFlags, Pid, Process, STDERR, STDIN, STDOUT};
 
 use super::code::{Redirection, Special, Supply};
+use super::input::Source;
 use super::machine::Machine;
 use super::value::Value;
 use crate::frame::{Context, Errno, Error, Result};
@@ -22,7 +23,7 @@ pub struct Streams<'a> {
 struct Stream<'a> {
     /// The place in the order of opening.
     number: u64,
-    reader: Option<Reader<'a>>,
+    reader: Option<Source<'a>>,
     /// A file's description is held here, without a descriptor, so that a program can write to any number of files.
     file: Option<Handle>,
     pending: tellin_kernel::memory::Buffer,
@@ -79,7 +80,7 @@ impl Stream<'_> {
 
     /// The reader of a pipe does not own its descriptor.
     fn close_input(&mut self, process: &Process) {
-        if let Some(fd) = self.reader.take().map(|reader| reader.fd()).filter(|_| !self.children.is_empty()) {
+        if let Some(fd) = self.reader.take().map(|source| source.reader.fd()).filter(|_| !self.children.is_empty()) {
             process.install(fd, None);
         }
     }
@@ -104,14 +105,14 @@ impl<'a> Machine<'_, 'a> {
         })
     }
 
-    pub fn open_for_reading(&self, name: &[u8]) -> Result<Reader<'a>, Errno> {
+    pub fn open_for_reading(&self, name: &[u8]) -> Result<Source<'a>, Errno> {
         let process = self.run.process;
         let reader = if matches!(name, b"-" | b"/dev/stdin") {
             Reader::new(process, STDIN)
         } else {
             Reader::open(process, name)?
         };
-        if process.fstat(reader.fd())?.is_directory() { Err(Errno::EISDIR) } else { Ok(reader) }
+        if process.fstat(reader.fd())?.is_directory() { Err(Errno::EISDIR) } else { Ok(reader.into()) }
     }
 
     /// A child whose environment is what `ENVIRON` holds by now.
@@ -147,7 +148,7 @@ impl<'a> Machine<'_, 'a> {
         if reads {
             let (ours, theirs) = process.pipe_handles();
             child.install(STDOUT, Some(theirs));
-            stream.reader = Some(Reader::new(process, private_descriptor(process, ours)?));
+            stream.reader = Some(Reader::new(process, private_descriptor(process, ours)?).into());
         }
         if writes {
             let (theirs, ours) = process.pipe_handles();
@@ -160,7 +161,7 @@ impl<'a> Machine<'_, 'a> {
         Ok(())
     }
 
-    pub fn reader(&mut self, name: &Text, supply: Supply) -> Result<&mut Reader<'a>> {
+    pub fn reader(&mut self, name: &Text, supply: Supply) -> Result<&mut Source<'a>> {
         if name.is_empty() {
             return Err(Error::message("expression for `<' redirection has null string value"));
         }

@@ -80,7 +80,7 @@ impl Machine<'_, '_> {
         if self.ignore_case {
             (text, part) = (self.in_case(&text, Case::Lower)?, self.in_case(&part, Case::Lower)?);
         }
-        self.run.process.tick(text.len() / 256)?;
+        self.run.process.tick(text.len() / 256 + part.len() / 16)?;
         memchr::memmem::find(&text, &part).map_or(Ok(0), |at| Ok(self.character_count(&text[..at])? + 1))
     }
 

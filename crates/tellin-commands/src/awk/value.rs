@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use tellin_kernel::memory::Text;
+use tellin_kernel::spend_fuel;
 use tellin_text::regex::{self, Regex};
 
 use super::array::{Array, Key};
@@ -47,7 +48,7 @@ impl Value {
         match self {
             Value::Number(number) => Some(*number),
             Value::Input(text) => {
-                let text = text.trim_ascii();
+                let text = trim_end(trim_start(text));
                 Some(leading_number(text))
                     .filter(|&(_, length)| length > 0 && length == text.len())
                     .map(|(number, _)| number)
@@ -83,9 +84,26 @@ impl From<&str> for Value {
     }
 }
 
+/// How many of these bytes, from the first, are white space to C, which counts the vertical tab.
+fn count_spaces<'t>(bytes: impl Iterator<Item = &'t u8>) -> usize {
+    let count = bytes.take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();
+    spend_fuel(count / 16);
+    count
+}
+
+#[inline]
+fn trim_start(text: &[u8]) -> &[u8] {
+    if let [0..=b' ', ..] = text { &text[count_spaces(text.iter())..] } else { text }
+}
+
+#[inline]
+fn trim_end(text: &[u8]) -> &[u8] {
+    if let [.., 0..=b' '] = text { &text[..text.len() - count_spaces(text.iter().rev())] } else { text }
+}
+
 #[inline]
 pub fn text_number(text: &[u8]) -> f64 {
-    leading_number(text.trim_ascii_start()).0
+    leading_number(trim_start(text)).0
 }
 
 /// The decimal number at the start of `text`, and its length. As in gawk, `inf` and `nan` need a sign.
@@ -103,12 +121,13 @@ fn leading_number(text: &[u8]) -> (f64, usize) {
     let fraction = if text.get(end) == Some(&b'.') { 1 + digits(end + 1) } else { 0 };
     end += fraction;
     if whole == 0 && fraction <= 1 {
-        let word = text[sign..].trim_ascii_end();
+        let word = trim_end(&text[sign..]);
         end = if sign == 1 && (word.eq_ignore_ascii_case(b"inf") || word.eq_ignore_ascii_case(b"nan")) { 4 } else { 0 };
     } else if matches!(text.get(end), Some(b'e' | b'E')) {
         let start = end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-')));
         end = if digits(start) > 0 { start + digits(start) } else { end };
     }
+    spend_fuel(end / 16);
     (str::from_utf8(&text[..end]).ok().and_then(|text| text.parse().ok()).unwrap_or(0.0), end)
 }
 

@@ -15,18 +15,6 @@ pub fn kind(metadata: &Metadata) -> &'static str {
     }
 }
 
-pub fn kind_letter(kind: FileKind) -> u8 {
-    match kind {
-        FileKind::File => b'-',
-        FileKind::Directory => b'd',
-        FileKind::Symlink => b'l',
-        FileKind::Fifo => b'p',
-        FileKind::CharacterDevice => b'c',
-        FileKind::BlockDevice => b'b',
-        FileKind::Socket => b's',
-    }
-}
-
 /// `rwxr-xr-x`
 pub fn permissions(mode: u32) -> String {
     tellin_text::mode::render(mode).into_iter().map(char::from).collect()
@@ -34,5 +22,5 @@ pub fn permissions(mode: u32) -> String {
 
 /// `drwxr-xr-x`
 pub fn kind_and_permissions(metadata: &Metadata) -> String {
-    format!("{}{}", char::from(kind_letter(metadata.kind)), permissions(metadata.mode))
+    format!("{}{}", char::from(metadata.kind.letter()), permissions(metadata.mode))
 }

@@ -238,10 +238,10 @@ impl Subject<'_> {
 fn write_seconds(run: &mut Run, time: Timestamp, digits: usize, mut spec: Spec) -> Result {
     spec.precision = None;
     if digits == 0 {
-        return Ok(spec.signed(time.div_euclid(1_000_000_000) as i64, &mut run.output)?);
+        return Ok(spec.signed(time.div_euclid(SECOND) as i64, &mut run.output)?);
     }
     let (sign, size) = (if time < 0 { "-" } else { "" }, time.unsigned_abs());
-    let all = format!("{sign}{}.{:09}", size / 1_000_000_000, size % 1_000_000_000);
+    let all = format!("{sign}{}.{:09}", size / SECOND as u128, size % SECOND as u128);
     let shown = &all[..all.len() - 9 + digits.min(9)];
     let padding = spec.width.saturating_sub(shown.len() + digits.saturating_sub(9));
     let (before, after) = if spec.left { (0, padding) } else { (padding, 0) };

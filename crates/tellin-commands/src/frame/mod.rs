@@ -21,6 +21,8 @@ pub use tellin_kernel::Errno;
 pub use tellin_kernel::memory::Counted as List;
 pub use tellin_text::options::{Declaration, Found, example, missing, option};
 
+pub const SECOND: tellin_kernel::Timestamp = 1_000_000_000;
+
 pub struct Command {
     pub declaration: Declaration,
     pub main: fn(&mut Run) -> Result,

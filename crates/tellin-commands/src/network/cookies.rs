@@ -1,6 +1,6 @@
 //! A cookie jar, and the Netscape file format that keeps one.
 
-use super::{SECOND, number, parse_http_date, split_at_first, text};
+use super::{number, parse_http_date, split_at_first, text};
 use crate::frame::*;
 use tellin_kernel::Process;
 use tellin_kernel::memory::{Buffer, Charge};

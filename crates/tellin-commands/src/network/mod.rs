@@ -22,8 +22,6 @@ const LARGEST_AUTHORITIES: usize = 4 << 20;
 pub(crate) use curl::LACKING as CURL_LACKS;
 pub(crate) use wget::LACKING as WGET_LACKS;
 
-const SECOND: Timestamp = 1_000_000_000;
-
 /// The real tool's options that we lack. They are text, not entries, since each entry costs time at every start.
 pub(crate) struct Lacking {
     letters: &'static str,

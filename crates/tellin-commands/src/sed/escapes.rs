@@ -38,7 +38,10 @@ pub fn decode(text: &[u8], purpose: Purpose) -> Result<Cow<'_, [u8]>, &'static s
                 Some(b'\\') if rest.split_off_first() != Some(&b'\\') => {
                     return Err("recursive escaping after \\c not allowed");
                 }
-                next => next.map(|next| next.to_ascii_uppercase() ^ 0x40),
+                Some(next) => Some(next.to_ascii_uppercase() ^ 0x40),
+                // With nothing to act on, only the backslash is left.
+                None if purpose == Purpose::Text => break,
+                None => Some(b'\\'),
             },
             b'\n' => Some(b'\n'),
             b'a' | b'f' | b'n' | b'r' | b't' | b'v' => escape::control(letter),

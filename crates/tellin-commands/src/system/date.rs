@@ -76,7 +76,7 @@ fn main(run: &mut Run) -> Result {
     let (key, value) = source.unwrap_or_default();
     let format = format.unwrap_or(if key == "--resolution" { b"%s.%N" } else { b"%a %b %e %H:%M:%S %Z %Y" });
     let print = |run: &mut Run, time: Timestamp| -> Result {
-        let seconds = time.div_euclid(1_000_000_000);
+        let seconds = time.div_euclid(SECOND);
         if !zone.has_c_year(seconds) {
             return Err(Error::message(format!("time {} is out of range", run.quote(seconds.to_string().as_bytes()))));
         }

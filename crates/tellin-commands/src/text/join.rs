@@ -67,8 +67,17 @@ impl<'a> Settings<'a> {
     fn parse(run: &mut Run<'a>, check: &mut OrderCheck) -> Result<(Self, Operands<'a>)> {
         let (mut settings, mut keys) = (Settings { terminator: b'\n', ..Settings::default() }, [None; 2]);
         let mut after_format = None;
+        // The old `-j1 FIELD` and `-j2 FIELD`, as the side and the place of the operand that may be the field.
+        let mut old_keys: Vec<(usize, usize)> = Vec::new();
         let mut operands = run.options(|run, option| {
+            if let Some((side, _)) = old_keys.pop_if(|old| old.1 == option.position) {
+                set_keys(&mut keys, side)?;
+            }
+            let is_attached = |word: &&[u8]| word.starts_with(b"-j") && std::ptr::eq(&word[2..], option.value);
             match option.key {
+                "-j" if matches!(option.value, b"1" | b"2") && run.arguments.iter().any(is_attached) => {
+                    old_keys.push((usize::from(option.value == b"2"), option.position));
+                }
                 "-a" | "-v" => {
                     let side = saturating_count(option.value).filter(|side| matches!(side, 1 | 2));
                     let invalid = || Error::message(format!("invalid field number: {}", run.quote(option.value)));
@@ -82,11 +91,7 @@ impl<'a> Settings<'a> {
                 "--ignore-case" => settings.ignore_case = true,
                 "-1" | "-2" | "-j" => {
                     let field = field_number(run, option.value)?;
-                    for key in &mut keys[usize::from(option.key == "-2")..=usize::from(option.key != "-1")] {
-                        if let Some(old) = key.replace(field).filter(|&old| old != field) {
-                            return Err(Error::message(format!("incompatible join fields {}, {}", old + 1, field + 1)));
-                        }
-                    }
+                    set_keys(&mut keys[usize::from(option.key == "-2")..=usize::from(option.key != "-1")], field)?;
                 }
                 "-o" if option.value == b"auto" => settings.counts = Some([0; 2]),
                 "-o" => {
@@ -111,6 +116,16 @@ impl<'a> Settings<'a> {
             }
             Ok(())
         })?;
+        let mut taken = 0;
+        for (side, place) in old_keys {
+            if operands.len() > 2 && place - taken < operands.len() {
+                set_keys(&mut keys[side..=side], field_number(run, operands.remove(place - taken))?)?;
+                after_format = after_format.map(|index| index - usize::from(index > place - taken));
+                taken += 1;
+            } else {
+                set_keys(&mut keys, side)?;
+            }
+        }
         // The list of `-o` may go on in further arguments.
         while let Some(index) = after_format.filter(|&index| operands.len() > index.max(2)) {
             settings.add_format(run, operands.remove(index))?;
@@ -252,6 +267,13 @@ impl Joiner<'_> {
             }
         }
         self.check.finish()
+    }
+}
+
+fn set_keys(keys: &mut [Option<usize>], field: usize) -> Result {
+    match keys.iter_mut().find_map(|key| key.replace(field).filter(|&old| old != field)) {
+        Some(old) => Err(Error::message(format!("incompatible join fields {}, {}", old + 1, field + 1))),
+        None => Ok(()),
     }
 }
 

@@ -97,7 +97,8 @@ pub fn sort(call: &mut Call) -> Result<Value> {
     if let Some(odd) = keys.iter().find(|key| order(&keys[0], key).is_none()) {
         return Err(call.wants("only numbers or only text", odd));
     }
-    call.process().tick(keys.len() * (keys.len() + 1).ilog2() as usize)?;
+    let pass: usize = keys.iter().map(|key| 1 + key.weight() / 4).sum();
+    call.process().tick(pass * (keys.len() + 1).ilog2() as usize)?;
     let mut positions = Counted::collect(0..keys.len())?;
     positions.sort_unstable_by(|a, b| order(&keys[*a], &keys[*b]).unwrap_or(Ordering::Equal).then(a.cmp(b)));
     Value::list(positions.iter().map(|position| list.items[*position].clone()))

@@ -147,14 +147,21 @@ pub fn test(pattern: &Pattern, subject: &mut Value, process: &Process) -> Result
     Ok(is_match.then(|| subject.take()))
 }
 
+/// From here on a double no longer holds every whole number.
+const FIRST_INEXACT: i64 = 1 << 53;
+
 /// One step of `@`. As in ilo 0.8.2, a range drops the fractions of its ends.
 #[inline]
 pub fn next(state: &mut [Value], is_range: bool) -> Result<Option<Value>> {
     match state {
         [Value::Number(next), Value::Number(end)] if is_range => {
             let number = *next as i64;
+            let is_inside = number < *end as i64;
+            if !(-FIRST_INEXACT..FIRST_INEXACT).contains(&number) && (is_inside || *next < *end && number == i64::MAX) {
+                return Err(fault("R007", "a range cannot count past 2^53, where adding 1 changes no number").into());
+            }
             *next = number as f64 + 1.0;
-            Ok((number < *end as i64).then_some(Value::Number(number as f64)))
+            Ok(is_inside.then_some(Value::Number(number as f64)))
         }
         [list, Value::Number(position)] if !is_range => {
             *position += 1.0;

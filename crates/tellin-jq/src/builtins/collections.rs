@@ -179,7 +179,7 @@ fn contains(whole: &Value, part: &Value, process: &Process) -> Result<bool> {
     process.tick(1)?;
     match (whole, part) {
         (Value::String(text), Value::String(part)) => {
-            Ok(process.tick(text.len() / 64).map(|()| text.contains_str(part))?)
+            Ok(process.tick(text.len() / 64 + part.len() / 16).map(|()| text.contains_str(part))?)
         }
         (Value::Object(whole), Value::Object(part)) => {
             for (key, part) in part.iter() {

@@ -104,7 +104,7 @@ fn join(context: &mut Context, input: Value, separator: &[Value]) -> Result {
 pub(super) fn occurrences(text: &[u8], part: &[u8], process: &Process) -> Result {
     let (finder, mut found) = (memchr::memmem::Finder::new(part), Array::new());
     let (mut from, mut counted, mut characters) = (0, 0, 0);
-    process.tick(text.len() / 64)?;
+    process.tick(text.len() / 64 + part.len() / 16)?;
     while let Some(distance) = finder.find(&text[from..]).filter(|_| !part.is_empty()) {
         process.tick(1 + part.len() / 64)?;
         characters += count_characters(&text[counted..from + distance]);

@@ -133,6 +133,7 @@ impl Style<'_> {
                 }
                 self.new_line(open.len(), sink)?;
                 if let Some(key) = key {
+                    tick(key.len() / 16)?;
                     self.paint(KEY, sink, |sink| self.string(key, sink))?;
                     self.token(OBJECT, b":", sink)?;
                     if self.indent.is_some() {
@@ -153,7 +154,12 @@ pub fn write(value: &Value, style: &Style, process: &Process, sink: &mut impl Si
 pub(crate) fn excerpt(value: &Value) -> String {
     const LONGEST: usize = 29;
     let mut text = Vec::new();
-    let outcome = Style::default().write(value, |_| Ok(()), &mut |bytes: &[u8]| {
+    // A long string is scanned whole before any of it is written.
+    let spend = |fuel| {
+        tellin_kernel::spend_fuel(fuel);
+        Ok(())
+    };
+    let outcome = Style::default().write(value, spend, &mut |bytes: &[u8]| {
         text.extend(bytes.iter().take(LONGEST + 1));
         if text.len() > LONGEST { Err(Errno::Stopped) } else { Ok(()) }
     });

@@ -68,6 +68,8 @@ pub(super) enum Op {
     Mark,
     /// Drops the choice points made since the `Mark` whose number is on the stack.
     Cut,
+    /// The same, and then backtracks. In jq a `break` is an error, so a `try` that began since the `Mark` catches it.
+    Break,
     /// `up` is how many bindings lie between here and the definition.
     Call {
         address: usize,

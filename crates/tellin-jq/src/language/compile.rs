@@ -25,10 +25,10 @@ pub struct Surroundings<'a> {
 
 #[derive(Clone)]
 pub(super) enum Meaning {
-    /// These hold the number of bindings below them. A label also holds the number of `try`s around it.
+    /// These hold the number of bindings below them.
     Variable(usize),
     Parameter(usize),
-    Label(usize, usize),
+    Label(usize),
     Function {
         address: usize,
         arity: usize,
@@ -46,7 +46,6 @@ pub(super) struct Compiler<'a> {
     pub floor: usize,
     /// The number of bindings at this point of the code.
     depth: usize,
-    tries: usize,
     compiled_builtins: Vec<(&'static str, usize)>,
     mistakes: Vec<String>,
 }
@@ -61,7 +60,6 @@ impl Program {
             scope: Counted::new(),
             floor: 0,
             depth: 0,
-            tries: 0,
             compiled_builtins: Vec::new(),
             mistakes: Vec::new(),
         };
@@ -261,9 +259,7 @@ impl Compiler<'_> {
 
     fn attempt(&mut self, body: impl FnOnce(&mut Self) -> Result, catch: impl FnOnce(&mut Self) -> Result) -> Result {
         let start = self.reserve()?;
-        self.tries += 1;
         body(self)?;
-        self.tries -= 1;
         self.emit(Op::EndTry)?;
         let over = self.reserve()?;
         self.land(start, Op::Try);
@@ -426,7 +422,7 @@ impl Compiler<'_> {
                 self.emit(Op::Discard)
             }
             Node::Label(name, body) => self.scoped(|this| {
-                this.scope.push((name.into(), Meaning::Label(this.depth, this.tries)))?;
+                this.scope.push((name.into(), Meaning::Label(this.depth)))?;
                 this.emit(Op::Mark)?;
                 this.bind(None)?;
                 this.filter(tree, body)
@@ -448,17 +444,9 @@ impl Compiler<'_> {
     }
 
     fn leave(&mut self, tree: &Tree, name: &str, span: &Span) -> Result {
-        match self.find(
-            name,
-            |meaning| if let Meaning::Label(place, tries) = *meaning { Some((place, tries)) } else { None },
-        )? {
+        match self.find(name, |meaning| if let Meaning::Label(place) = *meaning { Some(place) } else { None })? {
             None => self.undefined(tree, format!("$*label-{name}"), span),
-            // In jq a break is an error, which a `try` on its way catches.
-            Some((_, tries)) if tries < self.tries => {
-                self.emit(Op::Constant(Value::object([("__jq", 0.0.into())])?))?;
-                self.call(tree, "error", &[], &(0..0))
-            }
-            Some((place, _)) => self.emit_all([Op::PushVariable(self.up(place)), Op::Cut, Op::Backtrack]),
+            Some(place) => self.emit_all([Op::PushVariable(self.up(place)), Op::Break]),
         }
     }
 

@@ -51,6 +51,8 @@ pub struct Machine<'a> {
     choices: Counted<Choice>,
     /// The number of choice points up to that of the innermost `try`.
     handler: usize,
+    /// The last `break` that a `try` caught, as that saw it, and its label's mark. It goes on if it is thrown again.
+    caught_break: Option<(Value, usize)>,
 }
 
 enum Flow {
@@ -73,6 +75,7 @@ impl<'a> Machine<'a> {
             stack: Stack::default(),
             choices: Counted::new(),
             handler: 0,
+            caught_break: None,
         }
     }
 
@@ -80,7 +83,7 @@ impl<'a> Machine<'a> {
     pub fn start(&mut self, input: Value) -> Result<()> {
         self.choices.clear();
         self.stack.restore(0, 0);
-        (self.bindings, self.trail, self.handler) = Default::default();
+        (self.bindings, self.trail, self.handler, self.caught_break) = Default::default();
         self.choose(0, input, 0)
     }
 
@@ -96,6 +99,12 @@ impl<'a> Machine<'a> {
                 Ok(Flow::Backtrack) if self.backtrack() => {}
                 Ok(Flow::Backtrack) => return Ok(None),
                 Ok(Flow::Output) => return Ok(Some(take(&mut self.value))),
+                Err(Error::Thrown(error)) if let Some(mark) = self.label_reached_by(&error) => {
+                    self.cut(mark);
+                    if !self.backtrack() {
+                        return Ok(None);
+                    }
+                }
                 Err(Error::Thrown(error)) if self.handler > 0 => {
                     self.choices.truncate(self.handler);
                     self.resume();
@@ -107,6 +116,13 @@ impl<'a> Machine<'a> {
                 }
             }
         }
+    }
+
+    /// The mark of the label that `error` is a `break` for, unless another `try` comes first.
+    #[cold]
+    fn label_reached_by(&self, error: &Value) -> Option<usize> {
+        let (thrown, mark) = self.caught_break.as_ref()?;
+        (thrown.is_identical(error) && self.handler <= *mark).then_some(*mark)
     }
 
     #[inline]
@@ -227,6 +243,16 @@ impl<'a> Machine<'a> {
             Op::Cut => {
                 let count = self.pop().number().unwrap_or_default();
                 self.cut(count as usize);
+            }
+            Op::Break => {
+                let mark = self.pop().number().unwrap_or_default() as usize;
+                if self.handler > mark {
+                    let thrown = Value::object([("__jq", 0.0.into())])?;
+                    self.caught_break = Some((thrown.clone(), mark));
+                    return Err(Error::Thrown(thrown));
+                }
+                self.cut(mark);
+                return Ok(Flow::Backtrack);
             }
             Op::Call { address, up, arguments, is_tail } => {
                 let bindings = arguments.iter().fold(self.bindings.skip(*up).clone(), |bindings, argument| {

@@ -140,7 +140,7 @@ fn repeat(text: &[u8], count: f64, process: &Process) -> Result {
 }
 
 pub(crate) fn split(text: &[u8], separator: &[u8], process: &Process) -> Result {
-    process.tick(text.len() / 16)?;
+    process.tick((text.len() + separator.len()) / 16)?;
     if text.is_empty() || separator.is_empty() {
         return Value::try_array(text.char_indices().map(|(start, end, _)| Value::valid_text(&text[start..end])));
     }

@@ -121,6 +121,9 @@ impl Object {
 
     #[inline]
     fn position(&self, key: &[u8]) -> Option<usize> {
+        if key.len() >= 64 {
+            tellin_kernel::spend_fuel(key.len() / 64);
+        }
         let holds = |entry: &Option<(Text, Value)>| entry.as_ref().is_some_and(|entry| *entry.0 == *key);
         match &self.index {
             None => self.entries.iter().position(holds),

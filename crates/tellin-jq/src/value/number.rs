@@ -100,6 +100,7 @@ impl Literal {
 
     /// Orders two literals that round to the same double.
     pub(super) fn compare(&self, other: &Literal) -> Ordering {
+        tellin_kernel::spend_fuel((self.text.len() + other.text.len()) / 16);
         let order = Decimal::new(&self.text).magnitude().cmp(&Decimal::new(&other.text).magnitude());
         if self.value.is_sign_negative() { order.reverse() } else { order }
     }

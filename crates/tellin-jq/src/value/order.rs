@@ -50,7 +50,7 @@ fn compare_deeply<'a>(mut left: &'a Value, mut right: &'a Value, process: &Proce
         let inner = match (left, right) {
             (Value::Array(left), Value::Array(right)) => Some((&left[..], &right[..])),
             (Value::Object(left), Value::Object(right)) => {
-                process.tick(left.len() + right.len())?;
+                process.tick(left.iter().chain(right.iter()).map(|entry| 1 + entry.0.len() / 64).sum())?;
                 let (left, right) = (left.sorted()?, right.sorted()?);
                 let order = left.iter().map(|entry| &entry.0).cmp(right.iter().map(|entry| &entry.0));
                 if order.is_ne() {
@@ -65,7 +65,7 @@ fn compare_deeply<'a>(mut left: &'a Value, mut right: &'a Value, process: &Proce
             }
             _ => match compare_surface(left, right) {
                 Ordering::Equal => process.tick(left.weight() / 4).map(|()| None)?,
-                order => return Ok(order),
+                order => return Ok(process.tick(left.weight().min(right.weight()) / 16).map(|()| order)?),
             },
         };
         if let Some(inner) = inner {

@@ -66,6 +66,40 @@ fn work_on_large_state_spends_fuel() {
     }
 }
 
+/// The same for the steps of commands. The fuel for many of each is set beside that for none.
+#[test]
+fn steps_on_large_values_spend_fuel() {
+    let awk = "awk 'BEGIN { getline s < \"s\"; a[s]; for (i = 0; i < COUNT; i++) { STEP } }'";
+    let jq = "jq -R '. as $s | {($s): 1} as $o | tonumber as $n | range(COUNT) | STEP | empty' s";
+    let yq = "yq '. as $s | (\"a\" * COUNT | split(\"\") | .[]) as $i | ($s | STEP)' <(sed s/^/a/ s)";
+    let ilo = "ilo 's=sh! \"cat s\";m=mset mmap s 1;@i 0..COUNT{@j 0..10{x=STEP}};1'";
+    let git = "git init -q; touch {1..100}; git add .; set -f; git ls-files $(seq -f '*STEP%g' $((COUNT * 100 + 1)))";
+    for (command, step) in [
+        (awk, "x = s + 0"),
+        (awk, "for (k in a) break"),
+        (awk, "index(1, s)"),
+        (jq, "try ($s + 1) catch 1"),
+        (jq, "$o | tojson"),
+        (jq, "$o < $o, $o < $o"),
+        (jq, "$n < $n"),
+        (jq, "\"a\" | contains($s)"),
+        (jq, "\"a\" | index($s)"),
+        (jq, "\"a\" | split($s)"),
+        (yq, "\"a\" | contains($s)"),
+        (ilo, "(=m m)"),
+        (ilo, "srt [s,s]"),
+        (git, "x"),
+    ] {
+        let [idle, busy] = ["0", "60"].map(|count| {
+            let command = command.replace("COUNT", count).replace("STEP", step);
+            let script = format!("printf %500000s | tr ' ' 1 > s; TIMEFORMAT=%U; time {{ {command}; }} > /dev/null");
+            let outcome = Sandbox::builder().policy(Policy::new().timeout(None)).build().unwrap().run(&script);
+            outcome.stderr_text().trim().parse::<f64>().unwrap_or_else(|_| panic!("{script}: {outcome:?}"))
+        });
+        assert!(busy - idle >= 0.008, "{command} with {step}: {idle} {busy}");
+    }
+}
+
 #[test]
 fn many_locals_or_parentheses_take_no_quadratic_time() {
     let script = "f() { local v{1..100000}=1; A=1 printenv A; }; f; printf -v x %2000000s; echo ${x// /(}* | wc -c";

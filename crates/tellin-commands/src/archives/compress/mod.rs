@@ -4,7 +4,6 @@ mod declarations;
 mod settings;
 mod wording;
 
-use super::SECOND;
 use super::decode::{self, Fault};
 use super::destination::File;
 use super::encode::Recipe;

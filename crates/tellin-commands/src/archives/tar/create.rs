@@ -4,7 +4,6 @@ use super::member::{BLOCK, Layout, Member, Owner, RECORD, kind};
 use super::select::{self, Name};
 use super::transform::{self, Role};
 use super::{Tar, fatal};
-use crate::archives::SECOND;
 use crate::files::names;
 use crate::files::walk::{Follow, Visit, Walk};
 use crate::frame::*;

@@ -84,16 +84,18 @@ impl<'a> Tar<'_, 'a> {
 
     /// A name as it will be on disk. It is empty if `--strip-components` leaves nothing.
     fn local_name(&mut self, name: &[u8], role: Role) -> Result<Buffer> {
-        let mut name = self.safer(name, role);
+        let transformed =
+            transform::apply(self.run, &self.settings.transforms, names::without_trailing_slashes(name), role)?;
+        if transformed.is_empty() && !name.is_empty() {
+            return Ok(transformed);
+        }
+        let mut name = self.safer(&transformed, role);
         for _ in 0..self.settings.strip {
             let mut rest = name.iter().enumerate().skip_while(|(_, byte)| **byte == b'/');
             let Some((slash, _)) = rest.find(|(_, byte)| **byte == b'/') else { return Ok(Buffer::new()) };
             name = &name[slash + name[slash..].iter().take_while(|&&byte| byte == b'/').count()..];
         }
-        if name.is_empty() {
-            return Ok(Buffer::new());
-        }
-        transform::apply(self.run, &self.settings.transforms, names::without_trailing_slashes(name), role)
+        Ok(Buffer::from_slice(names::without_trailing_slashes(name))?)
     }
 
     fn take_member(

@@ -2,7 +2,6 @@
 
 use super::member::{Member, Owner, decimal_seconds, kind};
 use super::{Tar, escape};
-use crate::archives::SECOND;
 use crate::files::describe::permissions;
 use crate::frame::*;
 use tellin_text::time::{self, Flavour, Zone};

@@ -1,6 +1,5 @@
 //! A member's description, and the headers that hold it.
 
-use crate::archives::SECOND;
 use crate::files::names;
 use crate::frame::*;
 use tar::{Header, PaxExtensions};

@@ -1,7 +1,6 @@
 //! Writing the members of a new zip file.
 
 use super::directory::{self, DEFLATED, DESCRIPTOR, Directory, Entry, STORED, UNIX, fields};
-use crate::archives::SECOND;
 use crate::archives::decode::{self, Fault};
 use crate::archives::encode::deflate;
 use crate::archives::format::peek;

@@ -1,6 +1,5 @@
 //! The headers of a zip file: its central directory, and the local header before each member's data.
 
-use crate::archives::SECOND;
 use crate::archives::format::{little_endian, peek};
 use crate::frame::*;
 use std::io::SeekFrom;

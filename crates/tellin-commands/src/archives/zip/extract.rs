@@ -2,7 +2,6 @@
 
 use super::directory::{BZIP2, DEFLATED, ENCRYPTED, Entry, STORED};
 use super::{printable, say};
-use crate::archives::SECOND;
 use crate::archives::decode::{self, Fault};
 use crate::archives::destination::Destination;
 use crate::archives::format::Sink;

@@ -2,7 +2,7 @@
 
 use super::directory::{BZIP2, DEFLATED, DESCRIPTOR, ENCRYPTED, Entry, STORED, UNIX};
 use super::{printable, say};
-use crate::files::describe::{kind_letter, permissions};
+use crate::files::describe::permissions;
 use crate::frame::*;
 use tellin_text::time::{self, Flavour, Zone};
 
@@ -81,7 +81,7 @@ pub fn information(run: &mut Run, entries: &[&Entry], style: u8, has_decimal_tim
             let attributes = match entry.system {
                 UNIX => format!(
                     "{}{}",
-                    char::from(entry.kind().map_or(b'?', kind_letter)),
+                    char::from(entry.kind().map_or(b'?', tellin_kernel::FileKind::letter)),
                     permissions(entry.attributes >> 16)
                 ),
                 _ => {

@@ -334,6 +334,8 @@ impl Zip<'_, '_> {
         }
         // What becomes of each old member: it stays, it goes, or a source takes its place.
         let (mut fates, mut is_old, zone) = (List::new(), vec![false; self.sources.len()], self.run.zone());
+        // The sources that the archive holds, whether they were up to date or are stored now.
+        let mut stored = Vec::new();
         for entry in old.entries.iter() {
             if paths.is_empty()
                 && matches!(action, Action::Update | Action::Freshen)
@@ -347,7 +349,9 @@ impl Zip<'_, '_> {
                 directory::stamp(self.sources[position].metadata.modified, &zone)
                     > directory::stamp(entry.modified(&zone), &zone)
             };
-            let position = position.filter(|position| action == Action::Add || is_newer(position));
+            let is_wanted = |position: &usize| action == Action::Add || is_newer(position);
+            stored.extend(position.filter(|position| action != Action::Delete && !is_wanted(position)));
+            let position = position.filter(is_wanted);
             fates.push((doomed.matches(self.run, &entry.name)? && self.admits(&entry.name)?, position))?;
         }
         doomed.unmatched().try_for_each(|pattern| self.warn("name not matched: ", pattern))?;
@@ -356,7 +360,7 @@ impl Zip<'_, '_> {
         if new.is_empty() && fates.iter().all(|fate| *fate == (false, None)) {
             return match action {
                 Action::Add if self.settings.test && file.is_some() => self.test(name, name),
-                Action::Update | Action::Freshen => Err(Error::Exit(NOTHING_TO_DO)),
+                Action::Update | Action::Freshen => self.remove_moved(stored).and(Err(Error::Exit(NOTHING_TO_DO))),
                 Action::Add if self.settings.recursive && self.included.is_empty() && !paths.is_empty() => {
                     let arguments = self.run.arguments;
                     let first = arguments
@@ -377,7 +381,6 @@ impl Zip<'_, '_> {
         let mut builder = Builder::new(self.run, temporary.as_ref().map_or(STDOUT, |made| made.0), self.settings.level);
         (builder.has_extras, builder.can_seek) = (!self.settings.no_extras, temporary.is_some());
         builder.directory.comment = old.comment.clone();
-        let mut stored = Vec::new();
         let write = || {
             for (entry, (is_doomed, position)) in old.entries.iter().zip(fates.iter()) {
                 let verb = if action == Action::Freshen { "freshening" } else { "updating" };
@@ -410,6 +413,17 @@ impl Zip<'_, '_> {
             _ = process.unlink(path);
         }
         result?;
+        self.remove_moved(stored)?;
+        if self.run.status != 0 {
+            self.say(&[b"\n"])?;
+            self.warn("Not all files were readable", b"")?;
+        }
+        Ok(())
+    }
+
+    /// For `-m`, removes the sources at these positions.
+    fn remove_moved(&mut self, mut stored: Vec<usize>) -> Result {
+        let process = self.run.process;
         stored.sort_unstable();
         let mut kept = List::new();
         for source in stored.iter().rev().filter(|_| self.settings.moves).map(|&position| &self.sources[position]) {
@@ -420,12 +434,7 @@ impl Zip<'_, '_> {
                 kept.push(source.path.clone())?;
             }
         }
-        kept.iter().try_for_each(|path| self.warn("error deleting ", path))?;
-        if self.run.status != 0 {
-            self.say(&[b"\n"])?;
-            self.warn("Not all files were readable", b"")?;
-        }
-        Ok(())
+        kept.iter().try_for_each(|path| self.warn("error deleting ", path))
     }
 
     fn test(&mut self, path: &[u8], name: &[u8]) -> Result {

@@ -169,7 +169,12 @@ impl<'a> Evaluator<'a> {
 
     /// Sets a key of a mapping to a copy of `value`.
     pub fn put(&mut self, mapping: Id, key: Id, value: Id) -> Result {
-        let Some(place) = self.tree.find(mapping, &self.tree[key].text)? else {
+        self.put_at(mapping, self.tree.find(mapping, &self.tree[key].text)?, key, value)
+    }
+
+    /// The same, where `place` is that of the key if the mapping has it.
+    pub fn put_at(&mut self, mapping: Id, place: Option<usize>, key: Id, value: Id) -> Result {
+        let Some(place) = place else {
             return self.tree.adopt_copies(mapping, &[key, value]);
         };
         let copy = self.tree.copy(value)?;

@@ -96,6 +96,14 @@ fn read_json(tree: &mut Tree, mut text: &[u8], file: usize) -> Result<Ids> {
     }
 }
 
+/// Whether this is a decimal integer past 64 bits. YAML takes it for a float, but its digits must not be rounded.
+fn is_long_integer(text: &[u8]) -> bool {
+    let digits = if let [b'+' | b'-', rest @ ..] = text { rest } else { text };
+    digits.first().is_some_and(u8::is_ascii_digit)
+        && digits.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'_'))
+        && integer(text).is_none()
+}
+
 pub(super) fn from_value(tree: &mut Tree, value: &Value, origin: Origin) -> Result<Id> {
     tree.descend()?;
     let node = match (value, value.number()) {
@@ -103,6 +111,7 @@ pub(super) fn from_value(tree: &mut Tree, value: &Value, origin: Origin) -> Resu
         (Value::Object(_), _) => Node::container(Kind::Mapping),
         (Value::String(text), _) => Node::scalar("!!str", text),
         (Value::Literal(literal), _) if integer(&literal.text).is_some() => Node::scalar("!!int", &literal.text),
+        (Value::Literal(literal), _) if is_long_integer(&literal.text) => Node::scalar("!!float", &literal.text),
         (_, Some(number)) if number == number as i64 as f64 => Node::scalar("!!int", (number as i64).to_string()),
         (_, Some(number)) => Node::scalar("!!float", format_float(number, 1e-4..1e21)),
         _ => Node::scalar(if value.is_null() { "!!null" } else { "!!bool" }, value.to_text(tree.process)?),
@@ -141,6 +150,10 @@ pub(super) fn to_value(tree: &Tree, id: Id) -> Result<Value> {
         }
         "!!null" => Value::Null,
         "!!bool" => node.text.eq_ignore_ascii_case(b"true").into(),
+        "!!int" | "!!float" if is_long_integer(&node.text) => {
+            tree.process.tick(node.text.len() / 16)?;
+            number::parse(&node.text[..].replace("_", "")).ok_or_else(wrong)?
+        }
         "!!int" => {
             integer(&node.text).and_then(|whole| number::parse(whole.to_string().as_bytes())).ok_or_else(wrong)?
         }

@@ -1,6 +1,7 @@
 //! The named operators: which there are, and those that select, reshape and describe nodes.
 
 use super::evaluate::{Evaluator, one};
+use super::keys::Keys;
 use super::syntax::{SELF, Term};
 use super::tree::{FOOT, HEAD, Id, Ids, Kind, LINE, Node, Style, integer};
 use crate::frame::*;
@@ -348,12 +349,14 @@ impl Evaluator<'_> {
     fn contains(&self, whole: Id, part: Id) -> Result<bool> {
         self.tree.descend()?;
         let (outer, inner) = (&self.tree[whole], &self.tree[part]);
+        self.tree.process.tick(outer.text.len() / 64 + inner.text.len() / 16)?;
+        let mut keys = Keys::of(whole);
         let any = |items: &[Id], part| {
             items.iter().try_fold(false, |found, &it| Ok::<_, Error>(found || self.contains(it, part)?))
         };
         match (outer.kind, inner.kind) {
             (Kind::Mapping, Kind::Mapping) => inner.entries().try_fold(true, |all, (key, value)| {
-                let place = self.tree.find(whole, &self.tree[key].text)?;
+                let place = keys.find(&self.tree, &self.tree[key].text)?;
                 Ok(all && place.map_or(Ok(false), |place| self.contains(outer.children[place + 1], value))?)
             }),
             (Kind::Sequence, Kind::Sequence) => {

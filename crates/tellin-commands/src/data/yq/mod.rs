@@ -3,6 +3,7 @@
 mod evaluate;
 mod formats;
 mod functions;
+mod keys;
 mod operators;
 pub mod records;
 mod strings;

@@ -2,6 +2,7 @@
 
 use super::evaluate::{Evaluator, matches_wildcards, one};
 use super::formats::format_float;
+use super::keys::Keys;
 use super::syntax::{Expression, SELF, Term};
 use super::tree::{Id, Ids, Kind, Node, Style, implied_tag, integer};
 use crate::frame::*;
@@ -190,7 +191,7 @@ impl<'a> Evaluator<'a> {
     /// The order of `sort`: null, booleans, and then numbers by value and the rest as text.
     pub fn order(&self, left: Id, right: Id) -> Result<Ordering> {
         let (left, right) = (&self.tree[left], &self.tree[right]);
-        self.tree.process.tick(4 + left.text.len() / 64)?;
+        self.tree.process.tick(4 + (left.text.len() + right.text.len()) / 64)?;
         let rank = |node: &Node| (!node.is_null(), node.class() != "!!bool", node.is_true());
         let instant = |node: &Node| {
             let text = node.text.to_str().ok().filter(|text| implied_tag(text.as_bytes()) == "!!timestamp")?;
@@ -211,10 +212,11 @@ impl<'a> Evaluator<'a> {
         if first.class() != second.class() || first.children.len() != second.children.len() {
             return Ok(false);
         }
+        let mut keys = Keys::of(right);
         for (index, &member) in first.members()?.iter().enumerate() {
             let place = match first.kind {
                 Kind::Mapping => {
-                    self.tree.find(right, &self.tree[first.children[2 * index]].text)?.map(|place| place + 1)
+                    keys.find(&self.tree, &self.tree[first.children[2 * index]].text)?.map(|place| place + 1)
                 }
                 _ => Some(index),
             };
@@ -222,6 +224,7 @@ impl<'a> Evaluator<'a> {
                 return Ok(false);
             }
         }
+        self.tree.process.tick(first.text.len() / 256)?;
         Ok(first.is_null() || first.text == second.text)
     }
 
@@ -241,7 +244,13 @@ impl<'a> Evaluator<'a> {
                 }
                 self.merge(result, right, operator)?;
             }
-            (b'+', Kind::Mapping, Kind::Mapping) => second.entries().try_for_each(|it| self.put(result, it.0, it.1))?,
+            (b'+', Kind::Mapping, Kind::Mapping) => {
+                let mut keys = Keys::of(result);
+                for (key, value) in second.entries() {
+                    let place = keys.find(&self.tree, &self.tree[key].text)?;
+                    self.put_at(result, place, key, value)?;
+                }
+            }
             (b'+', Kind::Sequence, Kind::Sequence) => self.tree.adopt_copies(result, &second.children)?,
             (b'+', Kind::Sequence, _) => {
                 let item = self.tree.copy(right)?;
@@ -309,8 +318,9 @@ impl<'a> Evaluator<'a> {
             _ => return self.tree.assign(target, source),
         }
         let width = 1 + usize::from(new.kind == Kind::Mapping);
+        let mut keys = Keys::of(target);
         for (index, entry) in new.children.chunks(width).enumerate() {
-            let place = if width == 2 { self.tree.find(target, &self.tree[entry[0]].text)? } else { Some(index) };
+            let place = if width == 2 { keys.find(&self.tree, &self.tree[entry[0]].text)? } else { Some(index) };
             let Some(place) = place.filter(|&place| place < self.tree[target].children.len()) else {
                 self.tree.adopt_copies(target, if flags.contains('?') { &[] } else { entry })?;
                 continue;

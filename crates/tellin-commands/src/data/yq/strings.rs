@@ -94,6 +94,7 @@ impl Evaluator<'_> {
 
     pub fn split(&mut self, input: Id, separator: &[u8]) -> Result<Id> {
         let (text, list) = (self.string(input, "split")?, self.tree.gather(input, Kind::Sequence, &[])?);
+        self.tree.process.tick(separator.len() / 16)?;
         for piece in
             text.split_str(separator).filter(|piece| !piece.is_empty() || !separator.is_empty() && !text.is_empty())
         {

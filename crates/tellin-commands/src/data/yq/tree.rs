@@ -1,5 +1,6 @@
 //! Documents as trees of nodes that remember how they were written. Expressions change nodes in place.
 
+use super::keys::Keys;
 use crate::frame::*;
 use std::ops::{Index, IndexMut};
 use tellin_kernel::Process;
@@ -87,7 +88,8 @@ impl IndexMut<Id> for Tree<'_> {
 }
 
 pub(super) fn integer(text: &[u8]) -> Option<i64> {
-    let text = str::from_utf8(text).ok().filter(|text| text.len() < 80 && !text.starts_with('_'))?.replace('_', "");
+    let text =
+        str::from_utf8(Some(text).filter(|text| text.len() < 80 && !text.starts_with(b"_"))?).ok()?.replace('_', "");
     let prefixed = [("0x", 16), ("0X", 16), ("0o", 8), ("0b", 2)].into_iter();
     let (digits, radix) =
         prefixed.filter_map(|(prefix, radix)| Some((text.strip_prefix(prefix)?, radix))).next().unwrap_or((&text, 10));
@@ -296,6 +298,7 @@ impl Tree<'_> {
             return Ok(());
         }
         self[id].children.clear();
+        let mut keys = Keys::of(id);
         for entry in children.chunks_exact(2) {
             let mut entries = Ids::new();
             match self.merged(entry[0], entry[1])? {
@@ -305,7 +308,7 @@ impl Tree<'_> {
                 None => entries.extend(entry.iter().copied())?,
             }
             for new in entries.chunks_exact(2) {
-                match self.find(id, &self[new[0]].text)? {
+                match keys.find(self, &self[new[0]].text)? {
                     Some(place) => {
                         (self[id].children[place + 1], self[new[1]].parent) = (new[1], Some((id, place + 1)))
                     }

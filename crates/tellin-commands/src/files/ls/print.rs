@@ -1,6 +1,5 @@
 //! The layouts of `ls`.
 
-use super::super::describe::kind_letter;
 use super::super::owner::name_of;
 use super::Item;
 use super::settings::{Layout, Marks, Settings};
@@ -10,7 +9,7 @@ use tellin_kernel::{FileKind, Metadata, Timestamp};
 use tellin_text::quote::{Style, gnu};
 use tellin_text::{characters, mode, time};
 
-const HALF_YEAR: Timestamp = 31_556_952 / 2 * 1_000_000_000;
+const HALF_YEAR: Timestamp = 31_556_952 / 2 * SECOND;
 const GAP: usize = 2;
 
 // The fields that come before a name.
@@ -154,7 +153,7 @@ impl<'a> Printer<'a> {
         let metadata = item.metadata.as_deref();
         for field in self.fields() {
             if field == LINKS {
-                run.output.push(kind_letter(item.kind))?;
+                run.output.push(item.kind.letter())?;
                 run.output.line(&metadata.map_or([b'?'; 9], |metadata| mode::render(metadata.mode)), b' ')?;
             }
             let (text, width) = (self.field(run, item, field), self.widths[field]);

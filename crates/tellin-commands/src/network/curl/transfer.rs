@@ -11,8 +11,7 @@ use super::{Curl, misuse};
 use crate::frame::*;
 use crate::network::payload::Payload;
 use crate::network::{
-    SECOND, deadline, give_up, http_date, names, number, parse_http_date, range_start, refuse_proxy, split_at_first,
-    text,
+    deadline, give_up, http_date, names, number, parse_http_date, range_start, refuse_proxy, split_at_first, text,
 };
 use tellin_kernel::network::{
     Failure, Head, HttpError, HttpRequest, Site, Stage, Transfer, Url, is_unreserved, percent_decode, percent_encode,

@@ -13,7 +13,6 @@ use tellin_kernel::memory::{Buffer, Charge};
 
 /// From here on a double no longer holds every whole number.
 const FIRST_INEXACT: f64 = (1u64 << 53) as f64;
-const NANOSECONDS: f64 = 1e9;
 
 /// A value, with the node that gave it.
 type Operand<'v> = (Id, Datum<'v>);
@@ -169,7 +168,7 @@ impl Expression<'_> {
 
     fn compute<'v>(&self, operator: u8, left: Operand, right: Operand) -> Result<Datum<'v>> {
         let shift = |date: &Operand, seconds: f64| {
-            let shifted = self.date(date)?.checked_add((seconds * NANOSECONDS).round() as Timestamp);
+            let shifted = self.date(date)?.checked_add((seconds * SECOND as f64).round() as Timestamp);
             let shifted = shifted.filter(|_| seconds.abs() < 1e12);
             shifted.map(Datum::Date).ok_or_else(|| Error::message("the date is out of range"))
         };
@@ -195,7 +194,7 @@ impl Expression<'_> {
             (b'-', Datum::Date(_) | Datum::Text(_), Datum::Number(seconds, _)) => shift(&left, -*seconds),
             (b'+', Datum::Number(seconds, _), Datum::Date(_)) => shift(&right, *seconds),
             (b'-', Datum::Date(_) | Datum::Text(_), Datum::Date(_) | Datum::Text(_)) => {
-                Datum::computed((self.date(&left)? - self.date(&right)?) as f64 / NANOSECONDS)
+                Datum::computed((self.date(&left)? - self.date(&right)?) as f64 / SECOND as f64)
             }
             _ => Err(self.unlike("combine", &left, &right)),
         }

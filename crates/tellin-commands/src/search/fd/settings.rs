@@ -164,7 +164,7 @@ fn moment(run: &Run, option: Found) -> Result<Timestamp> {
     let moment = if is_date {
         time::parse(text, now, &run.zone())
     } else {
-        span(text).map(|it| now.saturating_sub(it.saturating_mul(1_000_000_000)))
+        span(text).map(|it| now.saturating_sub(it.saturating_mul(SECOND)))
     };
     moment.ok_or_else(|| Error::message([b"'", text, b"' is not a valid date or duration. See 'fd --help'."].concat()))
 }

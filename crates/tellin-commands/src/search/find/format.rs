@@ -98,11 +98,12 @@ fn read_escape(run: &mut Run, rest: &mut &[u8], literal: &mut Vec<u8>) {
 /// Reads what follows a `%`. `None`, after a warning, if it means nothing.
 fn directive(run: &mut Run, rest: &mut &[u8]) -> Result<Option<Piece>> {
     let length = rest.iter().take_while(|byte| b"-+ #.0123456789".contains(byte)).count();
-    let spec = Spec::parse(&mut rest.split_off(..length).unwrap_or_default());
+    let flags = rest.split_off(..length).unwrap_or_default();
+    let spec = Spec::parse(&mut &flags[..]);
     let &letter = rest.split_off_first().ok_or_else(|| Error::message("error: % at end of format string"))?;
     let own_clock = || clock(if letter == b'B' { letter } else { letter.to_ascii_lowercase() }).or(clock(b'm'));
     Ok(match letter {
-        b'%' => Some(Piece::Literal(b"%".to_vec())),
+        b'%' => Some(Piece::Literal([b"%", flags].concat())),
         b'p' | b'P' | b'f' | b'h' | b'H' | b'l' | b'd' | b'y' | b'Y' => Some(Piece::Path(spec, letter)),
         _ if b"bDgGikmMnsSuU".contains(&letter) => Some(Piece::Status(spec, letter)),
         b'a' | b'c' | b't' => own_clock().map(|clock| Piece::Time(spec, clock, "%a %b %e %H:%M:%S.%N0 %Y".into())),
@@ -229,7 +230,7 @@ impl Listing {
             }
         }
         let (now, zone) = self.clock.get_or_insert_with(|| (process.now(), run.zone()));
-        let is_recent = (-3600..=180 * 86_400).contains(&((*now - metadata.modified) / 1_000_000_000));
+        let is_recent = (-3600..=180 * 86_400).contains(&((*now - metadata.modified) / SECOND));
         let format = if is_recent { "%b %e %H:%M " } else { "%b %e  %Y " };
         time::format(format.as_bytes(), metadata.modified, zone, Flavour::C, &mut line)?;
         push_escaped(file.path(), &mut line);

@@ -14,7 +14,6 @@ use tellin_text::pattern::{self, Pattern};
 use tellin_text::regex::{self, Extent, Regex, Syntax};
 use tellin_text::time::{self, jiff};
 
-const SECOND: Timestamp = 1_000_000_000;
 const DAY: Timestamp = 86_400 * SECOND;
 
 const SYNTAXES: [(&str, Option<Syntax>); 13] = [

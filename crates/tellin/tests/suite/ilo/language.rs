@@ -132,3 +132,14 @@ fn damaged_programs_get_a_result_or_a_finding() {
         );
     }
 }
+
+/// These are not in `programs.txt`, where damage would make them run for ever.
+#[test]
+fn a_range_that_could_not_advance_is_a_fault() {
+    let mut sandbox = Sandbox::new();
+    for range in ["9007199254740992..9007199254740996", "1e19..2e19"] {
+        let outcome = super::run(&mut sandbox, &format!("@i {range}{{i}}"));
+        assert!(outcome.exit_code == 1 && outcome.stderr_text().contains("R007"), "{range}: {outcome:?}");
+    }
+    assert_eq!(super::run(&mut sandbox, "n=0;@i 9007199254740990..9007199254740992{n=+n 1};n").stdout_text(), "2\n");
+}
