@@ -65,7 +65,10 @@ pub struct Site {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum SiteKind {
+    /// A simple command.
     Command,
+    /// The head of `case`, `select`, a pass of `for`, or the call of an anonymous function.
+    Head,
     Arithmetic,
     Conditional,
     /// A construct that bash's `DEBUG` trap does not see.

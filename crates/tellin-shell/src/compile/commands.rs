@@ -307,8 +307,8 @@ impl Compiler<'_> {
             return self.emit_text(Op::Complain, &not_an_identifier(name));
         }
         let slot = self.slot(name)?;
-        let header = self.site(line, SiteKind::Command, text.clone())?;
-        self.at_site(line, if select { SiteKind::Command } else { SiteKind::Silent }, text.clone(), |this| {
+        let header = self.site(line, SiteKind::Head, text.clone())?;
+        self.at_site(line, if select { SiteKind::Head } else { SiteKind::Silent }, text.clone(), |this| {
             if select {
                 this.emit_text(Op::TraceText, &text)?;
             }
@@ -357,7 +357,7 @@ impl Compiler<'_> {
 
     fn case(&mut self, line: u32, subject: &Word, arms: &[CaseArm]) -> Run {
         let text = [b"case ", &subject.text[..], b" in "].concat();
-        self.at_site(line, SiteKind::Command, text.clone(), |this| {
+        self.at_site(line, SiteKind::Head, text.clone(), |this| {
             this.emit_text(Op::TraceText, text.trim_ascii_end())?;
             let continues = arms.iter().any(|arm| arm.end == CaseEnd::Continue);
             if continues {

@@ -19,7 +19,7 @@ impl Compiler<'_> {
     }
 
     pub fn anonymous(&mut self, function: &Arc<Function>, arguments: &[Word]) -> Run {
-        self.at_site(function.line, SiteKind::Command, function.name.to_vec(), |this| {
+        self.at_site(function.line, SiteKind::Head, function.name.to_vec(), |this| {
             this.emit_text(Op::Push, &function.name)?;
             this.fields(arguments)?;
             let index = this.definition(function)?;
