@@ -1,5 +1,5 @@
 // Lines from a stream. There is no line editor: a terminal's own editing applies.
-const { coded, lacking, refuseOptions } = require("../runtime/errors");
+const { coded, lacking, onAbort } = require("../runtime/errors");
 const EventEmitter = require("./events");
 const { StringDecoder } = require("./string_decoder");
 
@@ -23,11 +23,11 @@ class Interface extends EventEmitter {
   /** @param {any} options or the input @param {any} [output] */
   constructor(options, output) {
     super();
-    refuseOptions("readline.createInterface", options, "signal");
     this.input = options.input ?? options;
     this.output = options.output ?? output;
     this.#prompt = options.prompt ?? "> ";
     this.input.on("data", this.#onData).on("end", this.#onEnd).on("error", this.#onError).resume();
+    onAbort(options.signal, () => Promise.resolve().then(() => this.close()));
   }
 
   /** @param {unknown} chunk */
@@ -49,9 +49,14 @@ class Interface extends EventEmitter {
   /** @param {string} query @param {any[]} rest @returns {any} */
   question(query, ...rest) {
     if (this.closed) throw coded(Error, "ERR_USE_AFTER_CLOSE", "readline was closed");
-    refuseOptions("readline's question", rest[0], "signal");
+    const signal = rest[0]?.signal;
+    if (signal?.aborted) return;
+    const unwatch = onAbort(signal, () => (this.#answer = undefined));
     this.output?.write(query);
-    this.#answer = rest.at(-1);
+    this.#answer = (/** @type {string} */ line) => {
+      unwatch();
+      rest.at(-1)(line);
+    };
     this.input.resume();
   }
 
@@ -114,9 +119,12 @@ class Interface extends EventEmitter {
 }
 
 class PromisingInterface extends Interface {
-  /** @param {string} query @param {object} [options] */
+  /** @param {string} query @param {{ signal?: unknown }} [options] */
   question(query, options) {
-    return new Promise((resolve) => super.question(query, options, resolve));
+    return new Promise((resolve, reject) => {
+      onAbort(options?.signal, reject);
+      super.question(query, options, resolve);
+    });
   }
 }
 

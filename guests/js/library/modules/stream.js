@@ -1,6 +1,6 @@
 // Streams. The constructors are functions, since older code inherits with `Transform.call(this)`.
 const { bytesOf, present } = require("../runtime/codecs");
-const { coded, lacking, refuseOptions, wrongType } = require("../runtime/errors");
+const { coded, lacking, onAbort, refuseOptions, wrongType } = require("../runtime/errors");
 const loop = require("../runtime/loop");
 const EventEmitter = require("./events");
 
@@ -416,7 +416,6 @@ const PassThrough = inherit(
 /** @param {any} stream @param {any} options @param {(error?: unknown) => void} [callback] */
 function finished(stream, options, callback) {
   if (!callback) return finished(stream, {}, options);
-  refuseOptions("stream.finished", options, "signal");
   let isReported = false;
   const isDone = () =>
     (!stream._readableState || options.readable === false || stream.readableEnded) &&
@@ -427,6 +426,7 @@ function finished(stream, options, callback) {
     callback(error ?? stream.errored ?? (isDone() ? undefined : prematureClose()));
   };
   for (const name of ["end", "finish", "close", "error"]) stream.on(name, report);
+  onAbort(options.signal, (error) => soon(() => report(error)));
   soon(() => report(undefined));
 }
 
@@ -434,28 +434,30 @@ function finished(stream, options, callback) {
 function pipeline(...values) {
   let callback = values.pop();
   const options = values.at(-1)?.constructor === Object && !values.at(-1)[Symbol.asyncIterator] ? values.pop() : {};
-  refuseOptions("stream.pipeline", { ...options, end: options.end === false }, "signal", "end");
   const streams = [];
   /** @param {unknown} error @param {unknown} [result] */
   const end = (error, result) => {
     for (const stream of error ? streams : []) if (!stream._isStdio) stream.destroy();
+    unwatch();
     const report = callback;
     callback = () => {};
     report(error, result);
   };
   /** @type {any} */
   let last;
-  for (const stage of Array.isArray(values[0]) && values.length === 1 ? values[0] : values) {
+  const stages = Array.isArray(values[0]) && values.length === 1 ? values[0] : values;
+  const unwatch = onAbort(options.signal, (error) => soon(() => end(error)));
+  for (const stage of stages) {
     const made = typeof stage === "function" ? stage(last) : stage;
     if (made instanceof Promise) return void made.then((result) => end(undefined, result), end);
     const next = made instanceof EventEmitter ? made : Readable.from(made);
     const isPiped = last && made === stage;
     // A source that is destroyed with no error would leave the rest waiting.
     if (isPiped) finished(last, { writable: false }, (error) => error && end(error));
-    last = isPiped ? last.pipe(next) : next;
+    last = isPiped ? last.pipe(next, stage === stages.at(-1) ? options : {}) : next;
     streams.push(last.on("error", end));
   }
-  if (last._isStdio) finished(streams.at(-2), end);
+  if (last._isStdio || options.end === false) finished(streams.at(-2), end);
   else finished(last._writableState ? last : last.resume(), { readable: !last._writableState }, end);
   return last;
 }

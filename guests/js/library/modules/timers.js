@@ -1,4 +1,4 @@
-const { abortError, expect } = require("../runtime/errors");
+const { expect, onAbort } = require("../runtime/errors");
 const loop = require("../runtime/loop");
 
 const LONGEST_DELAY = 2 ** 31 - 1;
@@ -113,16 +113,14 @@ function clearImmediate(immediate) {
 const promised = (start, cancel, value, { signal, ref } = {}) =>
   new Promise((resolve, reject) => {
     const timer = start(() => {
-      signal?.removeEventListener("abort", abort);
+      unwatch();
       resolve(value);
     });
-    const abort = () => {
-      cancel(timer);
-      reject(abortError(signal));
-    };
     if (ref === false) timer.unref();
-    if (signal?.aborted) abort();
-    else signal?.addEventListener("abort", abort);
+    const unwatch = onAbort(signal, (error) => {
+      cancel(timer);
+      reject(error);
+    });
   });
 
 const promises = {

@@ -115,6 +115,17 @@ function modeOf(mode, name = "mode") {
   throw coded(TypeError, "ERR_INVALID_ARG_VALUE", message);
 }
 
+/**
+ * Calls `abort` once the signal, if there is one, is aborted. Gives the function that stops watching.
+ * @param {any} signal @param {(error: Error) => void} abort
+ */
+function onAbort(signal, abort) {
+  const listener = () => abort(abortError(signal));
+  if (signal?.aborted) listener();
+  else signal?.addEventListener("abort", listener);
+  return () => signal?.removeEventListener("abort", listener);
+}
+
 /** @param {{ reason: unknown }} signal one that is aborted */
 const abortError = (signal) =>
   Object.assign(new Error("The operation was aborted", { cause: signal.reason }), {
@@ -160,6 +171,7 @@ module.exports = {
   lacking,
   linuxNumber,
   modeOf,
+  onAbort,
   outOfRange,
   refuseOptions,
   systemError,

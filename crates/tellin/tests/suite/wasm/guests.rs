@@ -41,10 +41,6 @@ fn node_refuses_an_option_that_it_would_ignore() {
         ("querystring.parse(`a`, null, null, { decodeURIComponent })", "decodeURIComponent"),
         ("querystring.stringify({}, null, null, { encodeURIComponent })", "encodeURIComponent"),
         ("new console.Console({ stdout: process.stdout, groupIndentation: 4 })", "groupIndentation"),
-        ("readline.createInterface({ input: process.stdin, signal: AbortSignal.abort() })", "signal"),
-        ("readline.promises.createInterface(process.stdin).question(``, { signal: AbortSignal.abort() })", "signal"),
-        ("stream.promises.pipeline(process.stdin, process.stdout, { end: false })", "option end"),
-        ("stream.promises.finished(process.stdin, { signal: AbortSignal.abort() })", "signal"),
         ("fetch(`file:///etc/group`)", "file:"),
         ("(1).toLocaleString(`de`)", "locale"),
     ] {

@@ -113,3 +113,17 @@ node --test | grep -o 'said.*' | sort
 node -e 'const { Duplex, PassThrough } = require("stream"), quiet = new PassThrough({ emitClose: false }); quiet.on("close", () => console.log("close")).destroy();
 new Duplex({ allowHalfOpen: false, read() { this.push(null) }, write() {} }).on("finish", () => console.log("finish")).resume()'
 echo 'globalThis.first = 1' > first.js; node -r ./first.js -p '[first, require("tty").isatty(1), typeof require("perf_hooks").performance.now()]'
+
+cat > signals.mjs <<'END'
+import readline from "readline/promises"; import { PassThrough, Readable } from "stream"; import { finished, pipeline } from "stream/promises";
+const later = () => { const control = new AbortController(); setTimeout(() => control.abort(), 1); return control.signal }, named = (error) => error.name;
+const lines = readline.createInterface({ input: new PassThrough(), signal: later() });
+await new Promise((closed) => lines.on("close", closed));
+const input = new PassThrough(), asker = readline.createInterface({ input });
+console.log(await asker.question("", { signal: later() }).catch(named), await asker.question("", { signal: AbortSignal.abort() }).catch(named));
+const answer = asker.question("", { signal: new AbortController().signal }); input.write("yes\n"); console.log(await answer); asker.close();
+const [source, sink] = [new PassThrough(), new PassThrough()];
+console.log(await finished(source, { signal: later() }).catch(named), await pipeline(source, sink, { signal: later() }).catch(named), sink.destroyed);
+const kept = new PassThrough(); await pipeline(Readable.from(["a"]), kept, { end: false }); console.log(kept.writableEnded, `${kept.end("b").read()}`);
+END
+node signals.mjs
