@@ -31,14 +31,14 @@ fn a_job_is_suspended_resumed_and_disowned() {
         let place = Place::new("");
         let mut screen = shell(&place, arguments);
         screen.press("cat | sed -u s/i/o/\r");
-        screen.until("the command", |screen| !screen.view().bracketed_paste());
+        screen.await_command();
         screen.press("ping\r");
         screen.shows("pong");
         assert_eq!(screen.after("\x1a"), "^Z\n[1]+  Stopped                 cat | sed -u s/i/o/");
         assert_eq!(screen.run("echo $?; jobs"), "148\n[1]+  Stopped                 cat | sed -u s/i/o/");
         assert_eq!(screen.run("exit"), "There are stopped jobs.");
         screen.press("fg\r");
-        screen.until("the command", |screen| !screen.view().bracketed_paste());
+        screen.await_command();
         screen.press("ding\r");
         screen.shows("dong");
         screen.after("\x04");

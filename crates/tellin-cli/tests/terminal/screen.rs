@@ -133,6 +133,12 @@ impl Screen {
         self.after(&format!("{line}\r"))
     }
 
+    /// Waits until the editor has given the terminal back. Keys that come sooner are not echoed, and Enter ends no line.
+    #[track_caller]
+    pub fn await_command(&mut self) {
+        self.until("the command", |screen| !screen.view().bracketed_paste() && screen.modes()[2] & libc::ICANON != 0);
+    }
+
     pub fn modes(&self) -> [libc::tcflag_t; 3] {
         // SAFETY: all zeros are a valid `termios`, which the call fills in.
         let modes = unsafe {
