@@ -221,7 +221,10 @@ impl Reader<'_> {
                 }
             }
             if matches!(mode, Mode::Command | Mode::Prefix) {
-                let takes_arrays = declares || (!self.is_zsh() && (word.text == "eval" || word.text == "let"));
+                let takes_arrays = match &*word.text {
+                    b"alias" | b"eval" | b"let" => !self.is_zsh(),
+                    _ => declares,
+                };
                 mode = if takes_arrays { Mode::Declaration } else { Mode::Argument };
             }
             if line.is_none() {

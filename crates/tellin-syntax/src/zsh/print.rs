@@ -44,6 +44,14 @@ fn printed<'a>(print: impl FnOnce(&mut Printer<'a>)) -> Vec<u8> {
     printer.text
 }
 
+fn ends_with_unpaired_brace(word: &Word) -> bool {
+    let Some((Part::Literal(last), earlier)) = word.parts.split_last() else { return false };
+    let Some(last) = last.strip_suffix(b"}").filter(|_| word.text.ends_with(b"}")) else { return false };
+    let earlier = earlier.iter().filter_map(|part| if let Part::Literal(text) = part { Some(&text[..]) } else { None });
+    let open = |open: usize, &byte: &u8| (open + usize::from(byte == b'{')).saturating_sub((byte == b'}').into());
+    earlier.chain([last]).flatten().fold(0, open) == 0
+}
+
 #[derive(Default)]
 struct Printer<'a> {
     text: Vec<u8>,
@@ -71,6 +79,14 @@ impl<'a> Printer<'a> {
         self.put("\n");
         self.text.resize(self.text.len() + self.depth.min(MAX_INDENTATION), b'\t');
         self.put(text);
+    }
+
+    /// `text` ends with `word`. In `{ print a}}` the word keeps a brace, which it would lose at the end of a line.
+    fn word(&mut self, text: &[u8], word: &Word) {
+        self.put(text);
+        if self.is_exact && ends_with_unpaired_brace(word) {
+            self.text.insert(self.text.len() - 1, b'\\');
+        }
     }
 
     /// Each with a blank before it.
@@ -133,12 +149,19 @@ impl<'a> Printer<'a> {
     }
 
     fn simple(&mut self, assignments: &[Assignment], arguments: &[Argument]) {
-        let texts = assignments.iter().map(|assignment| &assignment.text[..]);
-        let texts = texts.chain(arguments.iter().map(|argument| match argument {
-            Argument::Word(word) => &word.text[..],
-            Argument::Assignment(assignment) => &assignment.text[..],
-        }));
-        self.put(texts.collect::<Vec<_>>().join(&b' '));
+        let start = self.text.len();
+        assignments.iter().for_each(|assignment| self.put([&assignment.text[..], b" "].concat()));
+        for argument in arguments {
+            match argument {
+                Argument::Word(word) => self.word(&word.text, word),
+                Argument::Assignment(assignment) => match &assignment.value {
+                    AssignedValue::Scalar(value) => self.word(&assignment.text, value),
+                    AssignedValue::Array(_) => self.put(&assignment.text),
+                },
+            }
+            self.put(" ");
+        }
+        self.text.truncate(self.text.len().saturating_sub(1).max(start));
         let assigns = arguments.iter().any(|argument| matches!(argument, Argument::Assignment(_)));
         let declares = assigns && !matches!(&arguments[0], Argument::Word(name) if name.text == "alias");
         self.put(if declares || (arguments.is_empty() && !assignments.is_empty()) { " " } else { "" });
@@ -210,7 +233,10 @@ impl<'a> Printer<'a> {
             CommandKind::Anonymous { function, arguments } => {
                 self.put("() ");
                 self.command(&function.body);
-                self.words(arguments.iter().map(|word| &word.text));
+                for argument in arguments {
+                    self.put(" ");
+                    self.word(&argument.text, argument);
+                }
             }
             CommandKind::Coprocess { body, .. } => {
                 self.put("coproc ");
@@ -294,7 +320,7 @@ impl<'a> Printer<'a> {
         match &redirect.kind {
             RedirectKind::Word(_, word) => {
                 self.put(if matches!(symbol, "<&" | ">&") { "" } else { " " });
-                self.put(&word.text);
+                self.word(&word.text, word);
             }
             RedirectKind::HereDocument(document) => {
                 self.put(&document.delimiter);

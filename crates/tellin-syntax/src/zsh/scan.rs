@@ -1,8 +1,10 @@
 //! Where zsh's words end, and its operators. Parentheses belong to a word, as the groups of a pattern.
 
+use memchr::memmem;
+
 use super::Syntax;
 use crate::error::Result;
-use crate::lexer::{Mode, is_metacharacter, name_length};
+use crate::lexer::{Mode, is_metacharacter, name_length, target_length};
 use crate::reader::Reader;
 use crate::scan::{Group, Shape, is_assignment_target, is_ordinary};
 
@@ -11,6 +13,14 @@ const OPERATORS: [&str; 35] = [
     "&>>|", "&>>!", ">>&|", ">>&!", "&>>", ">>&", "&>|", "&>!", ">&|", ">&!", ">>|", ">>!", "<<<", "<<-", ";;", ";&",
     ";|", "&&", "&|", "&!", "&>", "||", "|&", "<<", "<&", "<>", ">>", ">&", ">|", ">!", "()", ";", "&", "|", "<",
 ];
+
+fn starts_assignment(word: &[u8]) -> bool {
+    match word.split_at(target_length(word, true)) {
+        ([_, ..], [b'=', ..] | [b'+', b'=', ..]) => true,
+        ([_, ..], [b'[', rest @ ..]) => ["]=", "]+="].iter().any(|end| memmem::find(rest, end.as_bytes()).is_some()),
+        _ => false,
+    }
+}
 
 impl Reader<'_> {
     pub fn is_zsh(&self) -> bool {
@@ -101,12 +111,13 @@ impl Reader<'_> {
                     self.advance(1);
                     if is_file { self.skip_substitution()? } else { self.skip_group(Group::Glob)? }
                 }
-                // A brace that closes nothing ends the word, so that `{echo a}` is a group.
+                // A brace that closes nothing ends the word, so that `{echo a}` is a group. A value keeps it.
                 b'}' if braces == 0
                     && !before.is_empty()
                     && !syntax.plain_close_brace
                     && matches!(mode, Mode::Command | Mode::Prefix | Mode::Declaration | Mode::Argument)
-                    && next.is_none_or(|next| is_metacharacter(next) && next != b'(') =>
+                    && next.is_none_or(|next| is_metacharacter(next) && next != b'(')
+                    && !(assigns && starts_assignment(&self.input.tape()[before])) =>
                 {
                     return Ok(shape);
                 }

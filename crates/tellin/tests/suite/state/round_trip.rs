@@ -185,3 +185,12 @@ fn the_redirections_of_a_zsh_function_are_kept() {
     reopened.import_state(sandbox.export_state().unwrap()).unwrap();
     assert_eq!(printed(&mut reopened, "f; ls"), "a\nb\ng\nh\n");
 }
+
+#[test]
+fn a_zsh_word_that_ends_in_a_brace_is_kept() {
+    let (mut sandbox, mut reopened) = (Sandbox::new(), Sandbox::new());
+    let script = "f() { { print {a,b} ${PWD:+c} \"{\"d}}; { : >e}}; { alias x=g}}; { () { print $1 } h}}; y=i}; }";
+    sandbox.run_with(tellin::Call::new(script).dialect(tellin::Dialect::Zsh)).unwrap();
+    reopened.import_state(sandbox.export_state().unwrap()).unwrap();
+    assert_eq!(printed(&mut reopened, "f; ls; alias x; echo $y"), "a b c {d}\nh}\ne}\nalias x='g}'\ni}\n");
+}
