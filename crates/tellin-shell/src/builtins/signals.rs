@@ -14,10 +14,7 @@ const NAMED: [(&str, Trap); 4] =
 
 fn parse(word: &[u8]) -> Option<Trap> {
     let named = NAMED.iter().find(|(name, _)| word.eq_ignore_ascii_case(name.as_bytes())).map(|named| named.1);
-    named.or_else(|| match decimal(word).map_or_else(|| Signal::from_name(word), Signal::from_number)?.number() {
-        0 => Some(Trap::Exit),
-        number => Some(Trap::Signal(number)),
-    })
+    named.or_else(|| Trap::from_signal(word))
 }
 
 fn required(shell: &Shell<'_>, word: &[u8]) -> Outcome<Trap> {

@@ -8,7 +8,7 @@ use triomphe::Arc;
 use super::{Input, Origin, Shell};
 use crate::interrupt::{Interrupt, Jump, Run};
 use crate::options::{Flag, Options};
-use crate::value::Value;
+use crate::value::{Value, decimal};
 
 /// In the order that `trap -p` lists them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +53,14 @@ pub struct Traps {
 impl Trap {
     fn local_index(self) -> Option<usize> {
         [Trap::Debug, Trap::Error, Trap::Return].iter().position(|&trap| trap == self)
+    }
+
+    /// A signal's name or number. Zero, however it is written, is `EXIT`.
+    pub fn from_signal(word: &[u8]) -> Option<Trap> {
+        match decimal(word).map_or_else(|| Signal::from_name(word), Signal::from_number)?.number() {
+            0 => Some(Trap::Exit),
+            number => Some(Trap::Signal(number)),
+        }
     }
 
     pub fn signal(self) -> Option<Signal> {

@@ -2,21 +2,22 @@
 
 use std::time::Duration;
 
-use tellin_kernel::{Errno, STDERR, Signal};
+use tellin_kernel::{Errno, STDERR};
 
 use crate::machine::{FrameKind, Shell, Trap};
 use crate::options::Flag;
-use crate::value::{Value, decimal};
+use crate::value::Value;
 use crate::variables::Slot;
 
 impl Trap {
     pub fn from_zsh_name(name: &[u8]) -> Option<Trap> {
         Some(match name.strip_prefix(b"SIG").unwrap_or(name) {
-            b"EXIT" | b"0" => Trap::Exit,
+            b"EXIT" => Trap::Exit,
             b"ZERR" | b"ERR" => Trap::Error,
             b"DEBUG" => Trap::Debug,
             name if name.iter().any(u8::is_ascii_lowercase) => return None,
-            name => Trap::Signal(decimal(name).map_or_else(|| Signal::from_name(name), Signal::from_number)?.number()),
+            [b'+' | b'-', ..] => return None,
+            name => Trap::from_signal(name)?,
         })
     }
 }
