@@ -172,7 +172,7 @@ impl Shell<'_> {
         } else if crate::variables::split_subscript(&item).is_none() {
             self.refuse_name(&item)
         } else {
-            self.is_writable(slot)
+            self.is_writable(slot)?
                 && self.variables.get_mut(slot).map(|variable| variable.content = Content::Text(item)).is_ok()
         };
         if let (false, Some(Block::Loop(open))) = (assigned, self.stacks.blocks.last_mut()) {

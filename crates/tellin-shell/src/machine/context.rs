@@ -36,6 +36,8 @@ pub struct Context {
     /// Whether a command further out has its status tested, and whether this one has, by either cause.
     pub within_test: bool,
     pub tested: bool,
+    /// Within an `eval` or `source` whose status is tested.
+    pub within_tested_text: bool,
     /// How many loops `break` can reach.
     pub loop_depth: u32,
     pub subshell_depth: u32,

@@ -91,6 +91,17 @@ impl Shell<'_> {
         2
     }
 
+    /// Under `set -e`, bash ends at a readonly variable or a bad subscript, even in a command that is tested.
+    #[cold]
+    pub fn report_bad_target(&mut self, message: impl AsRef<[u8]>) -> Run {
+        self.report(message);
+        if !self.options.has(Flag::ErrExit) || self.is_zsh() || self.context.within_tested_text {
+            return Ok(());
+        }
+        self.finish(1);
+        Err(Jump::Exit.into())
+    }
+
     #[cold]
     pub fn abort(&mut self, message: impl AsRef<[u8]>) -> Interrupt {
         self.report(message);

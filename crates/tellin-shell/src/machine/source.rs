@@ -167,6 +167,8 @@ impl Shell<'_> {
         let outer = (context.line, context.within_test, context.tested, context.site.clone());
         let builtin = self.stacks.builtin.take();
         context.within_test = context.tested;
+        let was_tested_text = context.within_tested_text;
+        context.within_tested_text |= context.tested && matches!(origin, Origin::Eval | Origin::File);
         context.trace_depth += deeper;
         let mut tape = (origin == Origin::File).then(|| self.open_tape(text)).flatten();
         let outcome = self.run_commands(Parser::new(Bytes::from_owner(text.clone()), first_line), origin, &mut tape);
@@ -177,7 +179,7 @@ impl Shell<'_> {
             context.frames.pop();
         }
         self.stacks.builtin = builtin;
-        (context.within_test, context.tested) = (outer.1, outer.2);
+        (context.within_test, context.tested, context.within_tested_text) = (outer.1, outer.2, was_tested_text);
         if origin != Origin::Script && outcome != Err(Jump::Exit.into()) {
             (context.line, context.site) = (outer.0, outer.3);
         }

@@ -91,7 +91,7 @@ impl Shell<'_> {
                 .map(|()| true);
         }
         if matches!(*subscript, [b'@' | b'*']) && !self.is_keyed(target.slot)? {
-            return Ok(self.refuse_subscript(target.slot, &subscript));
+            return self.refuse_subscript(target.slot, &subscript);
         }
         let key = self.key_from_text(target.slot, &subscript)?;
         self.assign_element(target.slot, key, value, append)
@@ -106,7 +106,7 @@ impl Shell<'_> {
             Some(Target { slot, subscript: None }) => slot,
             Some(target) => return self.assign_target(target, value, append),
         };
-        if !self.is_writable(slot) {
+        if !self.is_writable(slot)? {
             return Ok(false);
         }
         let variable = self.variables.get(slot);
@@ -144,12 +144,12 @@ impl Shell<'_> {
         Ok(true)
     }
 
-    pub fn is_writable(&self, slot: Slot) -> bool {
+    pub fn is_writable(&mut self, slot: Slot) -> Run<bool> {
         let readonly = self.variables.get(slot).is(Attributes::READONLY);
         if readonly {
-            self.report(text!(self.shared.name(slot), ": readonly variable"));
+            self.report_bad_target(text!(self.shared.name(slot), ": readonly variable"))?;
         }
-        !readonly
+        Ok(!readonly)
     }
 
     /// What a variable with these attributes makes of `value`, after `old` if it is appended.
@@ -172,9 +172,8 @@ impl Shell<'_> {
         Ok(Content::Text(changed.into()))
     }
 
-    fn refuse_subscript(&self, slot: Slot, subscript: &[u8]) -> bool {
-        self.report(text!(self.shared.name(slot), "[", subscript, "]: bad array subscript"));
-        false
+    fn refuse_subscript(&mut self, slot: Slot, subscript: &[u8]) -> Run<bool> {
+        self.report_bad_target(text!(self.shared.name(slot), "[", subscript, "]: bad array subscript")).map(|()| false)
     }
 
     /// The variable that an array assignment to `slot` writes, if it may be written.
@@ -188,7 +187,7 @@ impl Shell<'_> {
             self.report(text!("warning: ", self.shared.name(target.slot), ": removing nameref attribute"));
             self.variables.set_attributes(target.slot, Attributes::empty(), Attributes::NAMEREF)?;
         }
-        Ok(self.is_writable(target.slot).then_some(target.slot))
+        Ok(self.is_writable(target.slot)?.then_some(target.slot))
     }
 
     /// Turns a scalar into an array whose element 0 it is, and leaves an array as it is.
@@ -221,7 +220,7 @@ impl Shell<'_> {
             (_, key) => key,
         };
         if matches!(&key, Key::Index(..0)) || matches!(&key, Key::Name(name) if name.is_empty()) {
-            return Ok(self.refuse_subscript(slot, &key.into_text()));
+            return self.refuse_subscript(slot, &key.into_text());
         }
         let attributes = variable.attributes;
         if attributes.intersects(Attributes::INTEGER | Attributes::CASES) {
@@ -234,7 +233,7 @@ impl Shell<'_> {
             (Content::Indexed(array), Key::Index(index)) => Arc::make_mut(array).entry(index)?,
             (Content::Keyed(array), Key::Name(name)) => Arc::make_mut(array).entry(name)?,
             // Evaluating the value changed the kind of the array.
-            (_, key) => return Ok(self.refuse_subscript(slot, &key.into_text())),
+            (_, key) => return self.refuse_subscript(slot, &key.into_text()),
         };
         if append {
             element.append(&value)?;
@@ -290,7 +289,7 @@ impl Shell<'_> {
                     _ => None,
                 };
                 let Some(index) = absolute else {
-                    self.report(text!("[", subscript, "]=", value, ": bad array subscript"));
+                    self.report_bad_target(text!("[", subscript, "]=", value, ": bad array subscript"))?;
                     continue;
                 };
                 next = index;
@@ -346,7 +345,7 @@ impl Shell<'_> {
         } else {
             self.array_slot(slot)?.unwrap_or(slot).visible()
         };
-        if !self.is_writable(slot) {
+        if !self.is_writable(slot)? {
             return Ok(false);
         }
         let outer = self.variables.get(slot);

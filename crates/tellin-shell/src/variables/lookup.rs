@@ -179,10 +179,10 @@ impl Shell<'_> {
             (_, &Key::Index(index)) => (index > 0).then_some(None),
             (_, Key::Name(name) | Key::Written(name)) => (!name.is_empty()).then_some(None),
         };
-        Ok(found.unwrap_or_else(|| {
-            self.report(text!(self.shared.name(slot), ": bad array subscript"));
-            None
-        }))
+        if found.is_none() {
+            self.report_bad_target(text!(self.shared.name(slot), ": bad array subscript"))?;
+        }
+        Ok(found.flatten())
     }
 
     /// `test -v`
