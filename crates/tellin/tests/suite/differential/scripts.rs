@@ -62,8 +62,9 @@ const GRAMMAR: &[(&str, &str)] = &[
         ‹counter›=0; until ((‹counter›++ > 1)) || { ‹list›\n} do ‹list›\ndone¦\
         ‹counter›=0; while ((‹counter›++ < 2)) && { ‹list›\n} do ‹list›\ndone¦\
         { w=‹word›; case $w in ‹pattern›) ‹list›\n‹ending› ‹pattern›|x) ‹list›\n;; esac; }¦\
-        { ‹list›\n} | { b=$(cat); ‹list›\n}¦{ cat <<END\n$a ${l[*]} \\$ $((n + 1))\nEND\n}¦{ { ‹list›\n} & wait $!; }",
+        { ‹list›\n} | { b=$(cat); ‹list›\n}¦‹document›¦{ { ‹list›\n} & wait $!; }",
     ),
+    ("document", "{ cat <<END\n$a ${l[*]} \\$ $((n + 1))\nEND\n}"),
     ("ending", ";;¦;&¦;;&"),
     (
         "list",
@@ -80,12 +81,15 @@ struct Writer<'a> {
     counters: usize,
     /// After an error inside a loop bash miscounts them, so a jump is written only where it has somewhere to go.
     loops: usize,
+    /// Inside `$( … )`, bash 5.2.15 loses the `;` after a command with a here-document.
+    substitutions: usize,
 }
 
 impl Writer<'_> {
     fn write(&mut self, rule: &str, depth: u32) {
         self.counters += 1;
-        let (counter, outer) = (self.counters, self.loops);
+        let (counter, outer) = (self.counters, (self.loops, self.substitutions));
+        self.substitutions += usize::from(rule.starts_with("$( "));
         self.loops += usize::from(rule.ends_with("done"));
         for (index, part) in rule.split(['‹', '›']).enumerate() {
             match part {
@@ -96,6 +100,7 @@ impl Writer<'_> {
                     let word = pick(self.random, &["break", "continue"]);
                     self.text += &format!("{word} {}", self.random.usize(1..=self.loops));
                 }
+                "document" if self.substitutions > 0 => self.text += ":",
                 "call" if self.functions == 0 => self.text += ":",
                 "call" => {
                     let call = format!("f{} ‹words›", self.random.usize(..self.functions));
@@ -109,12 +114,12 @@ impl Writer<'_> {
                 }
             }
         }
-        self.loops = outer;
+        (self.loops, self.substitutions) = outer;
     }
 }
 
 fn script(random: &mut Rng) -> String {
-    let mut writer = Writer { random, text: String::new(), functions: 0, counters: 0, loops: 0 };
+    let mut writer = Writer { random, text: String::new(), functions: 0, counters: 0, loops: 0, substitutions: 0 };
     for index in 0..writer.random.usize(..3) {
         writer.write(&format!("f{index}() {{ ‹list›\n}}\n"), 6);
         writer.functions += 1;
