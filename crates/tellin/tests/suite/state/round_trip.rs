@@ -11,6 +11,12 @@ fn reloaded(sandbox: &Sandbox, mut fresh: Sandbox) -> Sandbox {
     fresh
 }
 
+fn reloaded_after_zsh(script: &str) -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox.run_with(tellin::Call::new(script).dialect(tellin::Dialect::Zsh)).unwrap();
+    reloaded(&sandbox, Sandbox::new())
+}
+
 #[test]
 fn everything_comes_back_and_is_stored_the_same_again() {
     let project = project();
@@ -163,34 +169,28 @@ fn a_stored_move_does_not_bring_a_hidden_file_into_view() {
 
 #[test]
 fn a_zsh_function_that_defines_a_name_with_a_brace_is_kept() {
-    let (mut sandbox, mut reopened) = (Sandbox::new(), Sandbox::new());
-    sandbox.run_with(tellin::Call::new("f() { a}() print kept; 'a}' }").dialect(tellin::Dialect::Zsh)).unwrap();
-    reopened.import_state(sandbox.export_state().unwrap()).unwrap();
+    let mut reopened = reloaded_after_zsh("f() { a}() print kept; 'a}' }");
     assert_eq!(printed(&mut reopened, "f"), "kept\n");
 }
 
 #[test]
 fn a_command_with_the_name_of_a_reserved_word_is_kept() {
-    let (mut sandbox, mut reopened) = (Sandbox::new(), Sandbox::new());
+    let mut sandbox = Sandbox::new();
     printed(&mut sandbox, "f() { 2>&1 ! true; <<END 2>&1 if x; echo $?; }\ntext\nEND");
-    reopened.import_state(sandbox.export_state().unwrap()).unwrap();
+    let mut reopened = reloaded(&sandbox, Sandbox::new());
     assert_eq!(reopened.run("f").stdout_text(), "tellin: !: command not found\ntellin: if: command not found\n127\n");
 }
 
 #[test]
 fn the_redirections_of_a_zsh_function_are_kept() {
-    let (mut sandbox, mut reopened) = (Sandbox::new(), Sandbox::new());
     let script = "f() { print a 3>>&g 6>&!h; cat <<--end\n\tb\n\t-end\n}";
-    sandbox.run_with(tellin::Call::new(script).dialect(tellin::Dialect::Zsh)).unwrap();
-    reopened.import_state(sandbox.export_state().unwrap()).unwrap();
+    let mut reopened = reloaded_after_zsh(script);
     assert_eq!(printed(&mut reopened, "f; ls"), "a\nb\ng\nh\n");
 }
 
 #[test]
 fn a_zsh_word_that_ends_in_a_brace_is_kept() {
-    let (mut sandbox, mut reopened) = (Sandbox::new(), Sandbox::new());
     let script = "f() { { print {a,b} ${PWD:+c} \"{\"d}}; { : >e}}; { alias x=g}}; { () { print $1 } h}}; y=i}; }";
-    sandbox.run_with(tellin::Call::new(script).dialect(tellin::Dialect::Zsh)).unwrap();
-    reopened.import_state(sandbox.export_state().unwrap()).unwrap();
+    let mut reopened = reloaded_after_zsh(script);
     assert_eq!(printed(&mut reopened, "f; ls; alias x; echo $y"), "a b c {d}\nh}\ne}\nalias x='g}'\ni}\n");
 }
